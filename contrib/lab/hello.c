@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The lab's MPI program. Each rank prints its place in the job, after one collective operation. */
+#include <mpi.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+	char host[256] = "";
+	int rank = 0;
+	int size = 0;
+
+	MPI_Init(&argc, &argv);
+	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+	MPI_Comm_size(MPI_COMM_WORLD, &size);
+	MPI_Barrier(MPI_COMM_WORLD);
+	gethostname(host, sizeof(host) - 1);
+	printf("rank %d of %d on %s\n", rank, size, host);
+	fflush(stdout);
+	MPI_Finalize();
+	return 0;
+}
