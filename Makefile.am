@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(SLURM_CPPFLAGS) $(PMIX_CPPFLAGS) \
+	-DMG_VERSION='"$(VERSION)"' -DMG_SLURM_RELEASE='"$(SLURM_RELEASE)"' \
+	-DMG_SLURM_BINDIR='"$(SLURM_BINDIR)"' -DMG_BINDIR='"$(bindir)"' \
+	-DMG_PLUGIN='"$(plugindir)/spank_mpiguard.so"'
+AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
+
+noinst_LTLIBRARIES = libcore.la libhelper.la
+
+# What the plugin may hold: it needs libc alone.
+libcore_la_SOURCES = \
+	src/env/bootstrap.c src/env/env.c src/env/inherit.c src/env/job.c src/env/settings.c \
+	src/env/translate.c \
+	src/launch/gate.c src/launch/launcher.c src/launch/memory.c src/launch/mpirun.c \
+	src/launch/plan.c src/launch/request.c src/launch/srun.c src/launch/verdict.c \
+	src/launch/wrappers.c \
+	src/report/facts.c src/report/finding.c src/report/hostlist.c src/report/json.c \
+	src/report/output.c \
+	src/rules/choose.c src/rules/judge.c src/rules/mixed.c src/rules/rule.h src/rules/rules.c \
+	src/util/child.c src/util/file.c src/util/groups.c src/util/list.c src/util/pool.c \
+	src/util/text.c
+
+# What runs only in the command's own process.
+libhelper_la_SOURCES = \
+	src/hosts/wait.c \
+	src/inspect/elf.c src/inspect/library.c src/inspect/loader.c src/inspect/openmpi.c \
+	src/inspect/pmix.c src/inspect/probe.c src/inspect/program.c src/inspect/python.c
+libhelper_la_LIBADD = $(ELF_LIBS) -lpthread -ldl
+
+plugindir = $(libdir)/slurm
+plugin_LTLIBRARIES = spank_mpiguard.la
+spank_mpiguard_la_SOURCES = \
+	spank/allocator.c spank/local.c spank/messages.c spank/options.c spank/plugin.c \
+	spank/plugin.h spank/remote.c spank/slurm_compat.h
+spank_mpiguard_la_LIBADD = libcore.la
+# nodelete: salloc's fork handler must outlive Slurm's unloading of the plugin.
+spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
+	-Wl,--version-script=$(srcdir)/spank/exports.map
+
+bin_PROGRAMS = mpiguard
+mpiguard_SOURCES = src/cli/cli.h src/cli/main.c src/cli/output.c src/cli/probe.c
+mpiguard_LDADD = libhelper.la libcore.la
+
+install-data-hook:
+	rm -f '$(DESTDIR)$(plugindir)/spank_mpiguard.la'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(plugindir)/spank_mpiguard.so'
+
+EXTRA_DIST = LICENSE README.md contrib docs include spank/exports.map tests

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+AC_PREREQ([2.69])
+AC_INIT([mpiguard], [0.1.0])
+AC_CONFIG_SRCDIR([spank/plugin.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+AM_MAINTAINER_MODE([enable])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+
+MG_WARNINGS
+MG_SLURM
+MG_PMIX
+MG_LIBELF
+MG_CHECK
+MG_REPORT_MISSING
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

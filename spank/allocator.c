@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* sbatch and salloc. A batch script's environment is edited on its node, and salloc's here. */
+#include "plugin.h"
+
+#include "mpiguard/file.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#define OVERWRITTEN MG_HYDRA_ARGUMENTS " " MG_OPENMPI_ARGUMENTS " " MG_HYDRA_BOOTSTRAPS
+
+/* "NAME=VALUE" to replace a variable, or "NAME=" to remove it. Complete before the fork. */
+static const char *const *corrections;
+
+static const char *correction_for(const char *entry)
+{
+	size_t name = strcspn(entry, "=") + 1;
+
+	for (const char *const *correction = corrections; *correction; correction++)
+		if (strncmp(*correction, entry, name) == 0)
+			return (*correction)[name] ? *correction : NULL;
+	return entry;
+}
+
+/*
+ * salloc has no hook between writing its variables and starting the command, so this runs in the
+ * child of its fork. salloc has threads: nothing here may lock or allocate.
+ */
+static void correct_child(void)
+{
+	char **kept = environ;
+
+	for (char **entry = environ; *entry; entry++) {
+		const char *corrected = correction_for(*entry);
+
+		if (corrected)
+			*kept++ = (char *)corrected;
+	}
+	*kept = NULL;
+}
+
+static void prepare_salloc(struct mg_env *env)
+{
+	struct mg_list fixes = { .pool = &plugin.pool };
+	struct mg_env sent = mg_job_receive(env, &plugin.settings);
+	struct mg_env wanted;
+
+	mg_env_apply(env);
+	if (mg_setting_is(&plugin.settings, MG_DISABLE, "1"))
+		return;
+	wanted = mg_env_copy(env);
+	if (HAS_EXTERNAL_LAUNCHER)
+		mg_bootstrap_foresee(&wanted);
+	mg_env_settle(&wanted);
+	mg_job_edit(&wanted, &sent, &plugin.settings);
+	announce_changes(&wanted, "salloc");
+	if (!mg_settings_active(&plugin.settings))
+		return;
+	for (size_t i = 0; i < wanted.count; i++) {
+		const struct mg_variable *variable = &wanted.items[i];
+
+		if (!mg_variable_changed(variable))
+			continue;
+		mg_env_set(env, variable->name, variable->value, NULL);
+		/* A bootstrap that was only retracted is Slurm's to set again. */
+		if (mg_among(variable->name, OVERWRITTEN) &&
+		    (variable->value || !mg_among(variable->name, MG_HYDRA_BOOTSTRAPS)))
+			mg_list_add(&fixes, mg_format(&plugin.pool, "%s=%s", variable->name,
+						      mg_or(variable->value, "")));
+	}
+	mg_env_apply(env);
+	corrections = mg_list_array(&fixes);
+	if (!mg_pool_failed(&plugin.pool))
+		pthread_atfork(NULL, NULL, correct_child);
+}
+
+static void clean_inherited(struct mg_env *env)
+{
+	struct mg_env cleaned = mg_env_copy(env);
+
+	if (mg_setting_is(&plugin.settings, MG_INHERIT, "keep") ||
+	    mg_setting_is(&plugin.settings, MG_DISABLE, "1"))
+		return;
+	mg_inherit_clean(&cleaned);
+	announce_changes(&cleaned, "submission");
+	if (mg_settings_active(&plugin.settings))
+		*env = cleaned;
+}
+
+void allocator_after_options(void)
+{
+	struct mg_env env = mg_env_of_process(&plugin.pool);
+	const char *command = mg_basename(mg_realpath(&plugin.pool, "/proc/self/exe"));
+
+	options_check(&env, true);
+	options_anchor_library();
+	clean_inherited(&env);
+	mg_job_send(&env, &plugin.settings);
+	if (mg_starts(command, "salloc") || mg_equal(program_invocation_short_name, "salloc"))
+		prepare_salloc(&env);
+	else
+		mg_env_apply(&env);
+}

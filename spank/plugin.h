@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The Slurm adapter: one file for each SPANK context. The decisions are all made in src/. */
+#ifndef MPIGUARD_PLUGIN_H
+#define MPIGUARD_PLUGIN_H
+
+#include "mpiguard/commands.h"
+#include "mpiguard/edits.h"
+#include "mpiguard/finding.h"
+#include "slurm_compat.h"
+
+/* Lives as long as the process that loaded the plugin. */
+struct plugin {
+	struct mg_pool pool;
+	struct mg_settings settings;
+	int message_fd; /* where the user reads */
+};
+
+extern struct plugin plugin;
+
+/* options.c */
+void options_register(spank_t spank);
+/* Reads the user's variables and reports bad values. Exits on a user's, if `strict`. */
+void options_check(const struct mg_env *env, bool strict);
+/* Makes a relative --mpi-library independent of the folder that tasks run in. */
+void options_anchor_library(void);
+
+/* messages.c */
+bool explaining(void);
+void say(const char *text);
+/* Prints a line under --mpi-explain. */
+void explain(const char *format, ...) MG_PRINTF(1, 2);
+/* Explains the pending changes in `env`; in observe mode, logs them as not made. */
+void announce_changes(const struct mg_env *env, const char *context);
+/* Tells the user and syslog; in observe mode, only syslog. `ending` may be NULL. */
+void announce_findings(const struct mg_findings *findings, const char *context, const char *ending);
+
+/* allocator.c: sbatch and salloc */
+void allocator_after_options(void);
+
+/* local.c: srun */
+void local_init(void);
+void local_after_options(void);
+void local_before_launch(spank_t spank);
+void local_exit(void);
+
+/* remote.c: slurmstepd */
+void remote_init(void);
+void remote_task(spank_t spank);
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The search rules are the loader's, so it is asked, in the mode that ldd uses. It is always the
+ * helper's own loader: the one that a program names could be any code at all.
+ */
+#include "mpiguard/file.h"
+#include "mpiguard/inspect.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+/* Whoever started the helper keeps the deadline. This only bounds a helper that nobody waits for. */
+#define PATIENCE 86400
+
+/* Others, such as LD_AUDIT and LD_WARN, would make the loader run code or print more. */
+#define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD LD_HWCAP_MASK GLIBC_TUNABLES"
+
+static int note_loader(struct dl_phdr_info *object, size_t size, void *path)
+{
+	(void)size;
+	if (object->dlpi_addr != getauxval(AT_BASE) || !mg_is_set(object->dlpi_name))
+		return 0;
+	*(const char **)path = object->dlpi_name;
+	return 1;
+}
+
+static const char *system_loader(void)
+{
+	const char *path = NULL;
+
+	dl_iterate_phdr(note_loader, (void *)&path);
+	return path;
+}
+
+bool mg_loader_speaks_for(struct mg_pool *pool, const char *path, const struct mg_elf *elf)
+{
+	const char *interpreter = mg_elf_interpreter(elf);
+	const char *loader = system_loader();
+	struct stat status;
+
+	return interpreter && loader && !mg_elf_audited(elf) && stat(path, &status) == 0 &&
+	       !(status.st_mode & (S_ISUID | S_ISGID)) &&
+	       mg_equal(mg_realpath(pool, interpreter), mg_realpath(pool, loader));
+}
+
+static void add_missing(struct mg_loaded *loaded, const char *what)
+{
+	if (!mg_list_has(&loaded->missing, what))
+		mg_list_add(&loaded->missing, what);
+}
+
+static void parse_listing(struct mg_loaded *loaded, const char *line)
+{
+	struct mg_pool *pool = loaded->paths.pool;
+	const char *target = mg_or(mg_after(line, " => "), line);
+	const char *address = strrchr(target, '(');
+
+	loaded->listed = true;
+	if (mg_equal(target, "not found"))
+		add_missing(loaded, mg_before(pool, line, " "));
+	else if (address && address > target && strchr(target, '/'))
+		mg_list_add(&loaded->paths, mg_strndup(pool, target, (size_t)(address - target) - 1));
+}
+
+static void parse_complaint(struct mg_loaded *loaded, const char *line)
+{
+	struct mg_pool *pool = loaded->paths.pool;
+	const char *fatal = mg_after(line, ": error while loading shared libraries: ");
+	const char *version = mg_after(line, ": version `");
+
+	if (fatal) {
+		loaded->listed = true;
+		add_missing(loaded, mg_format(pool, "%s (%s)", mg_before(pool, fatal, ":"),
+					      mg_or(mg_after(fatal, ": "), "unusable")));
+	} else if (version) {
+		add_missing(loaded, mg_format(pool, "version %s of %s", mg_before(pool, version, "'"),
+					      mg_before(pool, mg_after(line, ": "), ":")));
+	}
+}
+
+struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output)
+{
+	struct mg_loaded loaded = { .paths.pool = pool, .missing.pool = pool };
+	struct mg_list lines = mg_split(pool, output, "\n");
+
+	for (size_t i = 0; i < lines.count; i++) {
+		if (lines.items[i][0] == '\t')
+			parse_listing(&loaded, lines.items[i] + 1);
+		else
+			parse_complaint(&loaded, lines.items[i]);
+	}
+	return loaded;
+}
+
+struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	struct mg_list names = mg_env_names(env, SEARCH_VARIABLES);
+	struct mg_env search = mg_env_from(pool, MG_WORDS("LD_TRACE_LOADED_OBJECTS=1"));
+	struct mg_child loader = { .argv = MG_WORDS(system_loader(), path) };
+
+	for (size_t i = 0; i < names.count; i++)
+		mg_env_set(&search, names.items[i], mg_env_get(env, names.items[i]), NULL);
+	loader.envp = mg_env_array(&search);
+	mg_child_run(pool, &loader, mg_now() + PATIENCE);
+	return mg_loader_parse(pool, WIFEXITED(loader.status) ? mg_buffer_text(&loader.output) : "");
+}
+
+const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)
+{
+	for (size_t i = 0; i < loaded->paths.count; i++)
+		if (mg_among(mg_basename(loaded->paths.items[i]), patterns))
+			return loaded->paths.items[i];
+	return NULL;
+}
