@@ -24,8 +24,10 @@ libcore_la_SOURCES = \
 
 # What runs only in the command's own process.
 libhelper_la_SOURCES = \
-	src/hosts/wait.c \
-	src/inspect/elf.c src/inspect/library.c src/inspect/loader.c src/inspect/openmpi.c \
+	src/admin/health.c src/admin/plugstack.c src/admin/replace.c src/admin/rewrite.c \
+	src/admin/slurm.c \
+	src/hosts/hostfile.c src/hosts/remote.c src/hosts/route.c src/hosts/wait.c \
+	src/inspect/elf.c src/inspect/handshake.c src/inspect/library.c src/inspect/loader.c src/inspect/openmpi.c \
 	src/inspect/pmix.c src/inspect/probe.c src/inspect/program.c src/inspect/python.c
 libhelper_la_LIBADD = $(ELF_LIBS) -lpthread -ldl
 
@@ -40,7 +42,10 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/spank/exports.map
 
 bin_PROGRAMS = mpiguard
-mpiguard_SOURCES = src/cli/cli.h src/cli/main.c src/cli/output.c src/cli/probe.c
+mpiguard_SOURCES = \
+	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
+	src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/run.c src/cli/shared.c \
+	src/cli/wait.c
 mpiguard_LDADD = libhelper.la libcore.la
 
 install-data-hook:

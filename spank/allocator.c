@@ -92,7 +92,7 @@ static void clean_inherited(struct mg_env *env)
 void allocator_after_options(void)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
-	const char *command = mg_basename(mg_realpath(&plugin.pool, "/proc/self/exe"));
+	const char *command = mg_basename(mg_own_path(&plugin.pool));
 
 	options_check(&env, true);
 	options_anchor_library();

@@ -34,7 +34,7 @@ static struct mg_context gather_context(void)
 		parent_argv = mg_command_line(pool, parent);
 	return (struct mg_context){
 		.helper = MG_BINDIR "/mpiguard",
-		.srun = mg_or(mg_realpath(pool, "/proc/self/exe"), "/proc/self/exe"),
+		.srun = mg_own_path(pool),
 		.plugin_dir = slurm_plugin_dir(),
 		.default_type = slurm_default_type(),
 		.argv = mg_list_array(&argv),

@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The lab's MPI program. Each rank prints its place in the job, after one collective operation. */
+/*
+ * The lab's MPI program. Each rank prints its place in the job, after one collective operation.
+ * If HELLO_MARK names a file, it first creates that, to show that it was started at all.
+ */
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int main(int argc, char **argv)
 {
+	const char *mark = getenv("HELLO_MARK");
 	char host[256] = "";
 	int rank = 0;
 	int size = 0;
 
+	if (mark)
+		close(creat(mark, 0644));
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);

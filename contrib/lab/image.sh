@@ -14,6 +14,7 @@ conda_mpis=(
 	intel 'impi_rt=2021.17'
 	ompi4 'openmpi=4.1.6=*_1*'
 	mpich5 'mpich=5.0'
+	mvapich 'mvapich=4.1'
 )
 
 # in_root COMMAND...: run in the image itself, with the host's network and private mounts.

@@ -46,7 +46,7 @@ write_shared_files() {
 	local node
 	mkdir -p "$state"/{pids,logs,mnt,build,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
 	chown 2000:2000 "$state/home/$lab_user"
-	install -m 755 "$lab_dir/with-mpi" "$state/usr-local/bin/"
+	install -m 755 "$lab_dir"/{with-mpi,batch} "$state/usr-local/bin/"
 	echo '127.0.0.1 localhost' >"$state/hosts"
 	for node in $(node_names); do
 		echo "$(node_address "$node") $node" >>"$state/hosts"

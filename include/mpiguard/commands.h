@@ -48,6 +48,7 @@ struct mg_launcher {
 	enum mg_launcher_style style;
 	const char *daemons;
 	const char *executables;
+	const char *misreads; /* hostfile forms, by their names in hostfile.c */
 	bool outlives_daemons; /* waits for ever when its daemons do not start */
 };
 
@@ -67,11 +68,13 @@ const char *mg_callback_host(struct mg_pool *pool, const char *const *daemon);
 struct mg_mpirun {
 	/* NULL if an unknown option hides it, or the ranks do not all run the same one. */
 	const char *const *command;
-	struct mg_list assignments; /* NAME=VALUE, for the ranks */
+	struct mg_list assignments; /* NAME=VALUE for the ranks, or NAME to pass mpirun's own on */
 	struct mg_list hosts;	    /* as written: "a:2,b" */
 	struct mg_list hostfiles;
 	long ranks;    /* 0 if the launcher decides */
 	bool per_node; /* so many ranks on each node */
+	long ranks_per_host; /* Hydra's -ppn, or 0 */
+	bool own_address;    /* the user says how proxies reach the launcher */
 	bool placed;   /* other options decide which nodes get ranks */
 	const char *folder;
 	const char *bootstrap;
@@ -82,6 +85,8 @@ struct mg_mpirun {
 
 /* `argv` starts with the launcher's name. `styles` is one or both of enum mg_launcher_style. */
 struct mg_mpirun mg_mpirun_read(struct mg_pool *pool, const char *const *argv, unsigned styles);
+/* Has the user told Intel MPI how to find its launcher? */
+bool mg_pmi_steered(const struct mg_mpirun *mpirun, const struct mg_env *env);
 /* Is Open MPI, which starts a daemon on every node of the job, certain to put a rank on each? */
 bool mg_mpirun_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env);
 

@@ -30,6 +30,8 @@ void mg_job_send(struct mg_env *env, const struct mg_settings *settings);
 struct mg_env mg_job_receive(struct mg_env *env, struct mg_settings *settings);
 /* In a task, or for salloc's command: every change that the user can see. */
 void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_settings *settings);
+/* Narrows PMIX_MCA_psec and PMIX_MCA_gds to what the server in `env` offers and the client has. */
+void mg_narrow_pmix(struct mg_env *env, const char *client_psec, const char *client_gds);
 /* The value that the user had given a variable before Slurm touched it, or NULL. */
 const char *mg_own_value(const struct mg_env *sent, const char *name);
 

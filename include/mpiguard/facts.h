@@ -57,6 +57,10 @@ struct mg_facts {
 	const char *daemon_error;
 	int callback; /* enum mg_state */
 	const char *callback_error;
+
+	/* A real connection from the PMIx client to a server from Slurm's libpmix. */
+	int handshake; /* enum mg_state */
+	const char *handshake_error;
 };
 
 /* A report with a longer value counts as damaged. */

@@ -17,12 +17,17 @@ const char *mg_current_folder(struct mg_pool *pool);
 const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, size_t *length);
 
 bool mg_exists(const char *path);
+/* Is it a pipe or a device, which reading would use up or wait on? */
+bool mg_is_stream(const char *path);
 /* The matches of a glob pattern below `folder`, whose own name is taken literally. */
 struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pattern);
 /* The first executable file of that name in a PATH value, or NULL. A name with a slash is a path. */
 const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path);
 /* A process's command line, or an empty list. */
 struct mg_list mg_command_line(struct mg_pool *pool, long pid);
+
+/* This program's own file. */
+const char *mg_own_path(struct mg_pool *pool);
 
 bool mg_write_all(int fd, const char *text);
 

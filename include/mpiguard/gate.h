@@ -26,6 +26,8 @@ struct mg_request {
 	const char *folder;
 	const char *callback;
 	const char *timeout;
+	const char *prefix; /* Open MPI's, which goes before the search paths over ssh */
+	const char *deep;   /* set to ask for a PMIx handshake */
 	const char *node;    /* the name to report under */
 	const char *in_step; /* set if the helper is a task, and reports under its number */
 	struct mg_list daemons;
@@ -39,7 +41,9 @@ void mg_request_set_command(struct mg_request *request, const char *const *comma
 			    const struct mg_list *assignments);
 /* The helper's command line. Each word is KEY=VALUE, so srun takes none for an option or a ":". */
 struct mg_list mg_request_command(const struct mg_request *request, const char *helper);
-/* The reverse, from the words after "probe". Keys of other versions are skipped. */
+/* The same request as one word of letters and digits, which a remote shell cannot misread. */
+const char *mg_request_word(const struct mg_request *request);
+/* The reverse of either, from the words after "probe". Keys of other versions are skipped. */
 struct mg_request mg_request_read(struct mg_pool *pool, const char *const *words);
 
 /* gate.c */

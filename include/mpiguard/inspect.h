@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Looking at programs and libraries. This runs only in the helper, never in a Slurm process.
- * It reads files and asks the system's loader to list libraries. It runs none of their code.
+ * It reads files and asks the system's loader to list libraries, and never runs the program.
  */
 #ifndef MPIGUARD_INSPECT_H
 #define MPIGUARD_INSPECT_H
@@ -9,7 +9,14 @@
 #include "mpiguard/gate.h"
 
 /* probe.c: answers a request, for a task with this environment. */
-struct mg_facts mg_probe(const struct mg_request *request, const struct mg_env *env);
+struct mg_facts mg_probe(const struct mg_request *request, struct mg_env *env);
+
+/* handshake.c: the one check that loads libraries, each in a process of its own. */
+
+/* Connects the program's PMIx client, or else Slurm's own, to a server from Slurm's libpmix. */
+void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadline);
+/* The two processes, started as `mpiguard handshake WORD...`. Returns what went wrong, or NULL. */
+const char *mg_handshake_part(const char *const *words, struct mg_env *env);
 
 /* elf.c */
 
@@ -28,6 +35,8 @@ struct mg_list mg_elf_imports(const struct mg_elf *elf, const char *patterns);
 struct mg_list mg_elf_exports(const struct mg_elf *elf, const char *patterns);
 /* The text of an exported character array, or NULL. */
 const char *mg_elf_symbol_text(const struct mg_elf *elf, const char *name);
+/* The value of an exported 32-bit constant, or 0. */
+uint32_t mg_elf_symbol_number(const struct mg_elf *elf, const char *name);
 
 /* Read-only data. Pointers into it are terminated strings, and last until mg_elf_close(). */
 struct mg_constants {
@@ -44,6 +53,7 @@ struct mg_loaded {
 	bool listed;	      /* the loader gave an answer */
 	struct mg_list paths; /* in the order of loading */
 	struct mg_list missing;
+	const char *preload_error; /* the loader only warns of this */
 };
 
 /* What the loader would load for a program or library under `env`. */

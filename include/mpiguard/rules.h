@@ -11,6 +11,7 @@
 struct mg_launch {
 	const char *program; /* as the user named it */
 	bool several;	     /* more than one rank */
+	bool by_hand;	     /* no job is being submitted, so --exclude is no fix */
 
 	/* A launch by srun itself. */
 	const char *type;	 /* NULL where no type is at stake */

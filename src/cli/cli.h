@@ -3,9 +3,9 @@
 #ifndef MPIGUARD_CLI_H
 #define MPIGUARD_CLI_H
 
-#include "mpiguard/env.h"
-#include "mpiguard/facts.h"
-#include "mpiguard/finding.h"
+#include "mpiguard/admin.h"
+#include "mpiguard/gate.h"
+#include "mpiguard/hosts.h"
 
 enum {
 	EXIT_FINE,
@@ -16,7 +16,7 @@ enum {
 struct cli_option {
 	const char *name;  /* without dashes */
 	const char *value; /* its placeholder in the help, or NULL for a switch */
-	const char *help;
+	const char *help;  /* NULL for one that only mpiguard itself uses */
 };
 
 struct cli {
@@ -37,7 +37,11 @@ struct cli_command {
 	bool takes_command;		  /* options end at the first operand */
 };
 
-extern const struct cli_command cli_probe;
+extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait;
+extern const struct cli_command cli_doctor, cli_enable, cli_disable;
+extern const struct cli_command cli_probe, cli_handshake;
+
+/* output.c */
 
 /* The value of an option, or NULL if it was not given. */
 const char *cli_option(const struct cli *cli, const char *name);
@@ -49,5 +53,20 @@ void cli_print(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
 void cli_say(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
 /* Prints the findings so far on stderr, and forgets them. Returns the exit status they call for. */
 int cli_report(struct cli *cli);
+
+/* shared.c */
+
+/* From --timeout, else MPIGUARD_TIMEOUT, else the default. Negative after a usage error. */
+double cli_timeout(const struct cli *cli);
+/* Becomes --user. Root must name one to have a program looked at. Returns an exit status. */
+int cli_become_user(struct cli *cli, bool has_program);
+/* A request about the operands' program, with what this Slurm would do for it. */
+struct mg_request cli_request(const struct cli *cli, const struct mg_slurm *slurm);
+/* Answers a request on this machine. If it cannot, adds a warning and gives incomplete facts. */
+struct mg_facts cli_probe_here(struct cli *cli, const struct mg_request *request, double deadline);
+/* Waits for hosts, with a progress line on a terminal. Adds an error for those that fail. */
+void cli_wait_for(struct cli *cli, struct mg_hosts *hosts, int port, double deadline);
+/* Finds Slurm and its configuration, or says why not. */
+bool cli_find_slurm(const struct cli *cli, struct mg_slurm *slurm);
 
 #endif

@@ -21,3 +21,15 @@ static int probe(struct cli *cli)
 }
 
 const struct cli_command cli_probe = { "probe", "[KEY=VALUE...]", NULL, probe };
+
+static int handshake(struct cli *cli)
+{
+	const char *error = mg_handshake_part(mg_list_array(&cli->operands), &cli->env);
+
+	if (error)
+		mg_write_all(STDOUT_FILENO, mg_format(cli->pool, "\n%s\n", error));
+	/* libpmix's threads are still running, and its destructors would wait for them. */
+	_exit(error ? EXIT_PROBLEM : EXIT_FINE);
+}
+
+const struct cli_command cli_handshake = { "handshake", "WORD...", NULL, handshake };

@@ -53,6 +53,12 @@ static void narrow(struct mg_env *env, const char *name, const char *offer, cons
 				      mg_join(&offered, ",")));
 }
 
+void mg_narrow_pmix(struct mg_env *env, const char *client_psec, const char *client_gds)
+{
+	narrow(env, "PMIX_MCA_psec", "PMIX_SECURITY_MODE", client_psec);
+	narrow(env, "PMIX_MCA_gds", "PMIX_GDS_MODULE", client_gds);
+}
+
 static void edit_pmi(struct mg_env *env, const struct mg_env *sent)
 {
 	const char *type = mg_env_get(sent, MG_STEP_TYPE);
@@ -66,8 +72,7 @@ static void edit_pmi(struct mg_env *env, const struct mg_env *sent)
 	if (library && !mg_env_get(env, "I_MPI_PMI_LIBRARY"))
 		mg_env_make(env, "I_MPI_PMI_LIBRARY", library,
 			    "this Intel MPI reaches Slurm only through that library");
-	narrow(env, "PMIX_MCA_psec", "PMIX_SECURITY_MODE", mg_env_get(sent, MG_STEP_PSEC));
-	narrow(env, "PMIX_MCA_gds", "PMIX_GDS_MODULE", mg_env_get(sent, MG_STEP_GDS));
+	mg_narrow_pmix(env, mg_env_get(sent, MG_STEP_PSEC), mg_env_get(sent, MG_STEP_GDS));
 }
 
 void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_settings *settings)

@@ -69,12 +69,6 @@ static const char *allocators(struct mg_pool *pool, const char *value)
 	return components(pool, value, "slurm");
 }
 
-static bool is_modifier(const char *word, const char *modifiers)
-{
-	return mg_among(word, modifiers) &&
-	       (!mg_starts(word, "pe=") || mg_number(mg_after(word, "=")) > 0);
-}
-
 /* Open MPI 4 writes object:modifier,modifier. Open MPI 5 wants colons, and "package". */
 static const char *policy(struct mg_pool *pool, const char *value, const char *objects,
 			  const char *modifiers)
@@ -91,7 +85,7 @@ static const char *policy(struct mg_pool *pool, const char *value, const char *o
 		return NULL;
 	for (size_t i = object; i < words.count; i++) {
 		if (i == object && value[0] != ':' ? !mg_among(words.items[i], objects)
-						   : !is_modifier(words.items[i], modifiers))
+						   : !mg_among(words.items[i], modifiers))
 			return NULL;
 		if (mg_equal(words.items[i], "socket"))
 			words.items[i] = "package";
@@ -102,7 +96,7 @@ static const char *policy(struct mg_pool *pool, const char *value, const char *o
 static const char *mapping(struct mg_pool *pool, const char *value)
 {
 	return policy(pool, value, "slot node seq ppr " OBJECTS,
-		      "pe=* span oversubscribe nooversubscribe nolocal");
+		      "span oversubscribe nooversubscribe nolocal");
 }
 
 static const char *ranking(struct mg_pool *pool, const char *value)
@@ -138,7 +132,6 @@ static const struct twin {
 	{ "orte_rsh_agent", "plm_ssh_agent", any_text, "plm_rsh_agent prte_ssh_agent" },
 	{ "plm_rsh_args", "plm_ssh_args", any_text, "plm_rsh_args" },
 	{ "plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", boolean },
-	{ "plm_rsh_num_concurrent", "plm_ssh_num_concurrent", positive },
 	{ "plm_rsh_assume_same_shell", "plm_ssh_assume_same_shell", boolean },
 	{ "plm_rsh_pass_environ_mca_params", "plm_ssh_pass_environ_mca_params", boolean },
 	{ "plm_rsh_pass_libpath", "plm_ssh_pass_libpath", any_text },
@@ -174,10 +167,12 @@ static const struct {
 };
 
 #define MAPPING NEW "rmaps_default_mapping_policy"
+#define BINDING NEW "hwloc_default_binding_policy"
 
 /*
  * The launch settings. One without a row above has no equivalent that is safe: with
- * orte_keep_fqdn_hostnames, for one, mpirun takes its own pod.service name for a remote host.
+ * orte_keep_fqdn_hostnames mpirun takes its own pod.service name for a remote host, and with
+ * plm_rsh_num_concurrent it waits for ever for an ssh that now lasts as long as the job.
  */
 #define LAUNCH_SETTINGS \
 	OLD "orte_* " OLD "plm_* " OLD "ras_* " OLD "rmaps* " OLD "oob_* " OLD "hwloc_base_* " OLD \
@@ -258,6 +253,38 @@ static void add_switches(struct mg_env *env, const char *users_policy)
 	}
 }
 
+/* The size of the first object that a policy names, as its place in OBJECTS, or 0 if it names none. */
+static size_t level(struct mg_pool *pool, const char *text)
+{
+	struct mg_list objects = mg_split(pool, OBJECTS, " ");
+
+	for (size_t i = 0; i < objects.count; i++)
+		if (has_modifier(pool, mg_lower(pool, text), objects.items[i]))
+			return i + 1;
+	return 0;
+}
+
+/* Open MPI 5 maps by core unless told otherwise, and refuses to bind to more than it maps by. */
+static void reconcile_binding(struct mg_env *env, const char *users_policy)
+{
+	struct mg_pool *pool = env->pool;
+	const char *bound = mg_or(mg_env_get(env, BINDING), "");
+	const char *mapped = mg_or(mg_env_get(env, mg_or(users_policy, MAPPING)), "");
+	bool by_default = !*mapped || *mapped == ':';
+	size_t widest = level(pool, by_default ? "core" : mapped);
+
+	if (widest == 0 || level(pool, bound) <= widest)
+		return;
+	if (by_default && !users_policy) {
+		mg_env_make(env, MAPPING, mg_format(pool, "%s%s", mg_before(pool, bound, ":"), mapped),
+			    "Open MPI 5 binds only within what it maps by");
+		return;
+	}
+	mg_env_retract(env, BINDING);
+	remark(env, OLD "hwloc_base_binding_policy",
+	       "Open MPI 5 would reject a binding that is wider than the mapping");
+}
+
 static bool has_row(const char *name)
 {
 	for (size_t i = 0; i < MG_COUNT(twins); i++)
@@ -272,11 +299,14 @@ static bool has_row(const char *name)
 void mg_translate(struct mg_env *env)
 {
 	const char *users_policy = taken(env, "rmaps_default_mapping_policy mapby");
+	const char *users_binding = taken(env, "hwloc_default_binding_policy bindto");
 	struct mg_list names = mg_env_names(env, LAUNCH_SETTINGS);
 
 	for (size_t i = 0; i < MG_COUNT(twins); i++)
 		make_twin(env, &twins[i]);
 	add_switches(env, users_policy);
+	if (!users_binding)
+		reconcile_binding(env, users_policy);
 	for (size_t i = 0; i < names.count; i++)
 		if (!has_row(names.items[i]) && !mg_among(names.items[i], SLURMS_OWN))
 			remark(env, names.items[i], "it has no safe equivalent in Open MPI 5");

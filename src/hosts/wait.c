@@ -24,6 +24,7 @@
 
 struct entry {
 	struct mg_host host;
+	bool is_local; /* the worker's own, until note() copies it under the lock */
 	double due;
 	double pause;
 	struct entry *next;
@@ -77,11 +78,29 @@ static int try_connect(const struct addrinfo *address, double deadline)
 	return error;
 }
 
+/* Only an address of this machine can be bound to. */
+static bool is_local(const struct addrinfo *address)
+{
+	struct sockaddr_storage any_port = { 0 };
+	int fd = socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool bound;
+
+	if (fd < 0)
+		return false;
+	memcpy(&any_port, address->ai_addr, address->ai_addrlen);
+	/* The port is at the same place in IPv4 and IPv6 addresses. */
+	((struct sockaddr_in *)&any_port)->sin_port = 0;
+	bound = bind(fd, (struct sockaddr *)&any_port, address->ai_addrlen) == 0;
+	close(fd);
+	return bound;
+}
+
 static void note(struct board *board, struct entry *entry, enum mg_host_state state, int error)
 {
 	pthread_mutex_lock(&board->lock);
 	entry->host.state = state;
 	entry->host.error = error;
+	entry->host.is_local = entry->is_local;
 	pthread_mutex_unlock(&board->lock);
 }
 
@@ -100,6 +119,7 @@ static void try_host(struct board *board, struct entry *entry)
 		     error);
 		return;
 	}
+	entry->is_local = is_local(addresses);
 	/* The deadline may come during the connection, and the lookup is then not to blame. */
 	if (board->how.port && entry->host.state != MG_HOST_CLOSED)
 		note(board, entry, MG_HOST_CLOSED, ETIMEDOUT);
@@ -231,6 +251,7 @@ size_t mg_hosts_wait(struct mg_host *hosts, size_t count, const struct mg_wait *
 	for (size_t i = 0; i < count; i++) {
 		hosts[i].state = board->entries[i].host.state;
 		hosts[i].error = board->entries[i].host.error;
+		hosts[i].is_local = board->entries[i].host.is_local;
 		ready += hosts[i].state == MG_HOST_READY;
 	}
 	leave(board);

@@ -131,19 +131,36 @@ struct mg_list mg_elf_exports(const struct mg_elf *elf, const char *patterns)
 	return symbols(elf, patterns, true, NULL);
 }
 
-const char *mg_elf_symbol_text(const struct mg_elf *elf, const char *name)
+/* The read-only bytes from an exported symbol to the end of their section. */
+static struct mg_constants symbol_bytes(const struct mg_elf *elf, const char *name)
 {
 	struct section rodata = find_section(elf, ".rodata");
 	GElf_Sym symbol = { 0 };
-	size_t offset;
+	const char *start;
 
-	if (!rodata.data || symbols(elf, name, true, &symbol).count == 0)
-		return NULL;
-	offset = symbol.st_value - rodata.header.sh_addr;
-	if (offset >= rodata.data->d_size)
-		return NULL;
-	return mg_strndup(elf->pool, (const char *)rodata.data->d_buf + offset,
-			  rodata.data->d_size - offset);
+	if (!rodata.data || symbols(elf, name, true, &symbol).count == 0 ||
+	    symbol.st_value - rodata.header.sh_addr >= rodata.data->d_size)
+		return (struct mg_constants){ 0 };
+	start = rodata.data->d_buf;
+	return (struct mg_constants){ start + (symbol.st_value - rodata.header.sh_addr),
+				      start + rodata.data->d_size };
+}
+
+const char *mg_elf_symbol_text(const struct mg_elf *elf, const char *name)
+{
+	struct mg_constants bytes = symbol_bytes(elf, name);
+
+	return bytes.start ? mg_strndup(elf->pool, bytes.start, (size_t)(bytes.end - bytes.start)) : NULL;
+}
+
+uint32_t mg_elf_symbol_number(const struct mg_elf *elf, const char *name)
+{
+	struct mg_constants bytes = symbol_bytes(elf, name);
+	uint32_t number = 0;
+
+	if (bytes.start && (size_t)(bytes.end - bytes.start) >= sizeof(number))
+		memcpy(&number, bytes.start, sizeof(number));
+	return number;
 }
 
 struct mg_constants mg_elf_constants(const struct mg_elf *elf)

@@ -70,11 +70,14 @@ static void parse_complaint(struct mg_loaded *loaded, const char *line)
 	struct mg_pool *pool = loaded->paths.pool;
 	const char *fatal = mg_after(line, ": error while loading shared libraries: ");
 	const char *version = mg_after(line, ": version `");
+	const char *preload = mg_after(line, "' from LD_PRELOAD cannot be preloaded (");
 
 	if (fatal) {
 		loaded->listed = true;
 		add_missing(loaded, mg_format(pool, "%s (%s)", mg_before(pool, fatal, ":"),
 					      mg_or(mg_after(fatal, ": "), "unusable")));
+	} else if (preload) {
+		loaded->preload_error = mg_before(pool, preload, ")");
 	} else if (version) {
 		add_missing(loaded, mg_format(pool, "version %s of %s", mg_before(pool, version, "'"),
 					      mg_before(pool, mg_after(line, ": "), ":")));

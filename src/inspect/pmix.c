@@ -129,7 +129,10 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 	loaded = mg_loader_list(plugin, &env);
 	facts->pmix_path = mg_loaded_find(&loaded, "libpmix.so*");
 	if (name && loaded.listed && !facts->pmix_path && loaded.missing.count == 0)
-		mg_list_add(&loaded.missing, name);
+		mg_list_add(&loaded.missing,
+			    mg_starts(loaded.preload_error, "cannot open") || !loaded.preload_error
+				    ? name
+				    : mg_format(pool, "%s (%s)", name, loaded.preload_error));
 	if (loaded.missing.count > 0) {
 		bool gone = mg_starts(name, "/") && !facts->pmix_path;
 

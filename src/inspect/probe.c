@@ -7,8 +7,11 @@
 
 #include <unistd.h>
 
-/* The part of the gate's time that a name lookup may take, so that the report is still in time. */
-#define LOOKUP_SHARE 0.6
+/* The part of the gate's time that a lookup or handshake may take, so that the report is in time. */
+static double allowance(const struct mg_request *request)
+{
+	return 0.6 * mg_parse_seconds(mg_or(request->timeout, mg_setting_table[MG_TIMEOUT].initial));
+}
 
 static const char *daemon_error(const char *name, const struct mg_env *env)
 {
@@ -85,10 +88,9 @@ static void probe_callback(struct mg_facts *facts, const struct mg_request *requ
 			   struct mg_pool *pool)
 {
 	struct mg_host host = { .name = request->callback };
-	double seconds = mg_parse_seconds(mg_or(request->timeout, "10"));
 
 	mg_hosts_wait(&host, 1,
-		      &(struct mg_wait){ .deadline = mg_now() + seconds * LOOKUP_SHARE, .once = true });
+		      &(struct mg_wait){ .deadline = mg_now() + allowance(request), .once = true });
 	if (host.state == MG_HOST_READY) {
 		facts->callback = MG_GOOD;
 		return;
@@ -97,17 +99,33 @@ static void probe_callback(struct mg_facts *facts, const struct mg_request *requ
 	facts->callback_error = mg_host_problem(pool, &host, 0);
 }
 
-struct mg_facts mg_probe(const struct mg_request *request, const struct mg_env *env)
+static void put_first(struct mg_env *env, const char *name, const char *prefix, const char *folder)
+{
+	const char *rest = mg_env_get(env, name);
+
+	mg_env_set(env, name,
+		   mg_format(env->pool, "%s/%s%s%s", prefix, folder, rest ? ":" : "", mg_or(rest, "")),
+		   NULL);
+}
+
+struct mg_facts mg_probe(const struct mg_request *request, struct mg_env *env)
 {
 	struct mg_facts facts = { 0 };
 	struct mg_facts daemons = { 0 };
 
+	if (request->prefix) {
+		put_first(env, "PATH", request->prefix, "bin");
+		put_first(env, "LD_LIBRARY_PATH", request->prefix, "lib64");
+		put_first(env, "LD_LIBRARY_PATH", request->prefix, "lib");
+	}
 	/* A daemon starts in the step's folder, and the program in its own. */
 	probe_daemons(&daemons, &request->daemons, env);
 	probe_program(&facts, request, env);
 	facts.daemon = daemons.daemon;
 	facts.daemon_error = daemons.daemon_error;
 	probe_slurm(&facts, request, env);
+	if (request->deep && facts.pmix == MG_GOOD)
+		mg_handshake(&facts, env, mg_now() + allowance(request));
 	if (request->callback)
 		probe_callback(&facts, request, env->pool);
 	facts.node = mg_or(request->node, mg_or(mg_env_get(env, "SLURMD_NODENAME"),

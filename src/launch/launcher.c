@@ -14,10 +14,10 @@ enum {
 /* Intel's executable has the same name as MPICH's. Its daemon and its banner tell it apart. */
 static const struct mg_launcher launchers[] = {
 	[MPICH] = { "MPICH", "hydra", MG_HYDRA, "hydra_pmi_proxy", "mpiexec.hydra",
-		    .outlives_daemons = true },
-	[INTEL] = { "Intel MPI", "hydra", MG_HYDRA, "hydra_bstrap_proxy pmi_proxy", "" },
-	[ORTE] = { "Open MPI", "orte", MG_OPEN_MPI, "orted", "orterun" },
-	[PRTE] = { "Open MPI", "prte", MG_OPEN_MPI, "prted", "prterun prte" },
+		    "bom slots ipv6 tab", .outlives_daemons = true },
+	[INTEL] = { "Intel MPI", "hydra", MG_HYDRA, "hydra_bstrap_proxy pmi_proxy", "", "bom slots" },
+	[ORTE] = { "Open MPI", "orte", MG_OPEN_MPI, "orted", "orterun", "bom crlf colon ipv6" },
+	[PRTE] = { "Open MPI", "prte", MG_OPEN_MPI, "prted", "prterun prte", "bom crlf colon" },
 };
 
 const struct mg_launcher *mg_launcher_of_daemon(const char *path)

@@ -9,6 +9,8 @@ enum meaning {
 	NOTHING,
 	RANKS,
 	PER_NODE,
+	PER_HOST,
+	ADDRESS,
 	PLACES,
 	HIDES,
 	HOSTS,
@@ -46,19 +48,20 @@ static const struct option {
 	{ MG_OPEN_MPI, 1, ASSIGNS, "x" },
 	{ MG_OPEN_MPI, 1, PREFIX, "prefix" },
 	{ MG_OPEN_MPI, 2, MCA, "mca gmca omca gomca prtemca gprtemca pmixmca gpmixmca" },
-	{ MG_OPEN_MPI, 1, HIDES, "app tune am preload-files" },
+	{ MG_OPEN_MPI, 1, HIDES, "app tune am preload-files launch-agent" },
 	{ MG_OPEN_MPI, 0, HIDES, "s preload-binary set-cwd-to-session-dir" },
 	{ MG_OPEN_MPI, 1, PLACES, "rankfile rf cpus-per-proc cpus-per-rank cpu-set cpu-list" },
 	{ MG_OPEN_MPI, 0, PLACES, "bynode byslot bycore use-hwthread-cpus" },
 	{ MG_OPEN_MPI, 1, NOTHING,
-	  "rank-by rankby display output output-filename stdin timeout launch-agent" },
+	  "rank-by rankby display output output-filename stdin timeout" },
 	{ MG_OPEN_MPI, 0, NOTHING,
 	  "oversubscribe nooversubscribe allow-run-as-root report-bindings display-map "
 	  "display-allocation tag-output timestamp-output merge-stderr-to-stdout q quiet noprefix "
 	  "debug-daemons leave-session-attached bind-to-core bind-to-socket" },
 
 	{ MG_HYDRA, 1, HOSTFILE, "f machine" },
-	{ MG_HYDRA, 1, PLACES, "ppn perhost grr" },
+	{ MG_HYDRA, 1, PER_HOST, "ppn perhost grr" },
+	{ MG_HYDRA, 1, ADDRESS, "iface localhost" },
 	{ MG_HYDRA, 2, ASSIGNS, "genv env" },
 	{ MG_HYDRA, 1, BOOTSTRAP, "launcher bootstrap rsh r" },
 	{ MG_HYDRA, 1, AGENT, "launcher-exec bootstrap-exec" },
@@ -66,7 +69,7 @@ static const struct option {
 	{ MG_HYDRA, 1, HIDES, "genvlist envlist genvexcl envexcl configfile gtool" },
 	{ MG_HYDRA, 0, HIDES, "genvnone envnone" },
 	{ MG_HYDRA, 1, NOTHING,
-	  "rmk iface localhost binding membind demux s outfile-pattern errfile-pattern "
+	  "rmk binding membind demux s outfile-pattern errfile-pattern "
 	  "prepend-pattern" },
 	{ MG_HYDRA, 0, NOTHING,
 	  "genvall envall l prepend-rank print-rank-map print-all-exitcodes rr ordered-output "
@@ -124,17 +127,20 @@ static void take(struct reader *reader, enum meaning meaning, const char *value)
 				 [MCA] = NULL };
 
 	mpirun->per_node |= meaning == PER_NODE;
-	mpirun->placed |= meaning == PLACES || meaning == HOSTS || meaning == HOSTFILE;
+	mpirun->placed |= meaning == PLACES;
+	mpirun->own_address |= meaning == ADDRESS;
 	reader->hidden |= meaning == HIDES;
 	if (texts[meaning])
 		*texts[meaning] = value;
 	else if (meaning == RANKS && mg_number(value) > 0)
 		mpirun->ranks += mg_number(value);
+	else if (meaning == PER_HOST && mg_number(value) > 0)
+		mpirun->ranks_per_host = mg_number(value);
 	else if (meaning == HOSTS)
 		mg_list_add(&mpirun->hosts, value);
 	else if (meaning == HOSTFILE)
 		mg_list_add(&mpirun->hostfiles, value);
-	else if (meaning == ASSIGNS && mg_after(value, "="))
+	else if (meaning == ASSIGNS)
 		mg_list_add(&mpirun->assignments, value);
 }
 
@@ -195,6 +201,14 @@ struct mg_mpirun mg_mpirun_read(struct mg_pool *pool, const char *const *argv, u
 	return reader.mpirun;
 }
 
+bool mg_pmi_steered(const struct mg_mpirun *mpirun, const struct mg_env *env)
+{
+	for (size_t i = 0; i < mpirun->assignments.count; i++)
+		if (mg_starts(mpirun->assignments.items[i], "I_MPI_PMI"))
+			return true;
+	return mg_env_names(env, "I_MPI_PMI* SLURM_MPI_TYPE").count > 0;
+}
+
 /* SLURM_TASKS_PER_NODE is like "2(x3),1". Gives the slots on all nodes but the last, or -1. */
 static long slots_before_last(struct mg_pool *pool, const char *layout)
 {
@@ -217,7 +231,8 @@ bool mg_mpirun_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *en
 {
 	long before_last = slots_before_last(env->pool, mg_env_get(env, "SLURM_TASKS_PER_NODE"));
 
-	if (mpirun->placed || mg_env_names(env, PLACING_VARIABLES).count > 0)
+	if (mpirun->placed || mpirun->hosts.count > 0 || mpirun->hostfiles.count > 0 ||
+	    mg_env_names(env, PLACING_VARIABLES).count > 0)
 		return false;
 	if (mpirun->ranks == 0)
 		return true;

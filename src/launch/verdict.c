@@ -63,9 +63,7 @@ static void describe_daemons(struct trial *trial)
 	trial->ranks_here = open_mpi && mg_list_has(&job_nodes, mg_env_get(&step->env, "SLURMD_NODENAME"));
 	trial->launch.several = mpirun.ranks > 1 ||
 				(mpirun.ranks == 0 && trial->placement->nodes + trial->ranks_here > 1);
-	trial->launch.pmi_steered = mg_env_names(&step->env, "I_MPI_PMI* SLURM_MPI_TYPE").count > 0;
-	for (size_t i = 0; i < mpirun.assignments.count; i++)
-		trial->launch.pmi_steered |= mg_starts(mpirun.assignments.items[i], "I_MPI_PMI");
+	trial->launch.pmi_steered = mg_pmi_steered(&mpirun, &step->env);
 }
 
 /* Tells whether the step needs a gate. */

@@ -53,6 +53,8 @@ static const struct field {
 	FIELD(daemon_error, NULL),
 	FIELD(callback, states),
 	FIELD(callback_error, NULL),
+	FIELD(handshake, states),
+	FIELD(handshake_error, NULL),
 	FIELD(complete, booleans),
 };
 

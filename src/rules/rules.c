@@ -30,6 +30,8 @@ static bool if_surely_mpi(const struct mg_case *c)
 
 static const char *restore_or_exclude(const struct mg_case *c)
 {
+	if (c->launch->by_hand)
+		return "install it there";
 	return mg_format(c->pool, "ask your administrator to restore it, or submit with --exclude=%s",
 			 c->range);
 }
@@ -65,6 +67,8 @@ static const char *program_cause(const struct mg_case *c)
 
 static const char *program_fix(const struct mg_case *c)
 {
+	if (c->launch->by_hand)
+		return "correct the path, or copy it there";
 	return mg_format(c->pool,
 			 "put it on a shared file system, send it with sbcast or srun --bcast, or "
 			 "submit with --exclude=%s",
@@ -218,8 +222,31 @@ static const char *callback_fix(const struct mg_case *c)
 			 mg_or(c->launch->callback, "it"));
 }
 
+static const char *handshake_cause(const struct mg_case *c)
+{
+	if (c->node->handshake != MG_BAD && c->node->handshake != MG_UNSURE)
+		return NULL;
+	return mg_format(c->pool, "no PMIx connection from %s to Slurm's %s: %s",
+			 mg_or(c->node->client_path, "a client"), mg_or(c->node->pmix_path, "libpmix"),
+			 mg_or(c->node->handshake_error, "it failed"));
+}
+
+static bool handshake_certain(const struct mg_case *c)
+{
+	return c->node->handshake == MG_BAD;
+}
+
+static const char *handshake_fix(const struct mg_case *c)
+{
+	return mg_format(c->pool,
+			 "unset PMIX_MCA_psec and PMIX_MCA_gds, or use a PMIx that shares a security "
+			 "mode and a data store with Slurm's (this one has: %s; %s)",
+			 mg_or(c->node->client_psec, "unknown"), mg_or(c->node->client_gds, "unknown"));
+}
+
 const struct mg_rule mg_rules[] = {
 	{ MG_PMIX_MISSING, pmix_cause, pmix_certain, restore_or_exclude, pmix_elsewhere },
+	{ MG_PMIX_HANDSHAKE, handshake_cause, handshake_certain, handshake_fix },
 	{ MG_DAEMON_MISSING, daemon_cause, always, restore_or_exclude },
 	{ MG_HOST_UNRESOLVED, callback_cause, callback_certain, callback_fix },
 	{ MG_PROGRAM_MISSING, program_cause, always, program_fix, program_elsewhere, true },

@@ -50,6 +50,11 @@ const char *mg_realpath(struct mg_pool *pool, const char *path)
 	return adopt(pool, realpath(path, NULL));
 }
 
+const char *mg_own_path(struct mg_pool *pool)
+{
+	return mg_or(mg_realpath(pool, "/proc/self/exe"), "/proc/self/exe");
+}
+
 const char *mg_current_folder(struct mg_pool *pool)
 {
 	return adopt(pool, getcwd(NULL, 0));
@@ -89,6 +94,13 @@ const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, s
 bool mg_exists(const char *path)
 {
 	return access(path, F_OK) == 0;
+}
+
+bool mg_is_stream(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pattern)

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The Slurm installed on this machine, and mpiguard's line in its plugstack.conf. */
+#ifndef MPIGUARD_ADMIN_H
+#define MPIGUARD_ADMIN_H
+
+#include "mpiguard/env.h"
+#include "mpiguard/finding.h"
+
+#define MG_PLUGIN_FILE "spank_mpiguard.so"
+#define MG_CONFIG_LIMIT ((size_t)64 << 20)
+
+/* slurm.c: from files alone, so it works while the controller is down. */
+
+struct mg_slurm {
+	const char *srun; /* NULL if there is no Slurm here, and then so is everything else */
+	const char *conf; /* NULL if there is none to read */
+	const char *plugin_dir;
+	const char *default_type;
+	const char *plugstack;
+	bool serves_configs; /* a configless cluster */
+	bool conf_is_a_copy; /* fetched from the controller, which will overwrite it */
+};
+
+struct mg_slurm mg_slurm_find(const struct mg_env *env);
+/* The path of another of Slurm's commands. */
+const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name);
+
+/* plugstack.c */
+
+enum mg_line_kind {
+	MG_LINE_BLANK,
+	MG_LINE_PLUGIN,
+	MG_LINE_INCLUDE,
+	MG_LINE_INVALID
+};
+
+struct mg_stack_line {
+	enum mg_line_kind kind;
+	const char *text; /* exactly as in the file, with its line end if it has one */
+	bool required;
+	const char *path; /* the plugin, or the include's pattern, as written */
+	struct mg_list args;
+};
+
+struct mg_stack_file {
+	const char *path;
+	const char *text; /* NULL if the file does not exist */
+	struct mg_stack_line *lines;
+	size_t count;
+	size_t times_read; /* more than once if several includes match it */
+};
+
+/* plugstack.conf first, then what it includes. */
+struct mg_stack {
+	struct mg_stack_file *files;
+	size_t count;
+	size_t capacity;
+	const char *error; /* why a file could not be read, or NULL */
+};
+
+struct mg_stack_file mg_stack_parse(struct mg_pool *pool, const char *path, const char *text);
+struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path);
+bool mg_line_is_ours(const struct mg_stack_line *line);
+/* An include's pattern as an absolute one. */
+const char *mg_include_pattern(struct mg_pool *pool, const struct mg_stack_file *file,
+			       const struct mg_stack_line *line);
+
+/* rewrite.c: pure. */
+
+/* A NULL text is a file that does not exist. */
+struct mg_rewrite {
+	const char *path;
+	const char *before;
+	const char *after;
+};
+
+/* In the order to be made, which never leaves the plugin listed more often than before. */
+struct mg_rewrites {
+	struct mg_pool *pool;
+	struct mg_rewrite *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* What makes `line` mpiguard's only line, or with NULL removes it. `one_file` forbids a drop-in. */
+struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack *stack,
+				    const char *line, bool one_file);
+
+/* replace.c */
+
+/*
+ * Gives a file new text in one step, keeping its mode and owner; NULL removes it. The text is staged
+ * under a hidden name in `staging`, where no include matches it. Returns an errno, or 0.
+ */
+int mg_replace_file(struct mg_pool *pool, const char *path, const char *text, const char *staging);
+
+/* health.c */
+
+/* Is this plugin file there, and built for this Slurm? Adds a finding if not. */
+bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *plugin,
+		    const struct mg_env *env);
+/* Does srun load mpiguard now? If not, gives what srun said in `why`. */
+bool mg_srun_loads_plugin(const struct mg_slurm *slurm, const struct mg_env *env, const char **why);
+/* All of doctor's checks of this machine. Adds a line to `passed` for each that finds nothing. */
+void mg_check_health(struct mg_findings *findings, struct mg_list *passed,
+		     const struct mg_slurm *slurm, const struct mg_env *env);
+
+#endif

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/admin.h"
+#include "mpiguard/file.h"
+#include "mpiguard/inspect.h"
+#include "mpiguard/rules.h"
+
+#include <string.h>
+
+#define SRUN_SECONDS 30
+#define PROC_LIMIT ((size_t)16 << 20)
+#define REBUILD "build mpiguard against this Slurm's headers and install it again"
+
+struct checkup {
+	struct mg_pool *pool;
+	struct mg_findings *findings;
+	struct mg_list *passed;
+	const struct mg_slurm *slurm;
+	const struct mg_env *env;
+};
+
+static void problem(struct mg_findings *findings, enum mg_finding_kind kind, const char *text,
+		    const char *fix)
+{
+	mg_findings_add(findings,
+			(struct mg_finding){ .kind = kind, .error = true, .text = text, .fix = fix });
+}
+
+static const char *ask_srun(const struct mg_slurm *slurm, const struct mg_env *env, const char *option)
+{
+	struct mg_env clean = mg_env_without_slurm_options(env);
+	struct mg_child srun = { .argv = MG_WORDS(slurm->srun, option),
+				 .envp = mg_env_array(&clean),
+				 .kill_if_late = true };
+
+	mg_child_run(env->pool, &srun, mg_now() + SRUN_SECONDS);
+	return mg_or(mg_buffer_text(&srun.output), mg_child_failure(env->pool, &srun));
+}
+
+/* "24.11" from "slurm-wlm 24.11.5", which may follow complaints. NULL if srun gave none. */
+static const char *release_of_srun(const struct mg_slurm *slurm, const struct mg_env *env)
+{
+	struct mg_list lines = mg_split(env->pool, ask_srun(slurm, env, "--version"), "\n");
+
+	for (size_t i = 0; i < lines.count; i++) {
+		struct mg_list parts = mg_split(env->pool, lines.items[i], " .");
+
+		if (parts.count >= 3 && mg_among(parts.items[0], "slurm slurm-wlm"))
+			return mg_format(env->pool, "%s.%s", parts.items[1], parts.items[2]);
+	}
+	return NULL;
+}
+
+bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *plugin,
+		    const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	struct mg_elf *elf = mg_elf_open(pool, plugin);
+	uint32_t version = mg_elf_symbol_number(elf, "plugin_version");
+	const char *built = mg_format(pool, "%02u.%02u", version >> 16, version >> 8 & 0xff);
+	const char *running = version ? release_of_srun(slurm, env) : NULL;
+
+	mg_elf_close(elf);
+	if (!version)
+		problem(findings, MG_PLUGIN_MISSING,
+			mg_format(pool, "%s is missing, unreadable or not a plugin", plugin),
+			"install mpiguard on this machine, at the same path as on the others");
+	else if (running && !mg_equal(built, running))
+		problem(findings, MG_PLUGIN_STALE,
+			mg_format(pool, "%s was built for Slurm %s, and this is %s", plugin, built, running),
+			REBUILD);
+	return version && (!running || mg_equal(built, running));
+}
+
+bool mg_srun_loads_plugin(const struct mg_slurm *slurm, const struct mg_env *env, const char **why)
+{
+	const char *help = ask_srun(slurm, env, "--help");
+
+	*why = mg_starts(help, "Usage") ? "srun --help does not list its flags"
+					: mg_before(env->pool, help, "\n");
+	return mg_after(help, "--mpi-bootstrap") != NULL;
+}
+
+/* Slurm looks for a plugin that is named without a path in PluginDir. */
+static const char *plugin_path(const struct checkup *c, const char *written)
+{
+	struct mg_list folders = mg_split(c->pool, c->slurm->plugin_dir, ":");
+
+	for (size_t i = 0; i < folders.count; i++)
+		if (mg_exists(mg_path_in(c->pool, folders.items[i], written)))
+			return mg_path_in(c->pool, folders.items[i], written);
+	return written;
+}
+
+/* An editor's or sed's leftover that an include's glob has picked up. */
+static bool looks_stray(const char *path)
+{
+	const char *name = mg_basename(path);
+
+	return mg_ends(name, "~") || mg_among(strrchr(name, '.'), ".bak .orig .old .swp .rpm* .dpkg-*") ||
+	       (mg_starts(name, "sed") && strlen(name) == strlen("sedXXXXXX") && !strchr(name, '.'));
+}
+
+static void check_foreign_lines(const struct checkup *c, const struct mg_stack_file *file)
+{
+	if (looks_stray(file->path))
+		problem(c->findings, MG_PLUGSTACK_INVALID,
+			mg_format(c->pool, "%s looks like a leftover, and Slurm reads it", file->path),
+			"move it out of that folder");
+	for (size_t i = 0; i < file->count; i++) {
+		const struct mg_stack_line *line = &file->lines[i];
+		const char *place = mg_format(c->pool, "%s:%zu", file->path, i + 1);
+
+		if (line->kind == MG_LINE_INVALID)
+			problem(c->findings, MG_PLUGSTACK_INVALID,
+				mg_format(c->pool, "%s is not a line that Slurm understands", place),
+				"start it with optional, required or include, or remove it");
+		else if (line->required && !mg_line_is_ours(line) &&
+			 !mg_exists(plugin_path(c, line->path)))
+			problem(c->findings, MG_PLUGSTACK_INVALID,
+				mg_format(c->pool, "%s requires %s, which is missing", place, line->path),
+				"install that plugin or remove the line: it stops every job");
+	}
+}
+
+static void check_our_line(const struct checkup *c, const struct mg_stack_line *line)
+{
+	struct mg_settings settings = mg_settings_of_site(c->pool, line->args.items, line->args.count);
+	const char *path = plugin_path(c, line->path);
+	const char *why;
+
+	for (size_t i = 0; i < settings.site_errors.count; i++)
+		problem(c->findings, MG_SETTING_INVALID, settings.site_errors.items[i],
+			"run mpiguard enable with the right arguments");
+	if (settings.site_errors.count == 0)
+		mg_list_add(c->passed, "its arguments are valid");
+	if (!mg_check_build(c->findings, c->slurm, path, c->env))
+		return;
+	mg_list_add(c->passed, mg_format(c->pool, "%s was built for this Slurm", path));
+	if (mg_srun_loads_plugin(c->slurm, c->env, &why))
+		mg_list_add(c->passed, "srun loads it");
+	else
+		problem(c->findings, MG_PLUGIN_NOT_LOADED,
+			mg_format(c->pool, "srun does not load mpiguard: %s", why),
+			"correct what srun names; every user must be able to read these files");
+}
+
+static void check_stack(const struct checkup *c)
+{
+	struct mg_stack stack = mg_stack_read(c->pool, c->slurm->plugstack);
+	const struct mg_stack_line *ours = NULL;
+	struct mg_list places = { .pool = c->pool };
+
+	if (stack.error)
+		problem(c->findings, MG_PLUGSTACK_INVALID, stack.error,
+			"make it a text file that every user can read, or remove it");
+	for (const struct mg_stack_file *file = stack.files; file < stack.files + stack.count; file++) {
+		check_foreign_lines(c, file);
+		for (size_t i = 0; i < file->count * file->times_read; i++) {
+			if (!mg_line_is_ours(&file->lines[i % file->count]))
+				continue;
+			ours = ours ? ours : &file->lines[i % file->count];
+			mg_list_add(&places, mg_format(c->pool, "%s:%zu", file->path, i % file->count + 1));
+		}
+	}
+	if (!ours)
+		problem(c->findings, MG_PLUGIN_NOT_LISTED,
+			mg_format(c->pool, "%s does not list mpiguard", c->slurm->plugstack),
+			"run mpiguard enable");
+	else if (places.count > 1)
+		problem(c->findings, MG_PLUGIN_LISTED_TWICE,
+			mg_format(c->pool, "mpiguard is listed more than once: %s", mg_join(&places, ", ")),
+			"run mpiguard enable, which keeps one line");
+	else
+		mg_list_add(c->passed, mg_format(c->pool, "listed once, in %s", places.items[0]));
+	if (ours)
+		check_our_line(c, ours);
+}
+
+/* The running slurmd's folder in /proc, or NULL. */
+static const char *find_slurmd(struct mg_pool *pool)
+{
+	struct mg_list names = mg_glob(pool, "/proc", "[0-9]*/comm");
+
+	for (size_t i = 0; i < names.count; i++)
+		if (mg_equal(mg_read_file(pool, names.items[i], PROC_LIMIT, NULL), "slurmd\n"))
+			return mg_dirname(pool, names.items[i]);
+	return NULL;
+}
+
+/* slurmd loads its MPI plugins once, so a libpmix that came later looks healthy and is not. */
+static void check_slurmd(const struct checkup *c)
+{
+	const char *process = find_slurmd(c->pool);
+	const char *maps =
+		process ? mg_read_file(c->pool, mg_path_in(c->pool, process, "maps"), PROC_LIMIT, NULL) : NULL;
+
+	if (mg_after(maps, "/mpi_pmix"))
+		mg_list_add(c->passed, "the running slurmd has loaded its pmix plugin");
+	else if (mg_is_set(maps))
+		problem(c->findings, MG_SLURMD_STALE,
+			"the running slurmd started before its pmix plugin could load", "restart slurmd");
+	else if (process)
+		mg_findings_add(c->findings,
+				(struct mg_finding){ .kind = MG_CHECK_INCOMPLETE,
+						     .text = "only root can see whether slurmd loaded PMIx" });
+}
+
+static void check_pmix(const struct checkup *c)
+{
+	struct mg_facts facts = { .node = "", .complete = true };
+	size_t before = c->findings->count;
+
+	mg_inspect_slurm_types(&facts, c->pool, c->slurm->plugin_dir);
+	if (!mg_among("pmix", facts.slurm_types)) {
+		mg_list_add(c->passed, "this Slurm has no pmix plugin, so Open MPI needs mpirun");
+		return;
+	}
+	mg_inspect_slurm_pmix(&facts, c->pool, c->slurm->plugin_dir, "pmix", NULL);
+	mg_judge(c->findings, &(struct mg_launch){ 0 }, &facts, 1);
+	for (size_t i = before; i < c->findings->count; i++)
+		c->findings->items[i].fix = "restore it, and then restart slurmd";
+	if (facts.pmix != MG_GOOD)
+		return;
+	mg_list_add(c->passed, mg_format(c->pool, "Slurm's PMIx loads: %s (PMIx %s)", facts.pmix_path,
+					 mg_or(facts.pmix_version, "of unknown version")));
+	check_slurmd(c);
+}
+
+void mg_check_health(struct mg_findings *findings, struct mg_list *passed,
+		     const struct mg_slurm *slurm, const struct mg_env *env)
+{
+	struct checkup c = { env->pool, findings, passed, slurm, env };
+
+	check_stack(&c);
+	check_pmix(&c);
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/admin.h"
+#include "mpiguard/file.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define DROP_IN "mpiguard.conf"
+
+static void add(struct mg_rewrites *rewrites, const char *path, const char *before, const char *after)
+{
+	struct mg_rewrite *items;
+
+	if (before == after || mg_equal(before, after))
+		return;
+	items = mg_grow(rewrites->pool, rewrites->items, &rewrites->capacity, rewrites->count + 1,
+			sizeof(*items));
+	if (!items)
+		return;
+	items[rewrites->count++] = (struct mg_rewrite){ path, before, after };
+	rewrites->items = items;
+}
+
+static const char *with_line(struct mg_pool *pool, const char *text, const char *line)
+{
+	return mg_format(pool, "%s%s%s\n", mg_or(text, ""),
+			 !mg_is_set(text) || mg_ends(text, "\n") ? "" : "\n", line);
+}
+
+static bool lists_us(const struct mg_stack_file *file)
+{
+	for (size_t i = 0; i < file->count; i++)
+		if (mg_line_is_ours(&file->lines[i]))
+			return true;
+	return false;
+}
+
+/* A drop-in that holds nothing but our line goes with it. */
+static bool is_only_ours(const struct mg_stack_file *file)
+{
+	for (size_t i = 0; i < file->count; i++)
+		if (!mg_line_is_ours(&file->lines[i]))
+			return false;
+	return file->count > 0 && mg_equal(mg_basename(file->path), DROP_IN);
+}
+
+static bool includes_removed_file(struct mg_pool *pool, const struct mg_stack *stack,
+				  const struct mg_stack_file *file, const struct mg_stack_line *line,
+				  const struct mg_stack_file *keeper)
+{
+	for (size_t i = 0; line->kind == MG_LINE_INCLUDE && i < stack->count; i++)
+		if (&stack->files[i] != keeper && is_only_ours(&stack->files[i]) &&
+		    mg_equal(stack->files[i].path, mg_include_pattern(pool, file, line)))
+			return true;
+	return false;
+}
+
+/* The file's text with `line` in place of our first line, if this is the keeper, and no other. */
+static const char *rewritten(struct mg_pool *pool, const struct mg_stack *stack,
+			     const struct mg_stack_file *file, const struct mg_stack_file *keeper,
+			     const char *line)
+{
+	struct mg_buffer text = { .pool = pool };
+	bool placed = file != keeper;
+
+	if (!file->text || (file != keeper && is_only_ours(file)))
+		return NULL;
+	for (size_t i = 0; i < file->count; i++) {
+		const struct mg_stack_line *old = &file->lines[i];
+		const char *comment = strchr(old->text, '#');
+
+		if (mg_line_is_ours(old) && !placed)
+			mg_append(&text, "%s%s%s", line, comment ? " " : "", mg_or(comment, "\n"));
+		else if (mg_line_is_ours(old))
+			mg_append(&text, "%s", mg_or(comment, ""));
+		else if (!includes_removed_file(pool, stack, file, old, keeper))
+			mg_append(&text, "%s", old->text);
+		placed |= mg_line_is_ours(old);
+	}
+	return mg_buffer_text(&text);
+}
+
+/* A path for our drop-in that exactly one include would read, or NULL. */
+static const char *included_drop_in(struct mg_pool *pool, const struct mg_stack *stack)
+{
+	struct mg_list patterns = { .pool = pool };
+
+	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count; file++)
+		for (size_t i = 0; i < file->count * file->times_read; i++)
+			if (file->lines[i % file->count].kind == MG_LINE_INCLUDE)
+				mg_list_add(&patterns,
+					    mg_include_pattern(pool, file, &file->lines[i % file->count]));
+	for (size_t i = 0; i < patterns.count; i++) {
+		const char *path = mg_path_in(pool, mg_dirname(pool, patterns.items[i]), DROP_IN);
+		size_t readers = 0;
+
+		for (size_t n = 0; n < patterns.count; n++)
+			readers += fnmatch(patterns.items[n], path, FNM_PATHNAME) == 0;
+		if (readers == 1 && !strpbrk(path, "*?["))
+			return path;
+		if (readers > 1)
+			return stack->files[0].path;
+	}
+	return NULL;
+}
+
+/* The text that a file will have once the rewrites so far are made. */
+static const char *text_of(const struct mg_rewrites *rewrites, const struct mg_stack *stack,
+			   const char *path)
+{
+	for (size_t i = rewrites->count; i-- > 0;)
+		if (mg_equal(rewrites->items[i].path, path))
+			return rewrites->items[i].after;
+	for (size_t i = 0; i < stack->count; i++)
+		if (mg_equal(stack->files[i].path, path))
+			return stack->files[i].text;
+	return NULL;
+}
+
+static void append(struct mg_rewrites *rewrites, const struct mg_stack *stack, const char *path,
+		   const char *line)
+{
+	const char *text = text_of(rewrites, stack, path);
+
+	add(rewrites, path, text, with_line(rewrites->pool, text, line));
+}
+
+/* A new include names our file alone: a glob could wake files that nobody meant to load. */
+static void list_afresh(struct mg_rewrites *rewrites, const struct mg_stack *stack, const char *line,
+			bool one_file)
+{
+	struct mg_pool *pool = rewrites->pool;
+	const char *top = stack->files[0].path;
+	const char *path = one_file || strpbrk(top, " \t#*?[") ? top : included_drop_in(pool, stack);
+
+	if (path) {
+		append(rewrites, stack, path, line);
+		return;
+	}
+	path = mg_format(pool, "%s.d/" DROP_IN, top);
+	append(rewrites, stack, path, line);
+	append(rewrites, stack, top, mg_format(pool, "include %s", path));
+}
+
+struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack *stack,
+				    const char *line, bool one_file)
+{
+	struct mg_rewrites rewrites = { .pool = pool };
+	const struct mg_stack_file *keeper = NULL;
+
+	for (size_t i = 0; line && !keeper && i < (one_file ? 1 : stack->count); i++)
+		if (lists_us(&stack->files[i]) && stack->files[i].times_read == 1)
+			keeper = &stack->files[i];
+	for (size_t i = 0; i < stack->count; i++)
+		add(&rewrites, stack->files[i].path, stack->files[i].text,
+		    rewritten(pool, stack, &stack->files[i], keeper, line));
+	if (line && !keeper)
+		list_afresh(&rewrites, stack, line, one_file);
+	return rewrites;
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/admin.h"
+#include "mpiguard/file.h"
+#include "mpiguard/inspect.h"
+
+#include <string.h>
+
+#define CONFIGLESS_COPY "/run/slurm/conf/slurm.conf"
+#define MOST_FILES 1000
+
+/* Slurm's library is in its default PluginDir, and holds the default path of slurm.conf. */
+static void read_defaults(struct mg_slurm *slurm, const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	struct mg_loaded loaded = mg_loader_list(slurm->srun, env);
+	const char *library = mg_loaded_find(&loaded, "libslurmfull.so*");
+	struct mg_elf *elf = mg_elf_open(pool, mg_or(library, slurm->srun));
+	struct mg_constants constants = mg_elf_constants(elf);
+
+	for (const char *at = constants.start; at && at < constants.end; at += strlen(at) + 1) {
+		if (at[0] == '/' && mg_ends(at, "/slurm.conf") && !mg_equal(at, CONFIGLESS_COPY))
+			slurm->conf = mg_strdup(pool, at);
+		if (at[0] == '/' && !library && mg_exists(mg_path_in(pool, at, "auth_munge.so")))
+			slurm->plugin_dir = mg_strdup(pool, at);
+	}
+	if (library)
+		slurm->plugin_dir = mg_dirname(pool, library);
+	mg_elf_close(elf);
+}
+
+static void take(struct mg_slurm *slurm, struct mg_pool *pool, const char *word)
+{
+	const char *key = mg_lower(pool, mg_before(pool, word, "="));
+	const char *value = mg_or(mg_after(word, "="), "");
+
+	value = mg_before(pool, value + (*value == '"'), "\"");
+	if (mg_equal(key, "plugindir"))
+		slurm->plugin_dir = value;
+	else if (mg_equal(key, "mpidefault"))
+		slurm->default_type = value;
+	else if (mg_equal(key, "plugstackconfig"))
+		slurm->plugstack = value;
+	else if (mg_equal(key, "slurmctldparameters"))
+		slurm->serves_configs = mg_after(mg_lower(pool, value), "enable_configless") != NULL;
+}
+
+/* Slurm allows spaces around the equals sign. */
+static void read_line(struct mg_slurm *slurm, struct mg_list *files, const char *line)
+{
+	struct mg_pool *pool = files->pool;
+	struct mg_list parts = mg_split(pool, mg_before(pool, line, "#"), "=");
+	struct mg_list words;
+
+	for (size_t i = 0; i < parts.count; i++)
+		parts.items[i] = mg_trim(pool, parts.items[i]);
+	words = mg_split(pool, mg_join(&parts, "="), " \t");
+	if (words.count == 2 && mg_equal(mg_lower(pool, words.items[0]), "include")) {
+		struct mg_list found = mg_glob(pool, mg_dirname(pool, slurm->conf), words.items[1]);
+
+		mg_list_extend(files, mg_list_array(&found));
+	}
+	for (size_t i = 0; i < words.count; i++)
+		take(slurm, pool, words.items[i]);
+}
+
+static void read_configuration(struct mg_slurm *slurm, struct mg_pool *pool)
+{
+	struct mg_list files = { .pool = pool };
+
+	mg_list_add(&files, slurm->conf);
+	for (size_t f = 0; f < files.count && f < MOST_FILES; f++) {
+		struct mg_list lines =
+			mg_split(pool, mg_read_file(pool, files.items[f], MG_CONFIG_LIMIT, NULL), "\n");
+
+		for (size_t i = 0; i < lines.count; i++)
+			read_line(slurm, &files, lines.items[i]);
+	}
+	if (!mg_is_set(slurm->plugstack))
+		slurm->plugstack = "plugstack.conf";
+	slurm->plugstack = mg_path_in(pool, mg_dirname(pool, slurm->conf), slurm->plugstack);
+}
+
+struct mg_slurm mg_slurm_find(const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	const char *search = mg_format(pool, "%s:%s", mg_or(mg_env_get(env, "PATH"), "/usr/bin"),
+				       MG_SLURM_BINDIR);
+	struct mg_slurm slurm = { .srun = mg_which(pool, "srun", search) };
+
+	if (!slurm.srun)
+		return slurm;
+	slurm.default_type = "none";
+	read_defaults(&slurm, env);
+	slurm.conf = mg_or(mg_env_get(env, "SLURM_CONF"), slurm.conf);
+	if (!slurm.conf || !mg_exists(slurm.conf))
+		slurm.conf = mg_exists(CONFIGLESS_COPY) ? CONFIGLESS_COPY : NULL;
+	if (!slurm.conf)
+		return slurm;
+	slurm.conf = mg_path_in(pool, mg_current_folder(pool), slurm.conf);
+	slurm.conf_is_a_copy = mg_equal(slurm.conf, CONFIGLESS_COPY) || mg_after(slurm.conf, "/conf-cache/");
+	read_configuration(&slurm, pool);
+	return slurm;
+}
+
+const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name)
+{
+	return mg_path_in(pool, mg_dirname(pool, slurm->srun), name);
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli.h"
+
+#include "mpiguard/file.h"
+#include "mpiguard/json.h"
+#include "mpiguard/rules.h"
+
+/* The mpirun installed with the library: in a bin folder above it, under Debian's name or its own. */
+static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *facts)
+{
+	const char *debian = mg_equal(facts->family, "Open MPI") ? "bin/mpirun.openmpi" : "bin/mpirun.mpich";
+
+	for (const char *folder = mg_dirname(pool, mg_or(facts->library, "/")); !mg_among(folder, "/ .");
+	     folder = mg_dirname(pool, folder)) {
+		if (mg_exists(mg_path_in(pool, folder, debian)))
+			return mg_path_in(pool, folder, debian);
+		if (mg_exists(mg_path_in(pool, folder, "bin/mpirun")))
+			return mg_path_in(pool, folder, "bin/mpirun");
+	}
+	return "mpirun";
+}
+
+static const char *launch_line(const struct cli *cli, const struct mg_slurm *slurm,
+			       const struct mg_facts *facts)
+{
+	struct mg_pool *pool = cli->pool;
+	const char *type = slurm->srun ? mg_choose_type(pool, facts, slurm->default_type,
+							mg_env_get(&cli->env, "I_MPI_PMI_LIBRARY"))
+				       : NULL;
+	struct mg_list words = { .pool = pool };
+
+	if (!facts->family)
+		return NULL;
+	for (size_t i = 0; i < cli->operands.count; i++)
+		mg_list_add(&words, mg_shell_word(pool, cli->operands.items[i]));
+	return mg_format(pool, "%s -n N %s",
+			 type ? mg_format(pool, "srun --mpi=%s", type)
+			      : mg_shell_word(pool, own_launcher(pool, facts)),
+			 mg_join(&words, " "));
+}
+
+static const char *describe_mpi(struct mg_pool *pool, const struct mg_facts *facts)
+{
+	if (facts->kind == MG_PROGRAM_PLAIN)
+		return "none";
+	if (facts->kind != MG_PROGRAM_MPI)
+		return "unknown; MPIGUARD_LIBRARY can name its library";
+	return mg_format(pool, "%s%s", mg_facts_mpi(pool, facts),
+			 facts->guessed ? " (if it imports its Python MPI module)" : "");
+}
+
+static void print_row(const struct cli *cli, const char *label, const char *value)
+{
+	if (value)
+		cli_print(cli, "%-9s%s", label, value);
+}
+
+static void print_text(const struct cli *cli, const struct mg_facts *facts, const char *launch)
+{
+	if (!facts->program)
+		return;
+	print_row(cli, "program", facts->program);
+	print_row(cli, "MPI", describe_mpi(cli->pool, facts));
+	print_row(cli, "library", facts->library);
+	if (facts->family)
+		print_row(cli, "PMIx",
+			  facts->client_path ? mg_format(cli->pool, "%s (%s)",
+							 mg_or(facts->client_version, "unknown version"),
+							 facts->client_path)
+					     : "none linked");
+	print_row(cli, "speaks", facts->speaks);
+	print_row(cli, "launch", launch);
+}
+
+static int inspect(struct cli *cli)
+{
+	double timeout = cli_timeout(cli);
+	struct mg_request request;
+	struct mg_slurm slurm;
+	struct mg_facts facts;
+	const char *launch;
+	int status;
+
+	if (cli->operands.count == 0)
+		return cli_usage_error(cli, "name a program");
+	if (timeout < 0 || cli_become_user(cli, true) != EXIT_FINE)
+		return EXIT_USAGE;
+	slurm = mg_slurm_find(&cli->env);
+	request = cli_request(cli, &slurm);
+	facts = cli_probe_here(cli, &request, mg_now() + timeout);
+	launch = launch_line(cli, &slurm, &facts);
+	mg_judge(&cli->findings, &(struct mg_launch){ .program = cli->operands.items[0], .by_hand = true },
+		 &facts, 1);
+	status = !facts.complete || mg_findings_have_error(&cli->findings) ? EXIT_PROBLEM : EXIT_FINE;
+	if (cli_option(cli, "json")) {
+		cli_print(cli, "{\"facts\": %s, \"launch\": %s, \"findings\": %s}",
+			  mg_facts_json(cli->pool, &facts), mg_json_string(cli->pool, launch),
+			  mg_findings_json(&cli->findings));
+	} else {
+		print_text(cli, &facts, launch);
+		cli_report(cli);
+	}
+	return status;
+}
+
+static const struct cli_option options[] = {
+	{ "json", NULL, "print one JSON object" },
+	{ "timeout", "SECONDS", "give up after this long (default 10)" },
+	{ "user", "NAME", "look as this user; root must give it" },
+	{ 0 },
+};
+
+const struct cli_command cli_inspect = { "inspect", "PROGRAM",
+					 "Show a program's MPI and how to launch it here", inspect, options };

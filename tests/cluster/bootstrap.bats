@@ -1,0 +1,163 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
+# Every way of choosing a bootstrap starts, and Slurm's keeps its external-launcher behaviour.
+# bats file_tags=portable,injects
+
+load helpers
+
+# ssh_is_repaired LAUNCH...: it fails on stock Slurm, and runs over ssh with the plugin.
+ssh_is_repaired() {
+	stock
+	run "$@"
+	no_job
+	says 'unknown option -- -'
+	plugin
+	run "$@"
+	one_job 2
+	used_ssh
+}
+
+@test "Intel MPI: mpirun -launcher=ssh" {
+	need intel
+	ssh_is_repaired job -N2 'with-mpi intel mpirun -launcher=ssh -n 2 hello-intel'
+}
+
+@test "Intel MPI: mpirun -rsh=ssh" {
+	need intel
+	ssh_is_repaired job -N2 'with-mpi intel mpirun -rsh=ssh -n 2 hello-intel'
+}
+
+@test "Intel MPI: mpirun -bootstrap ssh" {
+	need intel
+	ssh_is_repaired job -N2 'with-mpi intel mpirun -bootstrap ssh -n 2 hello-intel'
+}
+
+@test "Intel MPI: I_MPI_HYDRA_BOOTSTRAP=ssh exported inside the job" {
+	need intel
+	ssh_is_repaired job -N2 'export I_MPI_HYDRA_BOOTSTRAP=ssh; with-mpi intel mpirun -n 2 hello-intel'
+}
+
+@test "Intel MPI: sbatch --export=ALL,I_MPI_HYDRA_BOOTSTRAP=ssh" {
+	need intel
+	ssh_is_repaired job -N2 --export=ALL,I_MPI_HYDRA_BOOTSTRAP=ssh \
+		'with-mpi intel mpirun -n 2 hello-intel'
+}
+
+@test "MPICH: mpiexec -launcher ssh" {
+	ssh_is_repaired job -N2 'mpiexec.hydra -launcher ssh -n 2 hello-mpich'
+}
+
+@test "MPICH: HYDRA_LAUNCHER=ssh" {
+	ssh_is_repaired job -N2 'HYDRA_LAUNCHER=ssh mpiexec.hydra -n 2 hello-mpich'
+}
+
+@test "ssh bootstrap from salloc's shell" {
+	ssh_is_repaired login 'salloc -N2 mpiexec.hydra -launcher ssh -n 2 hello-mpich'
+}
+
+@test "ssh bootstrap from salloc with use_interactive_step" {
+	reconfigure LaunchParameters=use_interactive_step
+	printf '#!/bin/sh\necho "shell on $(hostname)"\nexec %s\n' \
+		'mpiexec.hydra -launcher ssh -n 2 hello-mpich' >"$here/shell"
+	chmod +x "$here/shell"
+	ssh_is_repaired terminal "SHELL=$HERE/shell salloc -N2"
+	says 'shell on n1'
+}
+
+@test "ssh bootstrap from an srun --pty shell" {
+	ssh_is_repaired terminal \
+		"srun -N2 --pty bash -c '[ \$SLURM_PROCID = 1 ] || mpiexec.hydra -launcher ssh -n 2 hello-mpich'"
+}
+
+# bats test_tags=main
+@test "Open MPI 5's mpirun starts while another step holds the CPUs" {
+	local script="$BUSY; mpirun.openmpi -n 4 hello-debian"
+	run job -N2 -n4 "$script"
+	ranks 4 2
+	silent
+	stock
+	hangs job -N2 -n4 "$script"
+	no_job
+}
+
+# starts_beside_busy_step MPI [SHELL TEXT]
+starts_beside_busy_step() {
+	need "$1"
+	run job -N2 -n4 "$BUSY; ${2:-} with-mpi $1 mpirun -n 4 hello-$1"
+	one_job 4 2
+	used_no_ssh
+}
+
+@test "the Slurm bootstrap stays an external launcher for every MPI" {
+	for mpi in debian mpich intel ompi4 mpich5; do
+		starts_beside_busy_step "$mpi"
+	done
+}
+
+# bats test_tags=main
+@test "the same under MpiParams=disable_slurm_hydra_bootstrap" {
+	reconfigure MpiParams=disable_slurm_hydra_bootstrap
+	for mpi in debian mpich intel ompi4; do
+		starts_beside_busy_step "$mpi"
+	done
+	stock
+	dirty
+	LIMIT=4 run job -N2 -n4 "$BUSY; with-mpi intel mpirun -n 4 hello-intel"
+	no_job
+}
+
+@test "the same when a script sets its own OMPI_MCA_plm_slurm_args" {
+	starts_beside_busy_step ompi4 OMPI_MCA_plm_slurm_args=--quiet
+	stock
+	hangs job -N2 -n4 "$BUSY; OMPI_MCA_plm_slurm_args=--quiet with-mpi ompi4 mpirun -n 4 hello-ompi4"
+}
+
+@test "daemons keep the flag when MPIGUARD_DISABLE is set after the job has started" {
+	starts_beside_busy_step mpich MPIGUARD_DISABLE=1
+}
+
+@test "a user's own steps are never external launchers" {
+	run job -N2 -n4 "$BUSY"'
+		ln -s /bin/true a
+		for step in "srun -I1 -J orted ./a" "srun -I1 echo prted" "srun -I1 -Jprted true"; do
+			$step 2>/dev/null && echo "started: $step"
+		done
+		mpirun.openmpi -n 1 srun -I1 true &>/dev/null && echo "started: a rank of Open MPI"
+		srun -I1 --external-launcher -N1 -n1 echo end'
+	never_says started
+	has_line end
+}
+
+@test "ranks do not inherit SLURM_EXTERNAL_LAUNCHER" {
+	need intel
+	run job -N2 'with-mpi intel mpirun -n 2 bash -c "echo flag=\${SLURM_EXTERNAL_LAUNCHER-unset}"'
+	count 2 flag=unset
+}
+
+@test "a user's own arguments survive sbatch, salloc and srun" {
+	local names='I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS HYDRA_LAUNCHER_EXTRA_ARGS'
+	names+=' OMPI_MCA_plm_slurm_args PRTE_MCA_plm_slurm_args'
+	local own="for name in $names; do export \$name='-o  A=\"b c\"'; done"
+	for launch in "batch 'printenv $names'" "salloc -Q printenv $names" "srun printenv $names" \
+		"salloc -Q srun srun --overlap printenv $names"; do
+		run login "$own; $launch"
+		count 4 '-o  A="b c"'
+		never_says external-launcher
+	done
+	stock
+	run login "$own; salloc -Q printenv $names; srun printenv $names"
+	never_says 'A='
+}
+
+@test "with task/affinity, ranks under mpirun keep all of the job's cores" {
+	need intel ompi4
+	reconfigure TaskPlugin=task/affinity
+	run job -N2 -n4 'srun --cpu-bind=cores nproc
+		echo "hydra $(mpiexec.hydra -n 4 nproc | xargs)"
+		echo "intel $(I_MPI_PIN=off with-mpi intel mpirun -n 4 nproc | xargs)"
+		echo "ompi4 $(with-mpi ompi4 mpirun --bind-to none -n 4 nproc | xargs)"
+		echo "debian $(mpirun.openmpi --bind-to none -n 4 nproc | xargs)"'
+	has_line 1
+	says 'hydra 2 2 2 2' 'intel 2 2 2 2' 'ompi4 2 2 2 2' 'debian 2 2 2 2'
+}

@@ -1,0 +1,224 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2154 # bats sets $output and $status, and the lab its own variables.
+# What the cluster tests share. Each test starts with the plugin on, in a folder of its own.
+
+bats_require_minimum_version 1.8.0
+
+# shellcheck source=contrib/lab/common.sh
+. "$BATS_TEST_DIRNAME/../../contrib/lab/common.sh"
+# shellcheck source=contrib/lab/nodes.sh
+. "$lab_dir/nodes.sh"
+
+PLUGIN=/usr/local/lib/slurm/spank_mpiguard.so
+# For scripts that start without the user's environment.
+# shellcheck disable=SC2034
+PATH_ON_NODES=${LAB_SLURM:+$LAB_SLURM/bin:}$lab_path
+
+setup() {
+	here=$(mktemp -d "$state/home/$lab_user/test.XXXXXX")
+	chown 2000:2000 "$here"
+	chmod 755 "$here"
+	HERE=/home/$lab_user/${here##*/}
+	plugin
+	for node in $(node_names); do
+		root "$node" ': >/var/log/sshd.log; : >/var/log/syslog'
+	done
+}
+
+teardown() {
+	rm -rf "$state"/etc-slurm/plugstack.conf*
+	if [[ -e $BATS_TEST_TMPDIR/dirty ]] || ! poll 3 no_jobs; then
+		cluster_reboot
+	fi
+}
+
+# Running things. The time limit only ends a hang; no test measures speed.
+
+# on NODE SCRIPT: as the ordinary user, in the test's folder.
+on() {
+	on_node "$lab_user" "$1" env -C "$HERE" HELLO_MARK="$HERE/started" \
+		timeout -k 2 "${LIMIT:-90}" bash -c "$2" </dev/null 3>&-
+}
+
+login() {
+	on head "$1"
+}
+
+root() {
+	on_node root "$1" env -C "$HERE" bash -ec "$2" </dev/null 3>&-
+}
+
+# job [SBATCH OPTION...] SCRIPT
+job() {
+	local limit=${LIMIT:-60}
+	LIMIT=90 login "BATCH_SECONDS=$limit batch ${*@Q}"
+}
+
+# terminal SCRIPT: like login, on a pseudo-terminal.
+terminal() {
+	login "script -qec ${1@Q} /dev/null | tr -d '\0\r'; exit \${PIPESTATUS[0]}"
+}
+
+# hangs COMMAND...: for launches that stock Slurm never ends.
+hangs() {
+	dirty
+	LIMIT=4 run "$@"
+	((status == 124 || status == 137)) || fail "it did not hang"
+}
+
+# Changing the cluster.
+
+plugin() {
+	echo "${PLUGIN_NEED:-optional} $PLUGIN $*" >"$state/etc-slurm/plugstack.conf"
+}
+
+stock() {
+	: >"$state/etc-slurm/plugstack.conf"
+}
+
+second_plugin() {
+	root head "gcc -shared -fPIC ${LAB_SLURM:+-I$LAB_SLURM/include} -o other.so /src/tests/cluster/other_plugin.c"
+	echo "required $HERE/other.so" >>"$state/etc-slurm/plugstack.conf"
+}
+
+# The next test gets fresh nodes.
+dirty() {
+	touch "$BATS_TEST_TMPDIR/dirty"
+}
+
+# reconfigure KEY=VALUE...
+reconfigure() {
+	dirty
+	cluster_reboot "$@"
+}
+
+# damage NODE SCRIPT: as root, on that node's own file system.
+damage() {
+	dirty
+	root "$@"
+}
+
+remove_libpmix() {
+	damage "$1" 'rm /usr/lib/*/pmix2/lib/libpmix.so* /usr/lib/*/libpmix.so*'
+}
+
+# need MPI...
+need() {
+	local name
+	for name; do
+		[[ $name == debian || $name == mpich || -e $conda_layer/opt/mpi/$name/.complete ]] ||
+			skip "$name comes from conda-forge, and there is no micromamba"
+	done
+}
+
+# Shell text that keeps all of a two-node job's CPUs busy.
+# shellcheck disable=SC2016,SC2034
+BUSY='srun -n4 bash -c "touch busy.\$SLURM_PROCID; sleep 60" &
+	until [[ -e busy.0 && -e busy.3 ]]; do sleep 0.05; done; rm busy.*'
+
+# Assertions, on the last `run`.
+
+fail() {
+	printf '%s\nstatus %s, output:\n%s\n' "$1" "${status:-}" "${output:-}" >&2
+	return 1
+}
+
+succeeded() {
+	((status == 0)) || fail "it failed"
+}
+
+failed() {
+	((status != 0 && status != 124 && status != 137)) || fail "it succeeded or hung"
+}
+
+# says TEXT...
+says() {
+	local text
+	for text; do
+		[[ $output == *"$text"* ]] || fail "missing: $text" || return
+	done
+}
+
+never_says() {
+	[[ $output != *"$1"* ]] || fail "unexpected: $1"
+}
+
+has_line() {
+	grep -qxF -- "$1" <<<"$output" || fail "no such line: $1"
+}
+
+# count N TEXT: so many lines hold the text.
+count() {
+	[[ $(grep -cF -- "$2" <<<"$output") == "$1" ]] || fail "not $1 lines with: $2"
+}
+
+silent() {
+	never_says mpiguard:
+}
+
+# ranks SIZE HOSTS: one MPI job of that size, on that many hosts.
+ranks() {
+	local lines
+	lines=$(grep -oE "rank [0-9]+ of $1 on \S+" <<<"$output") || true
+	succeeded || return
+	[[ $(cut -d' ' -f2 <<<"$lines" | sort -u | grep -c .) == "$1" &&
+	$(cut -d' ' -f6 <<<"$lines" | sort -u | grep -c .) == "$2" ]] ||
+		fail "not one job of $1 ranks on $2 hosts"
+}
+
+# one_job SIZE [HOSTS]: the same, and without a word from mpiguard.
+one_job() {
+	ranks "$1" "${2:-$1}" && silent
+}
+
+separate_runs() {
+	succeeded && count "$1" 'rank 0 of 1 on'
+}
+
+no_job() {
+	! grep -qE 'rank [0-9]+ of ([2-9]|[0-9]{2})' <<<"$output" || fail "it ran as one job"
+}
+
+# refused FINDING NODES: by one message, before any rank started.
+refused() {
+	failed && count 1 'mpiguard: error:' && says "mpiguard: error: $2: " "[$1]" 'mpiguard:   fix: ' ||
+		return
+	[[ ! -e $here/started ]] || fail "a rank was started"
+}
+
+warned() {
+	count 1 'mpiguard: warning:' && says "[$1]" && never_says 'mpiguard: error'
+}
+
+# Forgets that an earlier launch in this test started a rank.
+unmark() {
+	rm -f "$here/started"
+}
+
+no_jobs() {
+	[[ -z $(on_node root head squeue -h) ]]
+}
+
+cluster_is_healthy() {
+	poll 30 no_jobs && poll 30 all_idle || fail "$(on_node root head sh -c 'sinfo -R; squeue -s')"
+}
+
+ssh_logins() {
+	root "$1" 'grep -c Accepted /var/log/sshd.log || true'
+}
+
+used_ssh() {
+	(($(ssh_logins n2) > 0)) || fail "sshd on n2 saw no login"
+}
+
+used_no_ssh() {
+	(($(ssh_logins n2) == 0)) || fail "sshd on n2 saw a login"
+}
+
+syslog() {
+	root "$1" 'grep mpiguard /var/log/syslog || true'
+}
+
+logged() {
+	[[ $(syslog "$1") == *"$2"* ]]
+}

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
+# A job submitted from inside another does not trip over its parent's variables.
+# bats file_tags=portable
+
+load helpers
+
+# repaired STOCK-TEXT LAUNCH: stock Slurm says STOCK-TEXT, and with the plugin the launch works.
+repaired() {
+	stock
+	run login "$2"
+	says "$1"
+	plugin
+	run login "$2"
+	succeeded
+	never_says "$1"
+	silent
+}
+
+# bats test_tags=injects
+@test "--mem-per-cpu inside a --mem job" {
+	repaired 'mutually exclusive' "batch --mem=100 \"batch -N2 --mem-per-cpu=50 'srun hello-mpich'\""
+	one_job 2
+	repaired 'mutually exclusive' "batch --mem=100 \"salloc -Q -N2 --mem-per-cpu=50 mpiexec.hydra hello-mpich\""
+	one_job 2
+}
+
+# bats test_tags=injects
+@test "--mem inside a --mem-per-cpu job, from salloc's shell" {
+	repaired 'mutually exclusive' "salloc -Q --mem-per-cpu=50 batch --mem=100 'srun true'"
+}
+
+# bats test_tags=main
+@test "the parent's CPUs and TRES per task" {
+	repaired 'More processors requested' 'batch -c2 "salloc -Q -n1 srun true"'
+	repaired 'SLURM_TRES_PER_TASK=cpu=2' 'salloc -Q --tres-per-task=cpu=2 salloc -Q -n1 env'
+}
+
+# bats test_tags=main
+@test "the parent step's CPU binding" {
+	reconfigure TaskPlugin=task/affinity
+	repaired 'CPU binding outside of job step allocation' \
+		"srun -w n1 --cpu-bind=map_cpu:0 batch -w n1 'srun true'"
+}
+
+# bats test_tags=main
+@test "the parent step's memory binding" {
+	reconfigure TaskPlugin=task/affinity
+	repaired SLURM_MEM_BIND "srun --mem-bind=local batch env"
+}
+
+# bats test_tags=pmix
+@test "the parent step's PMIx server and MPI type" {
+	repaired SLURM_MPI_TYPE "srun --mpi=pmix batch env"
+	never_says PMIX_SERVER_URI
+	never_says PMIX_RANK
+}
+
+@test "the parent step's PMI descriptor" {
+	stock
+	run login 'srun --mpi=pmi2 batch hello-mpich'
+	failed
+	plugin
+	run login 'srun --mpi=pmi2 batch hello-mpich'
+	separate_runs 1
+}
+
+@test "what the user set on purpose is kept, and so is SLURM_CONF" {
+	run login 'export SLURM_CONF=/etc/slurm/slurm.conf SLURM_CPU_BIND=verbose SLURM_MPI_TYPE=pmi2
+		batch -c2 "export SLURM_CPUS_PER_TASK=1 PMIX_MCA_gds=hash; batch env"'
+	for line in SLURM_CONF=/etc/slurm/slurm.conf SLURM_CPU_BIND=verbose SLURM_MPI_TYPE=pmi2 \
+		SLURM_CPUS_PER_TASK=1 PMIX_MCA_gds=hash; do
+		has_line "$line"
+	done
+}
+
+@test "a job submitted from a login shell is untouched" {
+	run login 'SLURM_MEM_PER_GPU=7 PMI_RANK=3 SLURM_MEM_BIND=local batch env'
+	has_line SLURM_MEM_PER_GPU=7
+	has_line PMI_RANK=3
+	has_line SLURM_MEM_BIND=local
+}
+
+@test "mpiguard's own markers do not reach a job that runs without it" {
+	run login 'OMPI_MCA_plm=rsh batch "batch env"'
+	count 1 SLURM_MPIGUARD_GIVEN=
+	printf '#!/bin/sh\nenv\n' >"$here/script"
+	run login 'OMPI_MCA_plm=rsh batch "sbatch -Q --export=ALL,MPIGUARD_DISABLE=1 -o out script
+		until grep -qs PATH out; do sleep 0.05; done; cat out"'
+	says OMPI_MCA_plm=rsh
+	never_says SLURM_MPIGUARD
+	never_says MPIGUARD_MADE
+}
+
+# bats test_tags=injects
+@test "inherit=keep turns it off" {
+	local launch="batch --mem=100 \"batch --mem-per-cpu=50 'srun true'\""
+	run login "MPIGUARD_INHERIT=keep $launch"
+	says 'mutually exclusive'
+	plugin inherit=keep
+	run login "$launch"
+	says 'mutually exclusive'
+}
+
+@test "after --export=NONE, daemons get the script's environment and the user's steps do not" {
+	need ompi4
+	local script="export PATH=/opt/mpi/ompi4/bin:$PATH_ON_NODES MINE=1
+		srun /usr/bin/env | grep MINE=
+		mpirun -n 2 printenv SLURM_EXPORT_ENV
+		mpirun -n 2 hello-ompi4"
+	run job -N2 --export=NONE "$script"
+	one_job 2
+	never_says MINE=
+	count 2 NONE
+	stock
+	run job -N2 --export=NONE "$script"
+	says 'An ORTE daemon has unexpectedly failed'
+}
