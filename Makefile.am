@@ -48,10 +48,51 @@ mpiguard_SOURCES = \
 	src/cli/wait.c
 mpiguard_LDADD = libhelper.la libcore.la
 
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = contrib/completion/mpiguard
+
 install-data-hook:
 	rm -f '$(DESTDIR)$(plugindir)/spank_mpiguard.la'
 
 uninstall-hook:
 	rm -f '$(DESTDIR)$(plugindir)/spank_mpiguard.so'
 
-EXTRA_DIST = LICENSE README.md contrib docs include spank/exports.map tests
+nodist_man_MANS = docs/mpiguard.1 docs/spank_mpiguard.8
+CLEANFILES = $(nodist_man_MANS)
+substitute = $(MKDIR_P) docs && sed -e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]bindir@|$(bindir)|' \
+	-e 's|[@]plugindir@|$(plugindir)|' -e 's|[@]SLURM_RELEASE@|$(SLURM_RELEASE)|'
+
+docs/mpiguard.1: $(srcdir)/docs/mpiguard.1.in Makefile
+	$(AM_V_GEN)$(substitute) $(srcdir)/docs/mpiguard.1.in >$@
+
+docs/spank_mpiguard.8: $(srcdir)/docs/spank_mpiguard.8.in Makefile
+	$(AM_V_GEN)$(substitute) $(srcdir)/docs/spank_mpiguard.8.in >$@
+
+# These hold the prefix and Slurm's release, so a new configure must rebuild them.
+$(mpiguard_OBJECTS) $(spank_mpiguard_la_OBJECTS) $(libhelper_la_OBJECTS): Makefile
+
+if HAVE_CHECK
+TESTS = unit-tests
+check_PROGRAMS = unit-tests
+unit_tests_SOURCES = \
+	tests/unit/admin.c tests/unit/commands.c tests/unit/edits.c tests/unit/hosts.c \
+	tests/unit/inspect.c tests/unit/main.c tests/unit/process.c tests/unit/report.c \
+	tests/unit/rules.c tests/unit/unit.h
+unit_tests_LDADD = libhelper.la libcore.la $(CHECK_LIBS)
+endif
+
+# Built on request, by tests/fuzz/run and tests/bench/run.
+EXTRA_PROGRAMS = fuzzer bench-reports
+CLEANFILES += $(EXTRA_PROGRAMS)
+fuzzer_SOURCES = tests/fuzz/targets.c
+fuzzer_LDADD = libhelper.la libcore.la
+fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
+bench_reports_SOURCES = tests/bench/reports.c
+bench_reports_LDADD = libcore.la
+
+EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md contrib docs include spank/exports.map tests
+
+# Whole folders are distributed, and a build in the source tree leaves files in them.
+dist-hook:
+	cd '$(distdir)' && chmod -R u+w . && rm -f $(nodist_man_MANS) && \
+		find tests \( -name '*.o' -o -name .deps -o -name .dirstamp \) -prune -exec rm -r {} +

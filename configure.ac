@@ -12,6 +12,9 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
 
+AC_SEARCH_LIBS([clock_gettime], [rt])
+AC_SEARCH_LIBS([pthread_atfork], [pthread])
+
 MG_WARNINGS
 MG_SLURM
 MG_PMIX

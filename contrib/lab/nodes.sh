@@ -58,7 +58,7 @@ write_slurm_conf() {
 	local line file=$state/etc-slurm/slurm.conf
 	sed "s/@NODES@/$compute_count/" "$lab_dir/slurm.conf" >"$file"
 	for line; do
-		sed -i "/^${line%%=*}=/d" "$file"
+		[[ $line != *=* ]] || sed -i "/^${line%%=*}=/d" "$file"
 		echo "$line" >>"$file"
 	done
 	# Older releases cannot do without a cgroup plugin, but need not use it.

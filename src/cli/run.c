@@ -214,7 +214,8 @@ static void check(struct attempt *a)
 			? mg_which(a->pool, a->route.shell.items[0], mg_env_get(&a->env, "PATH"))
 			: NULL;
 	a->launch.program = request.command.count ? request.command.items[request.command.count - 1] : NULL;
-	a->launch.several = a->mpirun.ranks > 1 || (a->mpirun.ranks == 0 && hosts.slots > 1);
+	a->launch.several = a->mpirun.ranks > 1 || (a->mpirun.ranks == 0 &&
+ (hosts.slots > 1 || mg_number(mg_env_get(&a->env, "SLURM_NTASKS")) > 1));
 	a->launch.pmi_steered = mg_pmi_steered(&a->mpirun, &a->env);
 	/* Another agent, such as kubectl, has names of its own. */
 	if (hosts.count > 0 && mg_among(mg_basename(shell), "ssh rsh")) {

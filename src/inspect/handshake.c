@@ -6,6 +6,7 @@
  */
 #include "mpiguard/edits.h"
 #include "mpiguard/file.h"
+#include "mpiguard/hostlist.h"
 #include "mpiguard/inspect.h"
 
 #include <dlfcn.h>
@@ -69,6 +70,11 @@ static pmix_info_t information(const char *key, pmix_value_t value)
 	return info;
 }
 
+static pmix_value_t text(const char *string)
+{
+	return (pmix_value_t){ .type = PMIX_STRING, .data.string = (char *)string };
+}
+
 static void wake(pmix_status_t status, void *semaphore)
 {
 	(void)status;
@@ -81,16 +87,17 @@ static bool finished(pmix_status_t status, sem_t *done)
 }
 
 /* Gives the variables by which the client finds the server, or NULL. */
-static char **start_server(const struct server *server, const char *folder)
+static char **start_server(const struct server *server, const char *folder, const char *host)
 {
 	static pmix_server_module_t no_callbacks;
 	const pmix_proc_t client = { NAMESPACE, 0 };
 	const pmix_value_t one = { .type = PMIX_UINT32, .data.uint32 = 1 };
-	const pmix_value_t place = { .type = PMIX_STRING, .data.string = (char *)folder };
-	pmix_info_t places[] = { information(PMIX_SERVER_TMPDIR, place),
-				 information(PMIX_SYSTEM_TMPDIR, place) };
+	pmix_info_t places[] = { information(PMIX_SERVER_TMPDIR, text(folder)),
+				 information(PMIX_SYSTEM_TMPDIR, text(folder)) };
 	pmix_info_t job[] = { information(PMIX_JOB_SIZE, one), information(PMIX_UNIV_SIZE, one),
-			      information(PMIX_LOCAL_SIZE, one) };
+			      information(PMIX_LOCAL_SIZE, one), information(PMIX_MAX_PROCS, one),
+			      information(PMIX_LOCAL_PEERS, text("0")),
+			      information(PMIX_NODE_MAP, text(host)), information(PMIX_PROC_MAP, text("0")) };
 	char **variables = NULL;
 	sem_t done;
 
@@ -130,7 +137,7 @@ static const char *be_server(const char *const *words, struct mg_env *env)
 	*(void **)&server.register_client = function(pool, library, "PMIx_server_register_client");
 	*(void **)&server.setup_fork = function(pool, library, "PMIx_server_setup_fork");
 	if (!server.init || !server.register_nspace || !server.register_client || !server.setup_fork ||
-	    !(variables = start_server(&server, words[FOLDER])))
+	    !(variables = start_server(&server, words[FOLDER], mg_short_host_name(pool))))
 		return "the server did not start";
 	for (const char *const *word = words + FIXED_WORDS; *word; word++)
 		mg_env_put(env, *word);
@@ -182,6 +189,7 @@ void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadl
 		mg_list_add(&argv, mg_format(pool, "%s=%s", settings.items[i],
 					     mg_env_get(env, settings.items[i])));
 	mg_env_drop(&clean, "PMIX_* PMI_*", NULL);
+	mg_env_set(&clean, "TMPDIR", folder, NULL);
 	server.argv = mg_list_array(&argv);
 	server.envp = mg_env_array(&clean);
 	if (mg_child_run(pool, &server, deadline)) {

@@ -8,7 +8,6 @@
 
 #include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -18,21 +17,22 @@
 /* Others, such as LD_AUDIT and LD_WARN, would make the loader run code or print more. */
 #define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD LD_HWCAP_MASK GLIBC_TUNABLES"
 
-static int note_loader(struct dl_phdr_info *object, size_t size, void *path)
+/* The first object is the helper itself. */
+static int note_loader(struct dl_phdr_info *helper, size_t size, void *path)
 {
 	(void)size;
-	if (object->dlpi_addr != getauxval(AT_BASE) || !mg_is_set(object->dlpi_name))
-		return 0;
-	*(const char **)path = object->dlpi_name;
+	for (size_t i = 0; i < helper->dlpi_phnum; i++)
+		if (helper->dlpi_phdr[i].p_type == PT_INTERP)
+			*(uintptr_t *)path = helper->dlpi_addr + helper->dlpi_phdr[i].p_vaddr;
 	return 1;
 }
 
 static const char *system_loader(void)
 {
-	const char *path = NULL;
+	uintptr_t path = 0;
 
-	dl_iterate_phdr(note_loader, (void *)&path);
-	return path;
+	dl_iterate_phdr(note_loader, &path);
+	return (const char *)path;
 }
 
 bool mg_loader_speaks_for(struct mg_pool *pool, const char *path, const struct mg_elf *elf)

@@ -155,7 +155,7 @@ const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_fa
 			line[length] = '\0';
 			read_line(pool, line + strlen(TAG), nodes, damaged, count);
 		} else if (!stray && length > 0) {
-			stray = mg_strndup(pool, text, length < LINE_LIMIT ? length : LINE_LIMIT);
+			stray = mg_trim(pool, mg_strndup(pool, text, length < LINE_LIMIT ? length : LINE_LIMIT));
 		}
 		text += length + (text[length] != '\0');
 	}

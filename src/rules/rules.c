@@ -218,7 +218,7 @@ static const char *callback_fix(const struct mg_case *c)
 {
 	return mg_format(c->pool,
 			 "ask your administrator to add %s to DNS or /etc/hosts there, or give mpirun "
-			 "-localhost ADDRESS",
+			 "-iface INTERFACE",
 			 mg_or(c->launch->callback, "it"));
 }
 

@@ -28,7 +28,7 @@ setup() {
 teardown() {
 	rm -rf "$state"/etc-slurm/plugstack.conf*
 	if [[ -e $BATS_TEST_TMPDIR/dirty ]] || ! poll 3 no_jobs; then
-		cluster_reboot
+		(cluster_reboot)
 	fi
 }
 
@@ -89,7 +89,7 @@ dirty() {
 # reconfigure KEY=VALUE...
 reconfigure() {
 	dirty
-	cluster_reboot "$@"
+	(cluster_reboot "$@")
 }
 
 # damage NODE SCRIPT: as root, on that node's own file system.
@@ -100,6 +100,25 @@ damage() {
 
 remove_libpmix() {
 	damage "$1" 'rm /usr/lib/*/pmix2/lib/libpmix.so* /usr/lib/*/libpmix.so*'
+}
+
+# forget NODE NAME: that node can no longer resolve the name.
+forget() {
+	damage "$1" "sed -i '/ $2\$/d' /etc/hosts"
+}
+
+# Gives a node a name server, 10.77.0.200, that never answers.
+dead_resolver() {
+	damage "$1" 'ip neighbour add 10.77.0.200 lladdr 02:00:00:00:02:00 dev eth0
+		printf "nameserver 10.77.0.200\noptions timeout:30\n" >/etc/resolv.conf
+		sed -i "s/^hosts:.*/hosts: files dns/" /etc/nsswitch.conf'
+}
+
+# helper_is NODE SCRIPT: that node runs this shell text in place of the helper, which is in $real.
+helper_is() {
+	printf '#!/bin/sh\nreal=/tmp/mpiguard\n%s\n' "$2" >"$here/helper.$1"
+	chmod +x "$here/helper.$1"
+	damage "$1" "cp /usr/local/bin/mpiguard /tmp; mount --bind helper.$1 /usr/local/bin/mpiguard"
 }
 
 # need MPI...

@@ -33,7 +33,7 @@ repaired() {
 
 # bats test_tags=main
 @test "the parent's CPUs and TRES per task" {
-	repaired 'More processors requested' 'batch -c2 "salloc -Q -n1 srun true"'
+	repaired 'More processors requested' 'salloc -Q -c2 salloc -Q -n1 srun true'
 	repaired 'SLURM_TRES_PER_TASK=cpu=2' 'salloc -Q --tres-per-task=cpu=2 salloc -Q -n1 env'
 }
 

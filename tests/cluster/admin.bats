@@ -1,0 +1,188 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
+# mpiguard enable, disable and doctor.
+# bats file_tags=portable
+
+load helpers
+
+ETC=${LAB_SLURM:+$LAB_SLURM/etc}
+ETC=${ETC:-/etc/slurm}
+
+# stack TEXT: plugstack.conf holds exactly this.
+stack() {
+	printf '%b' "$1" >"$state/etc-slurm/plugstack.conf"
+}
+
+# The files of the configuration folder, with their modes, owners and contents.
+snapshot() {
+	root head "cd $ETC; find . -type f -printf '%p %m %u\n' -exec cat {} + | cat -A"
+}
+
+plugin_works() {
+	run login 'srun -N2 hello-mpich'
+	one_job 2
+}
+
+@test "enable makes a missing plugstack.conf and a drop-in, whatever the umask" {
+	rm "$state/etc-slurm/plugstack.conf"
+	run -0 root head 'umask 077; mpiguard enable check=WARN'
+	[[ $(<"$state/etc-slurm/plugstack.conf") == "include $ETC/plugstack.conf.d/mpiguard.conf" ]]
+	[[ $(<"$state/etc-slurm/plugstack.conf.d/mpiguard.conf") == "optional $PLUGIN check=warn" ]]
+	plugin_works
+}
+
+@test "enable keeps every other line, the mode and the owner, and disable restores them" {
+	stack '# site\r\n\n  optional /no/other.so a=b   # why\n'
+	root head "chown munge:alice $ETC/plugstack.conf; chmod 664 $ETC/plugstack.conf"
+	local before
+	before=$(snapshot)
+	root head 'mpiguard enable'
+	[[ $(root head "stat -c '%a %U %G' $ETC/plugstack.conf") == '664 munge alice' ]]
+	root head 'mpiguard disable'
+	[[ $(snapshot) == "$before" ]]
+	run login 'srun -N2 hello-mpich'
+	separate_runs 2
+}
+
+@test "enable copes with a last line that has no newline" {
+	stack '# last'
+	root head 'mpiguard enable'
+	[[ $(head -n 1 "$state/etc-slurm/plugstack.conf") == '# last' ]]
+	plugin_works
+}
+
+@test "enable uses an existing include, and leaves nothing else in its folder" {
+	for pattern in "$ETC/plugstack.conf.d/*" 'plugstack.conf.d/*.conf'; do
+		stack "include $pattern\n"
+		root head 'mpiguard enable --required'
+		[[ $(<"$state/etc-slurm/plugstack.conf") == "include $pattern" ]]
+		[[ $(ls -A "$state/etc-slurm/plugstack.conf.d") == mpiguard.conf ]]
+		grep -q ^required "$state/etc-slurm/plugstack.conf.d/mpiguard.conf"
+		plugin_works
+		root head 'mpiguard disable'
+	done
+}
+
+@test "enable is repeatable, also many times at once, and removes a duplicate" {
+	stock
+	root head 'for i in 1 2 3 4 5 6; do mpiguard enable & done; wait'
+	run -0 root head 'mpiguard enable'
+	has_line 'nothing to change'
+	echo "optional $PLUGIN mode=observe" >>"$state/etc-slurm/plugstack.conf"
+	run -1 root head 'mpiguard doctor'
+	says '[plugin-listed-twice]'
+	root head 'mpiguard enable pmi=auto'
+	run snapshot
+	count 1 spank_mpiguard.so
+	plugin_works
+}
+
+@test "--dry-run shows the change and makes none" {
+	local before
+	before=$(snapshot)
+	run -0 root head 'mpiguard enable --dry-run check=off; mpiguard disable --dry-run'
+	says "would have changed $ETC/plugstack.conf" "  + optional $PLUGIN check=off" "  - optional $PLUGIN"
+	[[ $(snapshot) == "$before" ]]
+}
+
+@test "enable refuses a bad argument, and a user who may not write" {
+	local before
+	before=$(snapshot)
+	run -2 root head 'mpiguard enable check=maybe'
+	says 'enforce, warn, off'
+	run -1 login 'mpiguard enable check=off'
+	says 'Permission denied'
+	[[ $(snapshot) == "$before" ]]
+}
+
+@test "enable rolls back when srun does not load the plugin" {
+	stack 'required /no/other.so\n'
+	local before
+	before=$(snapshot)
+	run -1 root head 'mpiguard enable'
+	says 'srun does not load the plugin' 'every file is as it was'
+	[[ $(snapshot) == "$before" ]]
+}
+
+@test "enable follows PlugStackConfig through an include, and SLURM_CONF" {
+	echo "plugstackconfig=$HERE/site.spank # ours" >"$here/more.conf"
+	reconfigure "Include $HERE/more.conf"
+	root head 'mpiguard enable'
+	[[ -e $here/site.spank.d/mpiguard.conf ]]
+	plugin_works
+	root head "mkdir other; grep -v ^Include $ETC/slurm.conf >other/slurm.conf
+		SLURM_CONF=\$PWD/other/slurm.conf mpiguard enable"
+	[[ -e $here/other/plugstack.conf ]]
+}
+
+# bats test_tags=main
+@test "on a configless cluster the line goes in the file that Slurm ships" {
+	stack 'include /etc/slurm/plugstack.conf.d/*\n'
+	reconfigure SlurmctldParameters=enable_configless
+	for node in n1 n2; do
+		root "$node" 'kill "$(cat /run/slurmd.pid)"; while pgrep -x slurmd >/dev/null; do sleep 0.1; done
+			umount /etc/slurm; rm -rf /etc/slurm; slurmd --conf-server head' &>/dev/null
+	done
+	run -0 root head 'mpiguard enable; scontrol reconfigure'
+	says 'scontrol reconfigure'
+	poll 30 root n2 'grep -qs mpiguard /run/slurm/conf/plugstack.conf'
+	poll 30 root n1 'grep -qs mpiguard /run/slurm/conf/plugstack.conf'
+	poll 30 all_idle
+	run job -w n1,n2 'mpiexec.hydra -launcher ssh hello-mpich'
+	one_job 2
+	run -1 root n2 'mpiguard disable'
+	says 'run this on the controller'
+}
+
+@test "doctor exits 0 on a healthy cluster, for root and for a user" {
+	run -0 root head 'mpiguard doctor --partition all'
+	says 'ok: listed once' 'ok: srun loads it' 'ok: n[1-3]: all checks pass'
+	silent
+	run -0 login 'mpiguard doctor n[1-2]'
+}
+
+@test "doctor names what is wrong in plugstack.conf, each with its fix" {
+	stock
+	run -1 root head 'mpiguard doctor'
+	says '[plugin-not-listed]' 'fix: run mpiguard enable'
+	mkdir "$state/etc-slurm/plugstack.conf.d"
+	echo 'half a line' >"$state/etc-slurm/plugstack.conf.d/sedAb12Cd"
+	stack "optional $PLUGIN chek=off\ninclude $ETC/plugstack.conf.d/*\n"
+	run -1 root head 'mpiguard doctor'
+	says 'chek=off is not an argument' 'sedAb12Cd looks like a leftover' 'sedAb12Cd:1 is not a line'
+	count 3 'fix: '
+}
+
+# Makes a node's copy of the plugin claim to be for Slurm 21.08.
+make_stale() {
+	damage "$1" "echo 'const char plugin_name[] = \"mpiguard\", plugin_type[] = \"spank\";
+		const unsigned plugin_version = 0x150800;' | gcc -shared -fPIC -o /tmp/old.so -xc -
+		mount --bind /tmp/old.so $PLUGIN"
+}
+
+@test "doctor finds a stale or missing plugin on some nodes, and enable refuses a stale one" {
+	make_stale n1
+	damage n2 'mount -t tmpfs tmpfs /usr/local/lib/slurm'
+	damage n3 'mount -t tmpfs tmpfs /usr/local/bin'
+	run -1 root head 'mpiguard doctor n[1-3]'
+	says "n1: $PLUGIN was built for Slurm 21.08" '[plugin-stale]' "n2: $PLUGIN is missing" \
+		'n3: /usr/local/bin/mpiguard is missing'
+	stock
+	run -1 root n1 'mpiguard enable --required'
+	says '[plugin-stale]'
+	[[ ! -s $state/etc-slurm/plugstack.conf ]]
+}
+
+# bats test_tags=pmix
+@test "doctor finds a libpmix that is missing, and one that came after slurmd started" {
+	damage n2 'mv /usr/lib/*/pmix2/lib /tmp/lib'
+	run -1 root head 'mpiguard doctor n[1-3]'
+	says 'error: n2: ' '[pmix-missing]' 'ok: n[1,3]'
+	local restart='kill "$(cat /run/slurmd.pid)"; while pgrep -x slurmd >/dev/null; do sleep 0.1; done; slurmd'
+	root n2 "$restart; until scontrol show slurmd; do sleep 0.1; done; mv /tmp/lib /usr/lib/*/pmix2/" &>/dev/null
+	run -1 root head 'mpiguard doctor n2'
+	says '[slurmd-stale]' 'fix: restart slurmd'
+	root n2 "$restart; until scontrol show slurmd; do sleep 0.1; done" &>/dev/null
+	run -0 root head 'mpiguard doctor n2'
+}

@@ -1,0 +1,188 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
+# mpiguard inspect and check, and what all commands share.
+# bats file_tags=portable
+
+load helpers
+
+# json FILTER: applies it to the last output.
+json() {
+	printf '%s' "$output" >"$here/output.json"
+	login "jq -er ${1@Q} output.json"
+}
+
+# bats test_tags=pmix
+@test "inspect gives the MPI, version, library, PMIx, protocols and command line" {
+	need ompi4 intel
+	run login 'mpiguard inspect hello-ompi4'
+	succeeded
+	has_line 'MPI      Open MPI 4.1.6'
+	has_line 'speaks   pmix'
+	has_line 'launch   srun --mpi=pmix -n N hello-ompi4'
+	says 'library  /opt/mpi/ompi4/lib/libmpi.so.40' 'PMIx     3.2.'
+	run login 'mpiguard inspect hello-intel; mpiguard inspect hostname; mpiguard inspect bash'
+	has_line 'MPI      Intel MPI 2021.17'
+	has_line 'speaks   pmi2 pmix'
+	has_line 'MPI      none'
+	says 'MPI      unknown'
+}
+
+@test "inspect's version is the one that each library gives of itself" {
+	need intel ompi4 mpich5 mvapich
+	cat >"$here/ask.c" <<-'END'
+		#include <stdio.h>
+		int MPI_Get_library_version(char *, int *);
+		int main(void) { static char text[9000]; int n; MPI_Get_library_version(text, &n); puts(text); }
+	END
+	for mpi in debian mpich intel ompi4 mpich5 mvapich; do
+		run login "mpiguard inspect hello-$mpi >facts
+			gcc -o ask ask.c \$(awk '/^library/ { print \$2 }' facts) -Wl,--allow-shlib-undefined
+			version=\$(awk '/^MPI/ { print \$NF }' facts)
+			LD_LIBRARY_PATH=/opt/mpi/$mpi/lib ./ask | head -n 1 | tr ' \tv,' '\n' | grep -xF \$version"
+		succeeded
+	done
+}
+
+@test "the command line that inspect gives runs as one job, with Slurm and without" {
+	need mpich5
+	login 'cp /usr/local/bin/hello-mpich5 "my app"'
+	local launch='line=$(mpiguard inspect "./my app" | sed -n "s/^launch *//p"); echo "$line"; eval "${line/-n N/-n 2}"'
+	stock
+	run login "$launch"
+	ranks 2 1
+	says 'srun --mpi=pmi2'
+	damage head 'mount --bind /dev/null "$(command -v srun)"'
+	run login "$launch"
+	ranks 2 1
+	says /opt/mpi/mpich5/bin/mpirun
+}
+
+# bats test_tags=main
+@test "inspect and check print JSON, also for odd names" {
+	login "cp /usr/local/bin/hello-mpich \$'a \"b\"\\t\\xff'"
+	run login 'mpiguard inspect --json ./a*'
+	[[ $(json '.facts | [.family, .speaks[0], .calls_init] | join(" ")') == 'MPICH pmi2 true' ]]
+	[[ $(json .facts.program) == *'a "b"'$'\t'* ]]
+	damage n2 'rm /usr/lib/*/libmpich.so*'
+	run login 'salloc -Q -N3 mpiguard check --json hello-mpich 2>/dev/null'
+	[[ $(json '[.ok, (.nodes | length), .findings[0].name, .findings[0].nodes] | join(" ")') == 'false 3 library-missing n2' ]]
+}
+
+@test "inspect of a program that is not there exits 1" {
+	run -1 login 'mpiguard inspect ./absent'
+	says '[program-missing]'
+}
+
+# bats test_tags=pmix
+@test "check in an allocation folds like nodes into ranges" {
+	run job -N3 'mpiguard check hello-debian'
+	succeeded
+	[[ ${lines[1]} =~ ^n\[1-3\]\ +[0-9.]+.*Open\ MPI ]] || fail "wrong table"
+	remove_libpmix n2
+	run -1 job -N3 'mpiguard check hello-debian'
+	says 'n[1,3] ' '[pmix-missing]' '[library-missing]'
+	[[ $output =~ n2\ +cannot\ load ]]
+}
+
+# bats test_tags=pmix
+@test "check outside an allocation is about this node, and works as a HealthCheckProgram" {
+	printf '#!/bin/sh\n/usr/local/bin/mpiguard check >%s/check.$(hostname) 2>&1\necho status=$? >>%s/check.$(hostname)\n' \
+		"$HERE" "$HERE" >"$here/health"
+	chmod +x "$here/health"
+	reconfigure "HealthCheckProgram=$HERE/health" HealthCheckInterval=1
+	poll 60 grep -qs status=0 "$here/check.n2"
+	remove_libpmix n2
+	poll 60 grep -qs status=1 "$here/check.n2"
+	run -1 root n2 'mpiguard check'
+	says 'error: n2: ' '[pmix-missing]'
+	run -0 root n1 'mpiguard check'
+}
+
+@test "root looks at a program only with --user" {
+	for command in check inspect; do
+		run -2 root head "mpiguard $command hello-mpich"
+		says 'give --user'
+		run -2 root head "mpiguard $command --user root hello-mpich"
+		run -0 root head "mpiguard $command --user alice hello-mpich"
+	done
+	damage head 'chmod 600 /usr/lib/*/libmpich.so.12'
+	run -1 root head 'mpiguard inspect --user alice hello-mpich'
+	run -2 login 'mpiguard inspect --user munge hello-mpich'
+}
+
+# bats test_tags=main
+@test "check --deep makes a real PMIx connection, and leaves nothing behind" {
+	need ompi4
+	for program in '' hello-debian hello-ompi4; do
+		run -0 job -N2 "mpiguard check --deep $program; ls /tmp"
+		says 'handshake ok'
+		never_says mpiguard-pmix
+	done
+}
+
+# bats test_tags=main
+@test "check --deep finds a mismatch that reading files does not" {
+	need ompi4
+	damage n2 ': >/opt/mpi/ompi4/lib/pmix/mca_psec_native.so'
+	run -0 job -N2 'mpiguard check hello-ompi4'
+	run -1 job -N2 'mpiguard check --deep hello-ompi4'
+	says 'error: n2: no PMIx connection' '[pmix-handshake]'
+	dirty
+	LIMIT=4 run login 'srun -N2 hello-ompi4'
+	no_job
+	run -1 login 'PMIX_MCA_gds=ds12 mpiguard check --deep hello-debian'
+	says '[pmix-handshake]'
+}
+
+# bats test_tags=main
+@test "check --deep inside a pmix step leaves that step's server alone" {
+	run login 'srun -N2 --mpi=pmix sh -c "mpiguard check --local --deep && hello-debian"'
+	one_job 2
+}
+
+@test "every command has --help, and wrong usage exits 2" {
+	for command in check inspect run wait doctor enable disable; do
+		run -0 login "mpiguard $command --help"
+		says "Usage: mpiguard $command"
+		run -2 login "mpiguard $command --nonsense"
+		run -0 login 'mpiguard --help'
+		says "  $command "
+	done
+	for words in '' bogus inspect run wait 'wait --timeout' 'wait --timeout=0 n1' 'wait --port 70000 n1' \
+		'check --json=1' 'disable x' 'wait -- -oProxyCommand=x'; do
+		run -2 login "mpiguard $words"
+	done
+}
+
+@test "--version names the Slurm release that it was built for" {
+	run -0 login 'mpiguard --version; srun --version'
+	[[ ${lines[1]} == *" ${lines[0]##* }."* ]]
+}
+
+@test "colour appears only on a terminal, and never under NO_COLOR" {
+	run terminal 'TERM=xterm mpiguard inspect ./absent'
+	says $'\033[1;31merror'
+	run terminal 'TERM=xterm NO_COLOR=1 mpiguard inspect ./absent'
+	says 'mpiguard: error'
+	run login 'TERM=xterm mpiguard inspect ./absent'
+	says 'mpiguard: error'
+}
+
+@test "bash completes commands, options and enable's arguments" {
+	local complete='. /usr/local/share/bash-completion/completions/mpiguard
+		try() { COMP_WORDS=(mpiguard "$@") COMP_CWORD=$#; _mpiguard; echo "${COMPREPLY[*]}"; }'
+	run login "$complete; try d; try check --d; try wait --h; try enable mo"
+	[[ ${lines[*]} == 'doctor disable --deep --hostfile --help mode=active mode=observe' ]] || fail wrong
+}
+
+@test "the plugin links libc alone and exports SPANK's symbols alone" {
+	run login "readelf -d $PLUGIN | grep NEEDED | grep -v ld-linux"
+	count 1 NEEDED
+	says libc.so
+	run login "nm -D --defined-only $PLUGIN | awk '{ print \$3 }' | grep -Ev '^(slurm_spank_|plugin_|spank_plugin_)'"
+	[[ -z $output ]]
+	run login 'ldd /usr/local/bin/mpiguard'
+	never_says slurm
+	never_says pmix
+}

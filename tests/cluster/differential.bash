@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2154 # bats sets $output.
+# Launches that work on stock Slurm must give the same result with the plugin, and no added output.
+
+# An MPI launch that works on stock Slurm, and that the plugin gates.
+# shellcheck disable=SC2034
+SRUN='srun -Q --mpi=pmi2'
+
+# same SCRIPT EXPECTED-TEXT [RUNNER]: the order of lines may differ.
+same() {
+	local without
+	stock
+	[[ -z ${ALSO:-} ]] || "$ALSO"
+	run "${3:-login}" "$1"
+	succeeded && says "$2" || return
+	without=$(sort <<<"$output")
+	plugin
+	[[ -z ${ALSO:-} ]] || "$ALSO"
+	run "${3:-login}" "$1"
+	succeeded || return
+	[[ $(sort <<<"$output") == "$without" ]] || fail "stock Slurm gave: $without"
+}
+
+# two_ranks SRUN-ARGUMENTS
+two_ranks() {
+	same "$SRUN $1" 'rank 1 of 2'
+}

@@ -1,0 +1,171 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
+# The tarball, the packages and the ParallelCluster action.
+# bats file_tags=main
+
+load helpers
+
+TARBALL=/build/objects/mpiguard-0.1.0.tar.gz
+
+setup_file() {
+	on_node root head make -s -C /build/objects dist >/dev/null 3>&-
+}
+
+unpack() {
+	login "tar -xf $TARBALL --strip-components=1 --one-top-level=source"
+}
+
+# installed_plugin_works PREFIX: with the lab's own build out of sight.
+installed_plugin_works() {
+	stock
+	for node in $(node_names); do
+		damage "$node" 'mount --bind /dev/null /usr/local/bin/mpiguard'
+	done
+	root head "$1/bin/mpiguard enable"
+	run login 'srun -N2 hello-mpich'
+	one_job 2
+}
+
+@test "make distcheck passes" {
+	unpack
+	LIMIT=900 run login 'cd source && ./configure -q && make -s -j2 distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0'
+	succeeded
+	says 'ready for distribution'
+}
+
+@test "the tarball builds out of tree with gcc 7.3, without Check or autotools, under any prefix" {
+	need gcc7
+	unpack
+	damage head 'rm /usr/bin/{auto,aclocal,libtoolize}* /usr/include/check.h /usr/lib/*/pkgconfig/check.pc'
+	LIMIT=900 run login 'mkdir build headers && cp -r /usr/include/{slurm,gelf.h,libelf.h} headers && cd build &&
+		../source/configure --enable-werror CPPFLAGS="-I$PWD/../headers" \
+			CC="$(echo /opt/mpi/gcc7/bin/*-linux-gnu-gcc)" \
+			ELF_LIBS="$(echo /usr/lib/*/libelf.so) -Wl,--allow-shlib-undefined" --prefix="$PWD/../there" &&
+		make -s -j2 install && readelf -p .comment mpiguard'
+	succeeded
+	says 7.3.0 'runs no unit tests'
+	installed_plugin_works "$HERE/there"
+}
+
+@test "configure names all that is missing, and warns of another Slurm's headers" {
+	unpack
+	run login 'mkdir -p old/include; cp -r /usr/include/slurm old/include
+		sed -i "s/\(define SLURM_VERSION_NUMBER\) .*/\1 0x170b04/" old/include/slurm/slurm_version.h
+		cd source; ./configure -q --with-slurm=$PWD/../old'
+	succeeded
+	says 'the headers are those of Slurm 23.11, but /usr/bin/srun is 24.11'
+	damage head 'rm /usr/include/gelf.h'
+	run login 'cd source; ./configure -q --with-slurm=/no --with-pmix=/none'
+	failed
+	says /no/include/slurm/spank.h /none/include/pmix_server.h libelf-dev
+}
+
+@test "the man pages are well formed and name every command, option and setting" {
+	run login 'for page in man1/mpiguard.1 man8/spank_mpiguard.8; do sed "s/\\\\-/-/g" /usr/local/share/man/$page; done'
+	local pages=$output
+	never_says @
+	run login 'for command in check inspect run wait doctor enable disable; do
+			echo $command; mpiguard $command --help | grep -o "^  --[a-z-]*"; done
+		srun --help | grep -o -- "--mpi-[a-z]*"; strings /usr/local/bin/mpiguard | grep -x "MPIGUARD_[A-Z]*"
+		MANWIDTH=100 man --warnings mpiguard spank_mpiguard 2>&1 >/dev/null'
+	for word in $output; do
+		[[ $pages == *"$word"* ]] || fail "the man pages lack $word"
+	done
+}
+
+@test "the .deb is tied to this Slurm, does not enable itself, and runs a job" {
+	unpack
+	LIMIT=900 login 'cd source && cp -r contrib/packaging/debian . &&
+		DEB_BUILD_OPTIONS="nocheck parallel=2" dpkg-buildpackage -b -uc' &>"$here/log" || fail "$(tail "$here/log")"
+	run login 'dpkg-deb --field mpiguard_*+slurm24.11_*.deb Depends'
+	says 'slurm-wlm-basic-plugins (>= 24.11~)' '(<< 24.11.999)'
+	stock
+	for node in $(node_names); do damage "$node" 'dpkg --install mpiguard_*.deb' >/dev/null; done
+	run login 'srun -N2 hello-mpich'
+	separate_runs 2
+	installed_plugin_works /usr
+}
+
+@test "the RPM builds, is tied to this Slurm, and has no script that could enable it" {
+	LIMIT=900 run login "rpmbuild --quiet --nodeps --define \"_topdir \$PWD\" -tb $TARBALL &>log || tail -n 20 log
+		rpm -qp --requires --list RPMS/*/mpiguard-0*.slurm24.11.*.rpm
+		echo \"scripts=\$(rpm -qp --scripts RPMS/*/mpiguard-0*.rpm).\""
+	says 'slurm >= 24.11' 'slurm < 24.11.999' slurm/spank_mpiguard.so scripts=.
+}
+
+# Debian's Slurm, arranged as ParallelCluster arranges its own. Only the head has libelf.
+parallelcluster() {
+	rm -rf "${state:?}"/opt-slurm/*
+	root head 'mkdir /opt/slurm/{bin,etc,include}; ln -s /usr/bin/s{run,control,info} /opt/slurm/bin
+		cp -r /usr/include/slurm /opt/slurm/include
+		cp /src/contrib/parallelcluster/install-mpiguard.sh action'
+	reconfigure PlugStackConfig=/opt/slurm/etc/plugstack.conf
+	for node in $(node_names); do
+		root "$node" 'mount --bind /dev/null /usr/local/bin/mpiguard; mkdir /etc/parallelcluster
+			ln -s /usr/lib/*/pmix2 /opt/pmix
+			printf "cfn_node_type=ComputeFleet\ncfn_ebs_shared_dirs=(/a /b)\n" >/etc/parallelcluster/cfnconfig'
+		[[ $node == head ]] || root "$node" 'rm /usr/lib/*/libelf*; mount -o remount,bind,ro /opt/slurm'
+	done
+	root head 'sed -i s/ComputeFleet/HeadNode/ /etc/parallelcluster/cfnconfig'
+}
+
+shared_files() {
+	root head 'find /opt/slurm -type f ! -path "*/retired/*" -exec cksum {} + | sort'
+}
+
+@test "ParallelCluster: a failed download or build leaves the cluster as it was" {
+	parallelcluster
+	local before
+	before=$(shared_files)
+	unpack
+	root head 'echo "#error broken" >>source/src/util/pool.c; tar -czf broken.tgz source'
+	for words in /no/such.tgz "$TARBALL sha256=0123" broken.tgz http://localhost/x.tgz; do
+		run -1 root head "./action $words"
+		says install-mpiguard:
+		[[ $(shared_files) == "$before" ]]
+	done
+	run -0 root n1 "./action $TARBALL"
+	says 'not installed on the head node yet'
+}
+
+@test "ParallelCluster: install, report, upgrade under a running job, and uninstall" {
+	need intel
+	parallelcluster
+	echo 'include /opt/slurm/etc/plugstack.conf.d/*' >"$state/opt-slurm/etc/plugstack.conf"
+	local before installed
+	before=$(shared_files)
+
+	root head "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=localhost 2>/dev/null
+		cp $TARBALL release.tgz; openssl s_server -WWW -accept 127.0.0.1:4433 -key key -cert cert &>/dev/null &
+		mpiguard=/build/objects/mpiguard; \$mpiguard wait --port 4433 localhost"
+	run -0 root head "CURL_CA_BUNDLE=cert ./action https://localhost:4433/release.tgz \
+		sha256=\$(sha256sum <release.tgz | cut -d' ' -f1) timeout=20"
+	installed=$(shared_files)
+	run -0 root n1 './action report'
+	says 'ok: srun loads it'
+
+	local launch='with-mpi intel mpirun -launcher=ssh -n 2 hello-intel'
+	login "sbatch -Q -N2 -o out --wrap 'touch running; until [ -e upgraded ]; do sleep 0.1; done
+		$launch; srun hello-mpich; touch ended'"
+	poll 60 test -e "$here/running"
+	unpack
+	root head 'sed -i "s/PACKAGE_VERSION=.0.1.0./PACKAGE_VERSION=0.2.0/; s/^ VERSION=.0.1.0./ VERSION=0.2.0/" source/configure
+		tar -czf next.tgz source
+		printf "#!/bin/bash\ncp $PWD/next.tgz \"\${!#}\"\n" >aws; chmod +x aws'
+	run -1 root head 'PATH=$PWD:$PATH ./action s3://bucket/next.tgz check=bogus'
+	[[ $(shared_files) == "$installed" ]]
+	run -0 root head 'PATH=$PWD:$PATH ./action s3://bucket/next.tgz; touch upgraded'
+	says 'installed mpiguard 0.2.0'
+	grep -q timeout=20 "$state/opt-slurm/etc/plugstack.conf.d/mpiguard.conf"
+	poll 60 test -e "$here/ended"
+	run cat "$here/out"
+	count 4 ' of 2 on '
+	silent
+	used_ssh
+
+	run -0 root head './action uninstall; ./action uninstall'
+	[[ $(shared_files) == "$before" ]]
+	run job -N2 "$launch"
+	says 'unknown option'
+}

@@ -1,0 +1,194 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
+# mpiguard run, for what the plugin cannot see.
+# bats file_tags=main
+
+load helpers
+
+OMPI4=/opt/mpi/ompi4/bin/mpirun
+
+KUBEFLOW='OMPI_MCA_orte_default_hostfile=$PWD/hosts OMPI_MCA_orte_keep_fqdn_hostnames=true
+	OMPI_MCA_orte_set_default_slots=1 OMPI_MCA_plm_rsh_args="-o ConnectionAttempts=10"'
+
+# Names the nodes as pods, with no Slurm on the launcher.
+pods() {
+	printf '%s.job.svc slots=1\n' head n1 n2 >"$here/hosts"
+	for node in head n1 n2; do
+		damage "$node" 'printf "10.77.0.254 head.job.svc\n10.77.0.1 n1.job.svc\n" >>/etc/hosts'
+	done
+	damage head 'rm /usr/bin/s{run,control,info,queue}; rm -r /usr/lib/*/slurm-wlm'
+}
+
+last_pod_appears() {
+	for node in head n1 n2; do
+		root "$node" "(sleep $1; echo 10.77.0.2 n2.job.svc >>/etc/hosts) &>/dev/null &"
+	done
+}
+
+@test "with Kubeflow's variables, Open MPI 5 and 4.1 both run on all three hosts" {
+	need ompi4
+	pods
+	last_pod_appears 0
+	run login "export ${KUBEFLOW//$'\n'/}; mpiguard run -- mpirun.openmpi -n 3 hello-debian"
+	one_job 3
+	run login "export ${KUBEFLOW//$'\n'/}; mpiguard run -- $OMPI4 -n 3 hello-ompi4"
+	one_job 3
+	run login "export ${KUBEFLOW//$'\n'/}; mpirun.openmpi -n 2 hello-debian"
+	ranks 2 1
+}
+
+@test "a worker whose name resolves only after a few seconds is waited for" {
+	pods
+	last_pod_appears 3
+	run login 'mpirun.openmpi --hostfile hosts hello-debian'
+	failed
+	run login 'mpiguard run --timeout 60 -- mpirun.openmpi --hostfile hosts hello-debian'
+	one_job 3
+}
+
+@test "a worker that never resolves is named at the deadline" {
+	pods
+	run -1 login "export ${KUBEFLOW//$'\n'/}; mpiguard run --timeout 2 -- mpirun.openmpi hello-debian"
+	refused host-unresolved n2.job.svc
+}
+
+@test "a worker whose sshd starts late is waited for, and one without is named" {
+	damage n2 'kill "$(cat /run/sshd.pid)"'
+	run -1 login 'mpiguard run --timeout 2 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
+	refused host-unreachable n2
+	root n2 '(sleep 1; /usr/sbin/sshd -o UsePAM=no) &>/dev/null &'
+	run login 'mpiguard run --timeout 60 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
+	one_job 2
+}
+
+@test "hostfiles named by Hydra's variables are waited for" {
+	need intel
+	echo gone >"$here/hosts"
+	run -1 login 'HYDRA_HOST_FILE=hosts mpiguard run --timeout 1 -- mpiexec.hydra hello-mpich'
+	refused host-unresolved gone
+	run -1 login 'I_MPI_HYDRA_HOST_FILE=hosts with-mpi intel mpiguard run --timeout 1 -- mpirun hello-intel'
+	refused host-unresolved gone
+}
+
+@test "a name that ssh's configuration or another agent resolves is not waited for" {
+	printf 'Host alias\nHostName n2\nInclude /etc/ssh/ssh_config\n' >"$here/config"
+	run -0 login 'OMPI_MCA_plm_rsh_args="-F $PWD/config" mpiguard run -- mpirun.openmpi -H alias hostname'
+	has_line n2
+	printf '#!/bin/sh\nshift\nexec ssh n2 "$@"\n' >"$here/agent"
+	chmod +x "$here/agent"
+	run -0 login 'OMPI_MCA_plm_rsh_agent=$PWD/agent mpiguard run -- mpirun.openmpi -H pod hostname'
+	has_line n2
+}
+
+@test "libraries are checked on each host that ssh reaches, whatever the program's name" {
+	login "cp /usr/local/bin/hello-mpich 'a b;\$(touch started)'"
+	damage n2 'rm /usr/lib/*/libmpich.so*'
+	run -1 login 'mpiguard run -- mpiexec.hydra -hosts n1,n2,n3 ./a*'
+	refused library-missing n2
+	run login 'mpiguard run -- mpiexec.hydra -hosts n1,n3 ./a*'
+	one_job 2
+	run -1 job -N2 'mpiguard run -- mpiexec.hydra -launcher ssh hello-mpich'
+	says 'error: n2: ' '[library-missing]'
+}
+
+@test "a broken host that may get no rank is only warned about" {
+	damage n3 'rm /usr/lib/*/libmpich.so*'
+	run login 'mpiguard run -- mpiexec.hydra -hosts n1,n2,n3 -n 2 hello-mpich'
+	ranks 2 2
+	warned library-missing
+}
+
+@test "a host that cannot resolve the launcher is named" {
+	forget n2 head
+	run -1 login 'mpiguard run --timeout 2 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
+	refused host-unresolved n2
+	says 'cannot resolve head'
+}
+
+@test "hosts without mpiguard are mentioned once, and the job runs" {
+	for node in n1 n2; do
+		damage "$node" 'cp /usr/local/bin/hello-mpich /usr/bin; mount -t tmpfs tmpfs /usr/local/bin'
+	done
+	run login 'mpiguard run -- mpiexec.hydra -hosts n1,n2 hello-mpich'
+	ranks 2 2
+	count 1 mpiguard:
+	says 'n[1-2]: not checked: mpiguard is not installed there'
+}
+
+@test "the launcher is checked against the program, on one node too" {
+	run -1 login 'mpiguard run -- mpirun.openmpi -n 2 hello-mpich'
+	refused launcher-mismatch head
+	says 'mpirun of Open MPI 5.0'
+	run -1 job -n2 'mpiguard run -- mpiexec.hydra hello-debian'
+	says '[launcher-mismatch]'
+	run login 'mpiguard run -- mpirun.openmpi -n 2 hello-debian'
+	one_job 2 1
+	run login 'MPIGUARD_CHECK=warn mpiguard run -- mpirun.openmpi -n 2 hello-mpich'
+	separate_runs 2
+	warned launcher-mismatch
+}
+
+@test "the bootstrap is reconciled without the plugin, and Slurm's keeps its flag" {
+	need intel
+	stock
+	run job -N2 'with-mpi intel mpiguard run -- mpirun -launcher=ssh -n 2 hello-intel'
+	one_job 2
+	used_ssh
+	run job -N2 -n4 "$BUSY; mpiguard run -- mpiexec.hydra hello-mpich"
+	one_job 4 2
+}
+
+@test "what a script exports late is translated" {
+	local script='export OMPI_MCA_rmaps_base_oversubscribe=1; RUN mpirun.openmpi -n 2 hello-debian'
+	run job -n1 "${script/RUN/}"
+	says 'not enough slots'
+	run job -n1 "${script/RUN/mpiguard run --}"
+	one_job 2 1
+}
+
+@test "the process, its stdin and its exit status are the command's own" {
+	run -7 login 'echo in | mpiguard run -- mpiexec.hydra -n 1 sh -c "cat; exit 7"'
+	has_line in
+	run login 'mpiguard run -- sh -c "echo \$\$; ulimit -Sn; grep Sig[BI] /proc/self/status" >with & echo $! >without; wait
+		sh -c "ulimit -Sn; grep Sig[BI] /proc/self/status" >>without & wait; diff with without'
+	succeeded
+	run -127 login 'mpiguard run -- no-such-command'
+}
+
+@test "the deadline never limits the job" {
+	run -0 login 'mpiguard run --timeout 1 -- mpiexec.hydra -hosts n1 sh -c "sleep 2; echo done"'
+	has_line 'done'
+}
+
+# misread LAUNCHER TEXT WHAT: the launcher really fails on this hostfile, and run says why.
+misread() {
+	# shellcheck disable=SC2059 # The text holds escapes.
+	printf "$2" >"$here/hosts"
+	LIMIT=10 run login "mpiguard run -- $1 -hostfile hosts -n 1 hostname >log 2>&1; tr -d '\0' <log"
+	says 'hosts:1: ' "misreads $3"
+	! grep -qx n1 <<<"$output" || fail "the launcher understood it"
+}
+
+@test "forms that the launcher would misread are pointed out" {
+	need ompi4 mpich5
+	for launcher in mpirun.openmpi "$OMPI4"; do
+		misread "$launcher" 'n1:2\n' host:N
+		misread "$launcher" 'n1\r\n' 'Windows line ends'
+		misread "$launcher" '\xef\xbb\xbfn1\n' 'a byte-order mark'
+	done
+	misread mpiexec.hydra 'n1 slots=2\n' 'host slots=N'
+	misread /opt/mpi/mpich5/bin/mpiexec 'n1\t# note\n' 'a tab'
+	printf 'n1:2\r\n' >"$here/hosts"
+	run login 'mpiguard run -- mpiexec.hydra -f hosts hello-mpich'
+	one_job 2 1
+}
+
+@test "a host name is never taken for an ssh option" {
+	printf 'n1\n-oProxyCommand=touch${IFS}started\n' >"$here/hosts"
+	printf '#!/bin/sh\necho "$*" >>calls\nexec /usr/bin/ssh "$@"\n' >"$here/ssh"
+	chmod +x "$here/ssh"
+	run login 'PATH=$PWD:$PATH mpiguard run -- mpiexec.hydra -f hosts -n 1 true; cat calls'
+	says 'hosts:2: ' 'is not a host name' '-oBatchMode=yes -- n1 env'
+	! grep -q ProxyCommand "$here/calls"
+}

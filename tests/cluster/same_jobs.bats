@@ -1,0 +1,176 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
+# No false refusals: kinds of jobs, steps, programs and sites.
+# bats file_tags=portable
+
+load helpers
+load differential
+
+# with_own_library [LINKER OPTION]: ./app needs lib/libextra.so, which ./prolog would supply.
+with_own_library() {
+	login "mkdir lib; echo 'int extra;' | gcc -shared -fPIC -o lib/libextra.so -xc -
+		mpicc.mpich -o app /src/contrib/lab/hello.c -Wl,--no-as-needed -Llib -lextra ${1:-}"
+	printf '#!/bin/sh\necho export LD_LIBRARY_PATH=%s/lib\n' "$HERE" >"$here/prolog"
+	chmod +x "$here/prolog"
+}
+
+@test "same: a job array" {
+	same "sbatch -Q -a 1-2 -N2 -o out.%a --wrap '$SRUN hello-mpich'
+		while [[ \$(squeue -h) ]]; do sleep 0.1; done; cat out.* | cut -d' ' -f1-4" 'rank 1 of 2'
+}
+
+# bats test_tags=main
+@test "same: a heterogeneous job" {
+	two_ranks '-n1 -w n1 hello-mpich : -n1 -w n2 hello-mpich'
+}
+
+# bats test_tags=main
+@test "same: a heterogeneous step in an ordinary job" {
+	same "salloc -Q -N2 $SRUN -N1 -n1 hello-mpich : -N1 -n1 hello-mpich" 'rank 1 of 2'
+}
+
+# bats test_tags=main
+@test "same: steps on one part of a heterogeneous job" {
+	same "salloc -Q -w n1 -n2 : -w n2 -n2 sh -c '$SRUN hello-mpich; $SRUN --het-group=1 hello-mpich'" \
+		'rank 1 of 2 on n2'
+}
+
+@test "same: --multi-prog" {
+	printf '0 hello-mpich\n1 hello-mpich second\n' >"$here/programs"
+	two_ranks '-N2 --multi-prog programs'
+}
+
+@test "same: --bcast of a program that only this host has" {
+	damage head 'cp /usr/local/bin/hello-mpich /tmp/app'
+	two_ranks '-N2 --bcast=/tmp/copy /tmp/app'
+}
+
+@test "same: a program that exists only on the nodes" {
+	for node in n1 n2; do damage "$node" 'cp /usr/local/bin/hello-mpich /tmp/app'; done
+	two_ranks '-N2 /tmp/app'
+}
+
+@test "same: a library that exists only on the nodes" {
+	damage head 'rm /usr/lib/*/libmpich.so*'
+	two_ranks '-N2 hello-mpich'
+}
+
+@test "same: a program that can be run but not read" {
+	root head 'install -m 711 /usr/local/bin/hello-mpich app'
+	two_ranks '-N2 ./app'
+}
+
+@test "same: a program that finds its libraries from \$ORIGIN, through a link" {
+	with_own_library '-Wl,-rpath,\$ORIGIN/lib'
+	login 'mkdir elsewhere; ln -s ../app elsewhere/app'
+	two_ranks '-N2 elsewhere/app'
+}
+
+@test "same: the user's task prolog supplies a library" {
+	with_own_library
+	two_ranks '-N2 --task-prolog=$PWD/prolog ./app'
+}
+
+@test "same: the site's task prolog supplies a library" {
+	with_own_library
+	reconfigure "TaskProlog=$HERE/prolog"
+	two_ranks '-N2 ./app'
+}
+
+@test "same: a wrapper script supplies a library" {
+	with_own_library
+	two_ranks '-N2 sh -c "LD_LIBRARY_PATH=lib exec ./app"'
+}
+
+@test "same: env supplies a library" {
+	with_own_library
+	two_ranks '-N2 env LD_LIBRARY_PATH=lib ./app'
+}
+
+@test "same: mpirun supplies a library" {
+	with_own_library
+	same 'salloc -Q -N2 mpiexec.hydra -genv LD_LIBRARY_PATH $PWD/lib ./app' 'rank 1 of 2'
+}
+
+@test "same: a second plugin's option supplies a library" {
+	with_own_library
+	ALSO=second_plugin two_ranks '-N2 --other-image $PWD/lib ./app'
+}
+
+@test "same: a second plugin that is only loaded" {
+	ALSO=second_plugin two_ranks '-N2 hello-mpich'
+}
+
+@test "same: concurrent steps" {
+	same "salloc -Q -N2 -n4 bash -c 'for i in 1 2 3 4; do
+		$SRUN --exact -N2 -n2 hello-mpich 2>&1 | grep -v \"step creation\|Step created\" & done; wait'" 'rank 1 of 2'
+}
+
+@test "same: a step on part of a job whose other node is broken" {
+	damage n3 'rm /usr/lib/*/libmpich.so*'
+	same "salloc -Q -N3 $SRUN -N2 -n2 -x n3 hello-mpich" 'rank 1 of 2'
+}
+
+@test "same: --relative in a job whose first node is broken" {
+	damage n1 'rm /usr/lib/*/libmpich.so*'
+	same "salloc -Q -N3 $SRUN -N2 -n2 -r1 hello-mpich" 'rank 1 of 2'
+}
+
+@test "same: --jobid from outside the job" {
+	same "salloc -Q -N2 sh -c 'env -i PATH=\$PATH $SRUN --jobid=\$SLURM_JOB_ID -N2 hello-mpich'" 'rank 1 of 2'
+}
+
+@test "same: all of the memory and CPUs in use by the step" {
+	same "salloc -Q -N2 --mem=60 -c2 $SRUN hello-mpich" 'rank 1 of 2'
+}
+
+@test "same: tight memory limits" {
+	reconfigure JobAcctGatherType=jobacct_gather/linux JobAcctGatherParams=OverMemoryKill \
+		JobAcctGatherFrequency=1
+	same "ulimit -d 1000000; $SRUN -N2 --mem=200 hello-mpich" 'rank 1 of 2'
+}
+
+@test "same: more ranks than CPUs" {
+	same "$SRUN -N2 -n8 --overcommit hello-mpich" 'rank 7 of 8'
+}
+
+@test "same: mpirun with two programs" {
+	same 'salloc -Q -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich' 'rank 1 of 2'
+}
+
+@test "same: mpirun with a program that uses no MPI" {
+	same 'salloc -Q -N2 sh -c "mpirun.openmpi hostname; mpiexec.hydra hostname"' n2
+}
+
+@test "same: mpirun's working folder" {
+	login 'mkdir sub; cp /usr/local/bin/hello-mpich sub/app'
+	same 'salloc -Q -N2 mpiexec.hydra -wdir $PWD/sub ./app' 'rank 1 of 2'
+}
+
+@test "same: a program that links one MPI and never starts it, under the wrong type" {
+	login 'echo "int puts(); int main(void) { puts(\"ran\"); }" |
+		mpicc.mpich -Wl,--no-as-needed -o app -xc -'
+	same 'srun -Q -N2 ./app' ran
+}
+
+@test "same: MpiDefault=pmi2" {
+	reconfigure MpiDefault=pmi2
+	same 'srun -Q -N2 hello-mpich; srun -Q -N2 hostname' 'rank 1 of 2'
+}
+
+# bats test_tags=main
+@test "same: MpiDefault=pmix" {
+	reconfigure MpiDefault=pmix
+	same 'srun -Q -N2 hello-debian; srun -Q -N2 sh -c hello-debian; salloc -Q -N2 mpiexec.hydra hello-mpich' \
+		'rank 1 of 2'
+}
+
+@test "same: LaunchParameters=test_exec" {
+	reconfigure LaunchParameters=test_exec
+	two_ranks '-N2 hello-mpich'
+}
+
+@test "same: a required plugin" {
+	PLUGIN_NEED=required two_ranks '-N2 hello-mpich'
+}
