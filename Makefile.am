@@ -34,8 +34,8 @@ libhelper_la_LIBADD = $(ELF_LIBS) -lpthread -ldl
 plugindir = $(libdir)/slurm
 plugin_LTLIBRARIES = spank_mpiguard.la
 spank_mpiguard_la_SOURCES = \
-	spank/allocator.c spank/local.c spank/messages.c spank/options.c spank/plugin.c \
-	spank/plugin.h spank/remote.c spank/slurm_compat.h
+	spank/allocator.c spank/interrupts.c spank/local.c spank/messages.c spank/options.c \
+	spank/plugin.c spank/plugin.h spank/remote.c spank/slurm_compat.h
 spank_mpiguard_la_LIBADD = libcore.la
 # nodelete: salloc's fork handler must outlive Slurm's unloading of the plugin.
 spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
@@ -78,6 +78,7 @@ unit_tests_SOURCES = \
 	tests/unit/admin.c tests/unit/commands.c tests/unit/edits.c tests/unit/hosts.c \
 	tests/unit/inspect.c tests/unit/main.c tests/unit/process.c tests/unit/report.c \
 	tests/unit/rules.c tests/unit/unit.h
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
 unit_tests_LDADD = libhelper.la libcore.la $(CHECK_LIBS)
 endif
 

@@ -6,7 +6,6 @@
 #include "mpiguard/step.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,6 +40,7 @@ static struct mg_context gather_context(void)
 		.parent = parent_path,
 		.parent_argv = mg_list_array(&parent_argv),
 		.memory = mg_format(pool, "/tmp/mpiguard-%lu", (unsigned long)geteuid()),
+		.cancelled = &interrupted,
 		.has_external_launcher = HAS_EXTERNAL_LAUNCHER,
 	};
 }
@@ -111,13 +111,14 @@ void local_after_options(void)
 /* In a file opened with "2>", mpirun writes its own message over ours. */
 static bool message_may_be_lost(void)
 {
-	const char *flags = mg_after(mg_read_file(&plugin.pool, parent_file("fdinfo/2"), 4096, NULL),
-				     "flags:");
+	const char *flags =
+		mg_after(mg_read_file(&plugin.pool, parent_file("fdinfo/2"), 4096, NULL), "flags:");
 	struct stat status;
 
 	if (!step.parent_is_launcher || step.launcher->style != MG_OPEN_MPI)
 		return false;
-	return plugin.message_fd == STDERR_FILENO || !flags || fstat(plugin.message_fd, &status) < 0 ||
+	return plugin.message_fd == STDERR_FILENO || !flags ||
+	       fstat(plugin.message_fd, &status) < 0 ||
 	       (S_ISREG(status.st_mode) && !(strtol(flags, NULL, 8) & O_APPEND));
 }
 
@@ -157,31 +158,45 @@ static bool read_placement(spank_t spank, struct mg_placement *placement)
 	return argc > 0 && is_ordinary_step(placement->step);
 }
 
-void local_before_launch(spank_t spank)
+/* Tells the user what the gate found, and returns whether the step is to be refused. */
+static bool conclude(const struct mg_placement *placement)
 {
 	const struct mg_settings *settings = &plugin.settings;
+	bool refuse;
+
+	if (mg_setting_is(settings, MG_CHECK, "warn"))
+		mg_findings_soften(&step.findings);
+	refuse = mg_findings_have_error(&step.findings) && mg_settings_active(settings);
+	announce_findings(
+		&step.findings,
+		mg_format(&plugin.pool, "job %s step %u", placement->job, placement->step),
+		refuse ? "no rank was started; --mpi-check=warn launches anyway" : NULL);
+	if (step.findings.count > 0 && mg_settings_active(settings) && message_may_be_lost())
+		notify_job(placement->job);
+	return refuse;
+}
+
+void local_before_launch(spank_t spank)
+{
 	struct mg_placement placement = { 0 };
 	const char *note;
 
-	if (!planned || mg_setting_is(settings, MG_DISABLE, "1") ||
-	    mg_setting_is(settings, MG_CHECK, "off") || !read_placement(spank, &placement))
+	if (!planned || mg_setting_is(&plugin.settings, MG_DISABLE, "1") ||
+	    mg_setting_is(&plugin.settings, MG_CHECK, "off") || !read_placement(spank, &placement))
 		return;
+	interrupts_take();
 	note = mg_step_gate(&step, &placement);
+	interrupts_return();
 	if (mg_pool_failed(&plugin.pool))
 		return;
-	if (note)
+	if (interrupted)
+		say(mg_line(&plugin.pool, "interrupted; no rank was started"));
+	else if (note)
 		explain("%s", note);
-	if (mg_setting_is(settings, MG_CHECK, "warn"))
-		mg_findings_soften(&step.findings);
-	refused = mg_findings_have_error(&step.findings) && mg_settings_active(settings);
-	announce_findings(&step.findings,
-			  mg_format(&plugin.pool, "job %s step %u", placement.job, placement.step),
-			  refused ? "no rank was started; --mpi-check=warn launches anyway" : NULL);
-	if (step.findings.count > 0 && mg_settings_active(settings) && message_may_be_lost())
-		notify_job(placement.job);
+	refused = interrupted || conclude(&placement);
 	/*
-	 * Leaving here would strand the step in the controller, and a signal can miss a node that is
-	 * still starting. So the step is launched, and its tasks end before they exec.
+	 * Leaving here would strand the step in the controller, and a signal can miss a node that
+	 * is still starting. So the step is launched, and its tasks end before they exec.
 	 */
 	if (refused)
 		setenv(MG_STEP_REFUSED,

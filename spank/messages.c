@@ -53,8 +53,10 @@ void announce_findings(const struct mg_findings *findings, const char *context, 
 
 	if (findings->count == 0)
 		return;
-	mg_findings_log(findings, observing() ? mg_format(pool, "%s: would report", context) : context);
+	mg_findings_log(findings,
+			observing() ? mg_format(pool, "%s: would report", context) : context);
 	if (!observing() || explaining())
-		say(mg_format(pool, "%s%s", mg_findings_text(findings, mg_wants_colour(plugin.message_fd)),
+		say(mg_format(pool, "%s%s",
+			      mg_findings_text(findings, mg_wants_colour(plugin.message_fd)),
 			      ending ? mg_line(pool, ending) : ""));
 }

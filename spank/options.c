@@ -35,11 +35,11 @@ static void add_errors(struct mg_findings *findings, const struct mg_list *texts
 		       bool error)
 {
 	for (size_t i = 0; i < texts->count; i++)
-		mg_findings_add(findings, (struct mg_finding){
-						  .kind = MG_SETTING_INVALID,
-						  .error = error,
-						  .text = mg_format(&plugin.pool, "%s%s", where,
-								    texts->items[i]) });
+		mg_findings_add(findings,
+				(struct mg_finding){ .kind = MG_SETTING_INVALID,
+						     .error = error,
+						     .text = mg_format(&plugin.pool, "%s%s", where,
+								       texts->items[i]) });
 }
 
 void options_check(const struct mg_env *env, bool strict)

@@ -17,7 +17,8 @@ int slurm_spank_init(spank_t spank, int count, char **args)
 
 	if (context != S_CTX_LOCAL && context != S_CTX_ALLOCATOR && context != S_CTX_REMOTE)
 		return ESPANK_SUCCESS;
-	plugin.settings = mg_settings_of_site(&plugin.pool, (const char *const *)args, (size_t)count);
+	plugin.settings =
+		mg_settings_of_site(&plugin.pool, (const char *const *)args, (size_t)count);
 	plugin.message_fd = STDERR_FILENO;
 	options_register(spank);
 	if (context == S_CTX_LOCAL)

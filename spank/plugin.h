@@ -8,6 +8,8 @@
 #include "mpiguard/finding.h"
 #include "slurm_compat.h"
 
+#include <signal.h>
+
 /* Lives as long as the process that loaded the plugin. */
 struct plugin {
 	struct mg_pool pool;
@@ -33,6 +35,11 @@ void explain(const char *format, ...) MG_PRINTF(1, 2);
 void announce_changes(const struct mg_env *env, const char *context);
 /* Tells the user and syslog; in observe mode, only syslog. `ending` may be NULL. */
 void announce_findings(const struct mg_findings *findings, const char *context, const char *ending);
+
+/* interrupts.c: between these calls, a signal that would end srun sets `interrupted` instead. */
+extern volatile sig_atomic_t interrupted;
+void interrupts_take(void);
+void interrupts_return(void);
 
 /* allocator.c: sbatch and salloc */
 void allocator_after_options(void);

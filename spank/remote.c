@@ -33,7 +33,8 @@ static void apply(spank_t spank, struct mg_env *env)
 	mg_env_settle(env);
 }
 
-static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sent, const char *context)
+static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sent,
+		     const char *context)
 {
 	uint32_t task = 0;
 
@@ -56,12 +57,14 @@ void remote_task(spank_t spank)
 
 	if (spank_get_item(spank, S_JOB_ENV, &entries) != ESPANK_SUCCESS ||
 	    spank_get_item(spank, S_JOB_ID, &job) != ESPANK_SUCCESS ||
-	    spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS || step == SLURM_EXTERN_CONT)
+	    spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS ||
+	    step == SLURM_EXTERN_CONT)
 		return;
 	env = mg_env_from(&plugin.pool, (const char *const *)entries);
 	sent = mg_job_receive(&env, &plugin.settings);
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
-	if (mg_equal(mg_env_get(&sent, MG_STEP_REFUSED), mg_format(&plugin.pool, "%u.%u", job, step)))
+	if (mg_equal(mg_env_get(&sent, MG_STEP_REFUSED),
+		     mg_format(&plugin.pool, "%u.%u", job, step)))
 		_exit(1);
 	if (mg_equal(mg_env_get(&sent, MG_STEP_ROLE), "gate")) {
 		mg_env_set(&env, MG_NODE_PLUGIN_DIR, mg_or(slurm_plugin_dir(), ""), NULL);

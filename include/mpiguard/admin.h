@@ -89,8 +89,8 @@ struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack 
 /* replace.c */
 
 /*
- * Gives a file new text in one step, keeping its mode and owner; NULL removes it. The text is staged
- * under a hidden name in `staging`, where no include matches it. Returns an errno, or 0.
+ * Gives a file new text in one step, keeping its mode and owner; NULL removes it. The text is
+ * staged under a hidden name in `staging`, where no include matches it. Returns an errno, or 0.
  */
 int mg_replace_file(struct mg_pool *pool, const char *path, const char *text, const char *staging);
 

@@ -5,6 +5,7 @@
 
 #include "mpiguard/text.h"
 
+#include <signal.h>
 #include <sys/types.h>
 
 /* A child that writes more than this is given up at once. */
@@ -25,6 +26,8 @@ struct mg_child {
 	 * file system would drain its node.
 	 */
 	bool kill_if_late;
+	/* Once a signal handler sets this, it is as if the deadline had come. May be NULL. */
+	const volatile sig_atomic_t *cancelled;
 
 	enum mg_child_end end;
 	int status;		 /* as from waitpid() */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Readers of the command lines that lead to an MPI program: srun's, mpirun's and wrappers'. Pure. */
+/* Readers of the command lines that lead to an MPI program: srun's, mpirun's and wrappers'. Pure.
+ */
 #ifndef MPIGUARD_COMMANDS_H
 #define MPIGUARD_COMMANDS_H
 
@@ -48,7 +49,7 @@ struct mg_launcher {
 	enum mg_launcher_style style;
 	const char *daemons;
 	const char *executables;
-	const char *misreads; /* hostfile forms, by their names in hostfile.c */
+	const char *misreads;  /* hostfile forms, by their names in hostfile.c */
 	bool outlives_daemons; /* waits for ever when its daemons do not start */
 };
 
@@ -71,11 +72,11 @@ struct mg_mpirun {
 	struct mg_list assignments; /* NAME=VALUE for the ranks, or NAME to pass mpirun's own on */
 	struct mg_list hosts;	    /* as written: "a:2,b" */
 	struct mg_list hostfiles;
-	long ranks;    /* 0 if the launcher decides */
-	bool per_node; /* so many ranks on each node */
+	long ranks;	     /* 0 if the launcher decides */
+	bool per_node;	     /* so many ranks on each node */
 	long ranks_per_host; /* Hydra's -ppn, or 0 */
 	bool own_address;    /* the user says how proxies reach the launcher */
-	bool placed;   /* other options decide which nodes get ranks */
+	bool placed;	     /* other options decide which nodes get ranks */
 	const char *folder;
 	const char *bootstrap;
 	const char *agent; /* a remote shell named outright */

@@ -12,9 +12,9 @@
 
 /* Messages from srun to the tasks of one step. Any SLURM_ variable survives every --export mode. */
 #define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
-#define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	  /* "gate" or "daemon" */
+#define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate" or "daemon" */
 #define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP */
-#define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	  /* the MPI type, if mpiguard chose it */
+#define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
 #define MG_STEP_PMI_LIBRARY "SLURM_MPIGUARD_STEP_PMI_LIBRARY"
 #define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
@@ -48,7 +48,8 @@ void mg_bootstrap_foresee(struct mg_env *env);
 void mg_bootstrap_restore(struct mg_env *env, const struct mg_env *sent);
 /* Takes the flag out of Hydra's arguments. */
 void mg_bootstrap_move_flag(struct mg_env *env);
-/* Points every launcher at the chosen bootstrap. A site's default yields to the user's variables. */
+/* Points every launcher at the chosen bootstrap. A site's default yields to the user's variables.
+ */
 void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
 			 const struct mg_settings *settings);
 
@@ -60,8 +61,8 @@ void mg_translate(struct mg_env *env);
 /* inherit.c */
 
 /* The variables that Slurm sets to describe a job or step, but that users also set on purpose. */
-#define MG_RESOURCE_VARIABLES \
-	"SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_CPUS_PER_TASK " \
+#define MG_RESOURCE_VARIABLES                                                                      \
+	"SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_CPUS_PER_TASK "              \
 	"SLURM_TRES_PER_TASK SLURM_CPUS_PER_GPU"
 #define MG_STEP_VARIABLES "SLURM_CPU_BIND* SLURM_MEM_BIND* SLURM_MPI_TYPE"
 

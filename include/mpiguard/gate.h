@@ -12,22 +12,22 @@
 #define MG_NODE_LIBRARY_PATH "SLURM_MPIGUARD_NODE_LIBRARY_PATH"
 
 /* The variables that decide which program and libraries load. */
-#define MG_LOADING_VARIABLES \
+#define MG_LOADING_VARIABLES                                                                       \
 	"PATH LD_* PYTHONPATH PYTHONHOME PYTHONUSERBASE OPAL_* OMPI_MCA_mca_* PMIX_INSTALL_PREFIX"
 
 /* request.c: what `mpiguard probe` is to look at. Anything may be absent. */
 
 struct mg_request {
-	const char *type;	  /* the step's --mpi type */
-	const char *choosing;	  /* while planning: "yes" if the type may still change, else "no" */
-	const char *plugin_dir;	  /* Slurm's PluginDir */
+	const char *type;	/* the step's --mpi type */
+	const char *choosing;	/* while planning: "yes" if the type may still change, else "no" */
+	const char *plugin_dir; /* Slurm's PluginDir */
 	const char *library_path; /* LD_LIBRARY_PATH of the process that loads Slurm's plugins */
 	const char *library;	  /* --mpi-library */
 	const char *folder;
 	const char *callback;
 	const char *timeout;
-	const char *prefix; /* Open MPI's, which goes before the search paths over ssh */
-	const char *deep;   /* set to ask for a PMIx handshake */
+	const char *prefix;  /* Open MPI's, which goes before the search paths over ssh */
+	const char *deep;    /* set to ask for a PMIx handshake */
 	const char *node;    /* the name to report under */
 	const char *in_step; /* set if the helper is a task, and reports under its number */
 	struct mg_list daemons;

@@ -35,13 +35,15 @@ struct mg_wait {
 
 /*
  * Tries the hosts side by side until all are ready or the deadline, and returns how many are.
- * A lookup cannot be interrupted, so threads may outlast the call. They keep nothing of the caller's.
+ * A lookup cannot be interrupted, so threads may outlast the call. They keep nothing of the
+ * caller's.
  */
 size_t mg_hosts_wait(struct mg_host *hosts, size_t count, const struct mg_wait *how);
 /* Why a host is not ready. */
 const char *mg_host_problem(struct mg_pool *pool, const struct mg_host *host, int port);
 /* Adds one error for each reason that hosts are not ready. */
-void mg_hosts_judge(struct mg_findings *findings, const struct mg_host *hosts, size_t count, int port);
+void mg_hosts_judge(struct mg_findings *findings, const struct mg_host *hosts, size_t count,
+		    int port);
 
 /* hostfile.c */
 
@@ -53,7 +55,7 @@ struct mg_hosts {
 	size_t count;
 	size_t capacity;
 	struct mg_groups seen;
-	struct mg_findings *findings; /* receives what is wrong with the input */
+	struct mg_findings *findings;	    /* receives what is wrong with the input */
 	const struct mg_launcher *launcher; /* which will read the same input; may be NULL */
 	long slots;			    /* in all, counting 1 for an entry that gives none */
 	bool slots_implied;		    /* some entry gave none */

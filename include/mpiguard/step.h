@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * srun's side of a step. srun takes its MPI type and --external-launcher from the environment before
- * it tells a plugin anything, so a step is first planned from the bare command line, and later
- * gated, once it has nodes.
+ * srun's side of a step. srun takes its MPI type and --external-launcher from the environment
+ * before it tells a plugin anything, so a step is first planned from the bare command line, and
+ * later gated, once it has nodes.
  */
 #ifndef MPIGUARD_STEP_H
 #define MPIGUARD_STEP_H
@@ -19,7 +19,8 @@ struct mg_context {
 	const char *const *argv;
 	const char *parent; /* the executable of srun's parent, or NULL */
 	const char *const *parent_argv;
-	const char *memory; /* the file that remembers passes */
+	const char *memory;			/* the file that remembers passes */
+	const volatile sig_atomic_t *cancelled; /* set when the user gives up during the gate */
 	bool has_external_launcher;
 };
 
@@ -65,7 +66,8 @@ struct mg_placement {
 
 /* srun loads the pmix plugin too, and gives up before the gate if it cannot. This says why. */
 void mg_step_judge_own_host(const struct mg_step *step, struct mg_findings *findings);
-/* Runs the gate if the step needs one, and adds to the step's findings. Returns a line to explain. */
+/* Runs the gate if the step needs one, and adds to the step's findings. Returns a line to explain.
+ */
 const char *mg_step_gate(struct mg_step *step, const struct mg_placement *placement);
 
 #endif

@@ -21,11 +21,12 @@ struct checkup {
 static void problem(struct mg_findings *findings, enum mg_finding_kind kind, const char *text,
 		    const char *fix)
 {
-	mg_findings_add(findings,
-			(struct mg_finding){ .kind = kind, .error = true, .text = text, .fix = fix });
+	mg_findings_add(findings, (struct mg_finding){
+					  .kind = kind, .error = true, .text = text, .fix = fix });
 }
 
-static const char *ask_srun(const struct mg_slurm *slurm, const struct mg_env *env, const char *option)
+static const char *ask_srun(const struct mg_slurm *slurm, const struct mg_env *env,
+			    const char *option)
 {
 	struct mg_env clean = mg_env_without_slurm_options(env);
 	struct mg_child srun = { .argv = MG_WORDS(slurm->srun, option),
@@ -66,7 +67,8 @@ bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, 
 			"install mpiguard on this machine, at the same path as on the others");
 	else if (running && !mg_equal(built, running))
 		problem(findings, MG_PLUGIN_STALE,
-			mg_format(pool, "%s was built for Slurm %s, and this is %s", plugin, built, running),
+			mg_format(pool, "%s was built for Slurm %s, and this is %s", plugin, built,
+				  running),
 			REBUILD);
 	return version && (!running || mg_equal(built, running));
 }
@@ -96,15 +98,18 @@ static bool looks_stray(const char *path)
 {
 	const char *name = mg_basename(path);
 
-	return mg_ends(name, "~") || mg_among(strrchr(name, '.'), ".bak .orig .old .swp .rpm* .dpkg-*") ||
-	       (mg_starts(name, "sed") && strlen(name) == strlen("sedXXXXXX") && !strchr(name, '.'));
+	return mg_ends(name, "~") ||
+	       mg_among(strrchr(name, '.'), ".bak .orig .old .swp .rpm* .dpkg-*") ||
+	       (mg_starts(name, "sed") && strlen(name) == strlen("sedXXXXXX") &&
+		!strchr(name, '.'));
 }
 
 static void check_foreign_lines(const struct checkup *c, const struct mg_stack_file *file)
 {
 	if (looks_stray(file->path))
 		problem(c->findings, MG_PLUGSTACK_INVALID,
-			mg_format(c->pool, "%s looks like a leftover, and Slurm reads it", file->path),
+			mg_format(c->pool, "%s looks like a leftover, and Slurm reads it",
+				  file->path),
 			"move it out of that folder");
 	for (size_t i = 0; i < file->count; i++) {
 		const struct mg_stack_line *line = &file->lines[i];
@@ -112,19 +117,22 @@ static void check_foreign_lines(const struct checkup *c, const struct mg_stack_f
 
 		if (line->kind == MG_LINE_INVALID)
 			problem(c->findings, MG_PLUGSTACK_INVALID,
-				mg_format(c->pool, "%s is not a line that Slurm understands", place),
+				mg_format(c->pool, "%s is not a line that Slurm understands",
+					  place),
 				"start it with optional, required or include, or remove it");
 		else if (line->required && !mg_line_is_ours(line) &&
 			 !mg_exists(plugin_path(c, line->path)))
 			problem(c->findings, MG_PLUGSTACK_INVALID,
-				mg_format(c->pool, "%s requires %s, which is missing", place, line->path),
+				mg_format(c->pool, "%s requires %s, which is missing", place,
+					  line->path),
 				"install that plugin or remove the line: it stops every job");
 	}
 }
 
 static void check_our_line(const struct checkup *c, const struct mg_stack_line *line)
 {
-	struct mg_settings settings = mg_settings_of_site(c->pool, line->args.items, line->args.count);
+	struct mg_settings settings =
+		mg_settings_of_site(c->pool, line->args.items, line->args.count);
 	const char *path = plugin_path(c, line->path);
 	const char *why;
 
@@ -153,13 +161,15 @@ static void check_stack(const struct checkup *c)
 	if (stack.error)
 		problem(c->findings, MG_PLUGSTACK_INVALID, stack.error,
 			"make it a text file that every user can read, or remove it");
-	for (const struct mg_stack_file *file = stack.files; file < stack.files + stack.count; file++) {
+	for (const struct mg_stack_file *file = stack.files; file < stack.files + stack.count;
+	     file++) {
 		check_foreign_lines(c, file);
 		for (size_t i = 0; i < file->count * file->times_read; i++) {
 			if (!mg_line_is_ours(&file->lines[i % file->count]))
 				continue;
 			ours = ours ? ours : &file->lines[i % file->count];
-			mg_list_add(&places, mg_format(c->pool, "%s:%zu", file->path, i % file->count + 1));
+			mg_list_add(&places,
+				    mg_format(c->pool, "%s:%zu", file->path, i % file->count + 1));
 		}
 	}
 	if (!ours)
@@ -168,7 +178,8 @@ static void check_stack(const struct checkup *c)
 			"run mpiguard enable");
 	else if (places.count > 1)
 		problem(c->findings, MG_PLUGIN_LISTED_TWICE,
-			mg_format(c->pool, "mpiguard is listed more than once: %s", mg_join(&places, ", ")),
+			mg_format(c->pool, "mpiguard is listed more than once: %s",
+				  mg_join(&places, ", ")),
 			"run mpiguard enable, which keeps one line");
 	else
 		mg_list_add(c->passed, mg_format(c->pool, "listed once, in %s", places.items[0]));
@@ -191,18 +202,21 @@ static const char *find_slurmd(struct mg_pool *pool)
 static void check_slurmd(const struct checkup *c)
 {
 	const char *process = find_slurmd(c->pool);
-	const char *maps =
-		process ? mg_read_file(c->pool, mg_path_in(c->pool, process, "maps"), PROC_LIMIT, NULL) : NULL;
+	const char *maps = process ? mg_read_file(c->pool, mg_path_in(c->pool, process, "maps"),
+						  PROC_LIMIT, NULL)
+				   : NULL;
 
 	if (mg_after(maps, "/mpi_pmix"))
 		mg_list_add(c->passed, "the running slurmd has loaded its pmix plugin");
 	else if (mg_is_set(maps))
 		problem(c->findings, MG_SLURMD_STALE,
-			"the running slurmd started before its pmix plugin could load", "restart slurmd");
+			"the running slurmd started before its pmix plugin could load",
+			"restart slurmd");
 	else if (process)
 		mg_findings_add(c->findings,
-				(struct mg_finding){ .kind = MG_CHECK_INCOMPLETE,
-						     .text = "only root can see whether slurmd loaded PMIx" });
+				(struct mg_finding){
+					.kind = MG_CHECK_INCOMPLETE,
+					.text = "only root can see whether slurmd loaded PMIx" });
 }
 
 static void check_pmix(const struct checkup *c)
@@ -221,8 +235,9 @@ static void check_pmix(const struct checkup *c)
 		c->findings->items[i].fix = "restore it, and then restart slurmd";
 	if (facts.pmix != MG_GOOD)
 		return;
-	mg_list_add(c->passed, mg_format(c->pool, "Slurm's PMIx loads: %s (PMIx %s)", facts.pmix_path,
-					 mg_or(facts.pmix_version, "of unknown version")));
+	mg_list_add(c->passed,
+		    mg_format(c->pool, "Slurm's PMIx loads: %s (PMIx %s)", facts.pmix_path,
+			      mg_or(facts.pmix_version, "of unknown version")));
 	check_slurmd(c);
 }
 

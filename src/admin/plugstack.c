@@ -99,7 +99,8 @@ struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path)
 
 			if (line->kind != MG_LINE_INCLUDE)
 				continue;
-			found = mg_glob(pool, NULL, mg_include_pattern(pool, &stack.files[f], line));
+			found = mg_glob(pool, NULL,
+					mg_include_pattern(pool, &stack.files[f], line));
 			for (size_t n = 0; n < found.count && !stack.error; n++)
 				add_file(&stack, pool, found.items[n]);
 		}

@@ -7,7 +7,8 @@
 
 #define DROP_IN "mpiguard.conf"
 
-static void add(struct mg_rewrites *rewrites, const char *path, const char *before, const char *after)
+static void add(struct mg_rewrites *rewrites, const char *path, const char *before,
+		const char *after)
 {
 	struct mg_rewrite *items;
 
@@ -45,7 +46,8 @@ static bool is_only_ours(const struct mg_stack_file *file)
 }
 
 static bool includes_removed_file(struct mg_pool *pool, const struct mg_stack *stack,
-				  const struct mg_stack_file *file, const struct mg_stack_line *line,
+				  const struct mg_stack_file *file,
+				  const struct mg_stack_line *line,
 				  const struct mg_stack_file *keeper)
 {
 	for (size_t i = 0; line->kind == MG_LINE_INCLUDE && i < stack->count; i++)
@@ -85,11 +87,13 @@ static const char *included_drop_in(struct mg_pool *pool, const struct mg_stack 
 {
 	struct mg_list patterns = { .pool = pool };
 
-	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count; file++)
+	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count;
+	     file++)
 		for (size_t i = 0; i < file->count * file->times_read; i++)
 			if (file->lines[i % file->count].kind == MG_LINE_INCLUDE)
 				mg_list_add(&patterns,
-					    mg_include_pattern(pool, file, &file->lines[i % file->count]));
+					    mg_include_pattern(pool, file,
+							       &file->lines[i % file->count]));
 	for (size_t i = 0; i < patterns.count; i++) {
 		const char *path = mg_path_in(pool, mg_dirname(pool, patterns.items[i]), DROP_IN);
 		size_t readers = 0;
@@ -126,12 +130,13 @@ static void append(struct mg_rewrites *rewrites, const struct mg_stack *stack, c
 }
 
 /* A new include names our file alone: a glob could wake files that nobody meant to load. */
-static void list_afresh(struct mg_rewrites *rewrites, const struct mg_stack *stack, const char *line,
-			bool one_file)
+static void list_afresh(struct mg_rewrites *rewrites, const struct mg_stack *stack,
+			const char *line, bool one_file)
 {
 	struct mg_pool *pool = rewrites->pool;
 	const char *top = stack->files[0].path;
-	const char *path = one_file || strpbrk(top, " \t#*?[") ? top : included_drop_in(pool, stack);
+	const char *path =
+		one_file || strpbrk(top, " \t#*?[") ? top : included_drop_in(pool, stack);
 
 	if (path) {
 		append(rewrites, stack, path, line);

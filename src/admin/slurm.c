@@ -41,7 +41,8 @@ static void take(struct mg_slurm *slurm, struct mg_pool *pool, const char *word)
 	else if (mg_equal(key, "plugstackconfig"))
 		slurm->plugstack = value;
 	else if (mg_equal(key, "slurmctldparameters"))
-		slurm->serves_configs = mg_after(mg_lower(pool, value), "enable_configless") != NULL;
+		slurm->serves_configs =
+			mg_after(mg_lower(pool, value), "enable_configless") != NULL;
 }
 
 /* Slurm allows spaces around the equals sign. */
@@ -69,8 +70,8 @@ static void read_configuration(struct mg_slurm *slurm, struct mg_pool *pool)
 
 	mg_list_add(&files, slurm->conf);
 	for (size_t f = 0; f < files.count && f < MOST_FILES; f++) {
-		struct mg_list lines =
-			mg_split(pool, mg_read_file(pool, files.items[f], MG_CONFIG_LIMIT, NULL), "\n");
+		struct mg_list lines = mg_split(
+			pool, mg_read_file(pool, files.items[f], MG_CONFIG_LIMIT, NULL), "\n");
 
 		for (size_t i = 0; i < lines.count; i++)
 			read_line(slurm, &files, lines.items[i]);
@@ -97,7 +98,8 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 	if (!slurm.conf)
 		return slurm;
 	slurm.conf = mg_path_in(pool, mg_current_folder(pool), slurm.conf);
-	slurm.conf_is_a_copy = mg_equal(slurm.conf, CONFIGLESS_COPY) || mg_after(slurm.conf, "/conf-cache/");
+	slurm.conf_is_a_copy =
+		mg_equal(slurm.conf, CONFIGLESS_COPY) || mg_after(slurm.conf, "/conf-cache/");
 	read_configuration(&slurm, pool);
 	return slurm;
 }

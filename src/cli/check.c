@@ -18,15 +18,18 @@ struct survey {
 static bool in_allocation(const struct cli *cli, const struct mg_slurm *slurm)
 {
 	return slurm->srun && !cli_option(cli, "local") && mg_env_get(&cli->env, "SLURM_JOB_ID") &&
-	       mg_env_get(&cli->env, "SLURM_JOB_NODELIST") && !mg_env_get(&cli->env, "SLURM_SCRIPT_CONTEXT");
+	       mg_env_get(&cli->env, "SLURM_JOB_NODELIST") &&
+	       !mg_env_get(&cli->env, "SLURM_SCRIPT_CONTEXT");
 }
 
 static struct survey survey_job(struct cli *cli, const struct mg_slurm *slurm,
 				const struct mg_request *request, double deadline)
 {
 	struct mg_pool *pool = cli->pool;
-	struct mg_list names = mg_hostlist_expand(pool, mg_env_get(&cli->env, "SLURM_JOB_NODELIST"));
-	struct mg_gate gate = { slurm->srun, mg_env_get(&cli->env, "SLURM_JOB_ID"), NULL, names.count };
+	struct mg_list names =
+		mg_hostlist_expand(pool, mg_env_get(&cli->env, "SLURM_JOB_NODELIST"));
+	struct mg_gate gate = { slurm->srun, mg_env_get(&cli->env, "SLURM_JOB_ID"), NULL,
+				names.count };
 	struct mg_list command = mg_request_command(request, mg_own_path(pool));
 	struct mg_child step = mg_gate_child(&gate, &command, &cli->env);
 	struct survey survey = { mg_alloc(pool, names.count, sizeof(*survey.nodes)), names.count };
@@ -51,7 +54,8 @@ static const char *slurm_cell(struct mg_pool *pool, const struct mg_facts *node)
 		return "-";
 	if (node->pmix != MG_GOOD)
 		return "cannot load";
-	return mg_format(pool, "%s%s", mg_or(node->pmix_version, "loads"), handshakes[node->handshake]);
+	return mg_format(pool, "%s%s", mg_or(node->pmix_version, "loads"),
+			 handshakes[node->handshake]);
 }
 
 static const char *program_cell(struct mg_pool *pool, const struct mg_facts *node)
@@ -61,7 +65,8 @@ static const char *program_cell(struct mg_pool *pool, const struct mg_facts *nod
 	if (node->missing)
 		return "cannot load";
 	if (node->kind == MG_PROGRAM_MPI)
-		return mg_format(pool, "%s%s", mg_facts_mpi(pool, node), node->incomplete ? ", incomplete" : "");
+		return mg_format(pool, "%s%s", mg_facts_mpi(pool, node),
+				 node->incomplete ? ", incomplete" : "");
 	if (!node->program)
 		return "-";
 	return node->kind == MG_PROGRAM_PLAIN ? "no MPI" : "unknown";
@@ -74,10 +79,12 @@ static void print_table(const struct cli *cli, const struct survey *survey)
 	struct mg_list ranges = { .pool = pool };
 	int width = (int)strlen("NODES");
 
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count; node++)
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++)
 		if (node->complete)
 			mg_groups_add(&rows,
-				      mg_format(pool, "%-28s %s", slurm_cell(pool, node), program_cell(pool, node)),
+				      mg_format(pool, "%-28s %s", slurm_cell(pool, node),
+						program_cell(pool, node)),
 				      node->node, node);
 	for (size_t i = 0; i < rows.count; i++) {
 		const char *range = mg_hostlist_fold(pool, &rows.items[i].members);
@@ -103,7 +110,8 @@ static void print_json(const struct cli *cli, const struct survey *survey, int s
 		  mg_findings_json(&cli->findings));
 }
 
-static struct mg_request make_request(const struct cli *cli, const struct mg_slurm *slurm, double timeout)
+static struct mg_request make_request(const struct cli *cli, const struct mg_slurm *slurm,
+				      double timeout)
 {
 	struct mg_request request = cli_request(cli, slurm);
 	struct mg_facts plugins = { 0 };
@@ -158,4 +166,5 @@ static const struct cli_option options[] = {
 };
 
 const struct cli_command cli_check = { "check", "[PROGRAM]",
-				       "Check this node, or all nodes of the allocation", check, options };
+				       "Check this node, or all nodes of the allocation", check,
+				       options };

@@ -48,14 +48,14 @@ static struct mg_finding silence(struct mg_pool *pool, const struct mg_child *ch
 
 	if (mg_after(output, "execve()"))
 		return (struct mg_finding){ MG_PLUGIN_MISSING, true,
-					    .text = mg_format(pool, "%s is missing", mg_own_path(pool)),
+					    .text = mg_format(pool, "%s is missing",
+							      mg_own_path(pool)),
 					    .fix = "install mpiguard there, at the same path" };
-	return (struct mg_finding){
-		MG_CHECK_INCOMPLETE, true,
-		.text = mg_format(pool, "not checked: %s",
-				  mg_or(mg_before(pool, output, "\n"), mg_child_failure(pool, child))),
-		.fix = "run mpiguard doctor on the node itself"
-	};
+	return (struct mg_finding){ MG_CHECK_INCOMPLETE, true,
+				    .text = mg_format(pool, "not checked: %s",
+						      mg_or(mg_before(pool, output, "\n"),
+							    mg_child_failure(pool, child))),
+				    .fix = "run mpiguard doctor on the node itself" };
 }
 
 /* One srun for each node, so that a dead one delays no other. Root needs no allocation. */
@@ -72,11 +72,13 @@ static struct mg_child visit(const struct cli *cli, const struct mg_slurm *slurm
 	if (partition)
 		mg_list_add(&argv, mg_format(cli->pool, "--partition=%s", partition));
 	mg_list_extend(&argv, MG_WORDS(mg_own_path(cli->pool), "doctor", "--brief"));
-	return (struct mg_child){ .argv = mg_list_array(&argv), .envp = envp, .kill_if_late = true };
+	return (struct mg_child){ .argv = mg_list_array(&argv),
+				  .envp = envp,
+				  .kill_if_late = true };
 }
 
-static void examine_nodes(struct cli *cli, const struct mg_slurm *slurm, const struct mg_list *names,
-			  const char *const *envp, double deadline)
+static void examine_nodes(struct cli *cli, const struct mg_slurm *slurm,
+			  const struct mg_list *names, const char *const *envp, double deadline)
 {
 	struct mg_pool *pool = cli->pool;
 	struct mg_child *visits = mg_alloc(pool, names->count, sizeof(*visits));
@@ -110,12 +112,12 @@ static void examine_nodes(struct cli *cli, const struct mg_slurm *slurm, const s
 static const char *partition_nodes(const struct cli *cli, const struct mg_slurm *slurm,
 				   const char *const *envp, double deadline)
 {
-	struct mg_child sinfo = {
-		.argv = MG_WORDS(mg_slurm_command(cli->pool, slurm, "sinfo"), "--noheader", "--format=%N",
-				 mg_format(cli->pool, "--partition=%s", cli_option(cli, "partition"))),
-		.envp = envp,
-		.kill_if_late = true
-	};
+	struct mg_child sinfo = { .argv = MG_WORDS(mg_slurm_command(cli->pool, slurm, "sinfo"),
+						   "--noheader", "--format=%N",
+						   mg_format(cli->pool, "--partition=%s",
+							     cli_option(cli, "partition"))),
+				  .envp = envp,
+				  .kill_if_late = true };
 	bool answered = mg_child_run(cli->pool, &sinfo, deadline);
 	struct mg_list lines = mg_split(cli->pool, mg_buffer_text(&sinfo.output), "\n");
 
@@ -138,7 +140,8 @@ static int doctor(struct cli *cli)
 		return EXIT_PROBLEM;
 	if (!*range && cli_option(cli, "partition") &&
 	    !(range = partition_nodes(cli, &slurm, envp, mg_now() + timeout)))
-		return cli_usage_error(cli, "sinfo gives no nodes for partition %s", cli_option(cli, "partition"));
+		return cli_usage_error(cli, "sinfo gives no nodes for partition %s",
+				       cli_option(cli, "partition"));
 	names = mg_hostlist_expand(cli->pool, range);
 	if (*range && names.count == 0)
 		return cli_usage_error(cli, "%s is not a list of nodes", range);
@@ -146,7 +149,8 @@ static int doctor(struct cli *cli)
 	if (cli_option(cli, "brief")) {
 		for (size_t i = 0; i < cli->findings.count; i++)
 			mg_write_all(STDOUT_FILENO,
-				     mg_format(cli->pool, "%s\n", as_line(cli->pool, &cli->findings.items[i])));
+				     mg_format(cli->pool, "%s\n",
+					       as_line(cli->pool, &cli->findings.items[i])));
 		cli_print(cli, END);
 		return EXIT_FINE;
 	}
@@ -165,4 +169,5 @@ static const struct cli_option options[] = {
 };
 
 const struct cli_command cli_doctor = { "doctor", "[NODELIST]",
-					"Check the installation, here and on the nodes named", doctor, options };
+					"Check the installation, here and on the nodes named",
+					doctor, options };

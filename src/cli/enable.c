@@ -27,7 +27,8 @@ static void show_missing(const struct cli *cli, char sign, const char *text, con
 
 static void show(const struct cli *cli, const struct mg_rewrites *rewrites)
 {
-	for (const struct mg_rewrite *r = rewrites->items; r < rewrites->items + rewrites->count; r++) {
+	for (const struct mg_rewrite *r = rewrites->items; r < rewrites->items + rewrites->count;
+	     r++) {
 		const char *verb = r->before ? "changed" : "created";
 
 		cli_print(cli, "%s%s %s", cli_option(cli, "dry-run") ? "would have " : "",
@@ -65,7 +66,8 @@ static bool carry_out(const struct cli *cli, const struct mg_slurm *slurm,
 	if (why)
 		cli_say(cli, "srun does not load the plugin: %s", why);
 	while (done-- > 0)
-		undone &= write_file(cli, slurm, rewrites->items[done].path, rewrites->items[done].before);
+		undone &= write_file(cli, slurm, rewrites->items[done].path,
+				     rewrites->items[done].before);
 	cli_say(cli, "%s", undone ? "every file is as it was" : "not all of it could be undone");
 	return false;
 }
@@ -75,14 +77,16 @@ static bool keeps_unread_files(const struct cli *cli, struct mg_rewrites *rewrit
 {
 	for (size_t i = 0; i < rewrites->count; i++) {
 		struct mg_rewrite *r = &rewrites->items[i];
-		const char *text = r->before ? NULL : mg_read_file(cli->pool, r->path, MG_CONFIG_LIMIT, NULL);
+		const char *text =
+			r->before ? NULL : mg_read_file(cli->pool, r->path, MG_CONFIG_LIMIT, NULL);
 		struct mg_stack_file file = mg_stack_parse(cli->pool, r->path, text);
 
 		if (!text || (i > 0 && !rewrites->items[i - 1].after))
 			continue;
 		r->before = text;
 		if (file.count > 1 || (file.count == 1 && !mg_line_is_ours(&file.lines[0]))) {
-			cli_say(cli, "%s exists and Slurm does not read it; move it away first", r->path);
+			cli_say(cli, "%s exists and Slurm does not read it; move it away first",
+				r->path);
 			return false;
 		}
 	}
@@ -98,7 +102,8 @@ static int change(struct cli *cli, const char *line)
 	if (!cli_find_slurm(cli, &slurm))
 		return EXIT_PROBLEM;
 	if (slurm.conf_is_a_copy) {
-		cli_say(cli, "%s is a copy that Slurm will overwrite; run this on the controller", slurm.conf);
+		cli_say(cli, "%s is a copy that Slurm will overwrite; run this on the controller",
+			slurm.conf);
 		return EXIT_PROBLEM;
 	}
 	/* Before any file changes: a required plugin that cannot load stops every job. */
@@ -117,7 +122,8 @@ static int change(struct cli *cli, const char *line)
 		return EXIT_PROBLEM;
 	show(cli, &rewrites);
 	if (slurm.serves_configs && rewrites.count > 0)
-		cli_print(cli, "this cluster is configless: send it to the nodes with scontrol reconfigure");
+		cli_print(cli, "this cluster is configless: send it to the nodes with scontrol "
+			       "reconfigure");
 	return EXIT_FINE;
 }
 
@@ -130,14 +136,17 @@ static int enable(struct cli *cli)
 	if (settings.site_errors.count > 0)
 		return cli_usage_error(cli, "%s", settings.site_errors.items[0]);
 	if (strpbrk(MG_PLUGIN, " \t#")) {
-		cli_say(cli, "plugstack.conf cannot hold the path %s; install elsewhere", MG_PLUGIN);
+		cli_say(cli, "plugstack.conf cannot hold the path %s; install elsewhere",
+			MG_PLUGIN);
 		return EXIT_PROBLEM;
 	}
-	mg_list_extend(&words, MG_WORDS(cli_option(cli, "required") ? "required" : "optional", MG_PLUGIN));
+	mg_list_extend(&words,
+		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", MG_PLUGIN));
 	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
 		if (settings.source[which] == MG_FROM_SITE)
-			mg_list_add(&words, mg_format(cli->pool, "%s=%s", mg_setting_table[which].site_key,
-						      settings.value[which]));
+			mg_list_add(&words,
+				    mg_format(cli->pool, "%s=%s", mg_setting_table[which].site_key,
+					      settings.value[which]));
 	return change(cli, mg_join(&words, " "));
 }
 

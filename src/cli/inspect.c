@@ -5,13 +5,15 @@
 #include "mpiguard/json.h"
 #include "mpiguard/rules.h"
 
-/* The mpirun installed with the library: in a bin folder above it, under Debian's name or its own. */
+/* The mpirun installed with the library: in a bin folder above it, under Debian's name or its own.
+ */
 static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *facts)
 {
-	const char *debian = mg_equal(facts->family, "Open MPI") ? "bin/mpirun.openmpi" : "bin/mpirun.mpich";
+	const char *debian =
+		mg_equal(facts->family, "Open MPI") ? "bin/mpirun.openmpi" : "bin/mpirun.mpich";
 
-	for (const char *folder = mg_dirname(pool, mg_or(facts->library, "/")); !mg_among(folder, "/ .");
-	     folder = mg_dirname(pool, folder)) {
+	for (const char *folder = mg_dirname(pool, mg_or(facts->library, "/"));
+	     !mg_among(folder, "/ ."); folder = mg_dirname(pool, folder)) {
 		if (mg_exists(mg_path_in(pool, folder, debian)))
 			return mg_path_in(pool, folder, debian);
 		if (mg_exists(mg_path_in(pool, folder, "bin/mpirun")))
@@ -64,10 +66,11 @@ static void print_text(const struct cli *cli, const struct mg_facts *facts, cons
 	print_row(cli, "library", facts->library);
 	if (facts->family)
 		print_row(cli, "PMIx",
-			  facts->client_path ? mg_format(cli->pool, "%s (%s)",
-							 mg_or(facts->client_version, "unknown version"),
-							 facts->client_path)
-					     : "none linked");
+			  facts->client_path
+				  ? mg_format(cli->pool, "%s (%s)",
+					      mg_or(facts->client_version, "unknown version"),
+					      facts->client_path)
+				  : "none linked");
 	print_row(cli, "speaks", facts->speaks);
 	print_row(cli, "launch", launch);
 }
@@ -89,9 +92,11 @@ static int inspect(struct cli *cli)
 	request = cli_request(cli, &slurm);
 	facts = cli_probe_here(cli, &request, mg_now() + timeout);
 	launch = launch_line(cli, &slurm, &facts);
-	mg_judge(&cli->findings, &(struct mg_launch){ .program = cli->operands.items[0], .by_hand = true },
-		 &facts, 1);
-	status = !facts.complete || mg_findings_have_error(&cli->findings) ? EXIT_PROBLEM : EXIT_FINE;
+	mg_judge(&cli->findings,
+		 &(struct mg_launch){ .program = cli->operands.items[0], .by_hand = true }, &facts,
+		 1);
+	status = !facts.complete || mg_findings_have_error(&cli->findings) ? EXIT_PROBLEM
+									   : EXIT_FINE;
 	if (cli_option(cli, "json")) {
 		cli_print(cli, "{\"facts\": %s, \"launch\": %s, \"findings\": %s}",
 			  mg_facts_json(cli->pool, &facts), mg_json_string(cli->pool, launch),
@@ -111,4 +116,5 @@ static const struct cli_option options[] = {
 };
 
 const struct cli_command cli_inspect = { "inspect", "PROGRAM",
-					 "Show a program's MPI and how to launch it here", inspect, options };
+					 "Show a program's MPI and how to launch it here", inspect,
+					 options };

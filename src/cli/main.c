@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 static const struct cli_command *const commands[] = {
-	&cli_check, &cli_inspect, &cli_run, &cli_wait, &cli_doctor, &cli_enable, &cli_disable, &cli_probe, &cli_handshake,
+	&cli_check,  &cli_inspect, &cli_run,   &cli_wait,      &cli_doctor,
+	&cli_enable, &cli_disable, &cli_probe, &cli_handshake,
 };
 
 static void print_overview(FILE *to)
@@ -29,9 +30,10 @@ static void print_help(const struct cli *cli)
 	cli_print(cli, "%s", "");
 	for (const struct cli_option *option = command->options; option && option->name; option++)
 		if (option->help)
-		cli_print(cli, "  --%-18s %s",
-			  mg_format(cli->pool, "%s %s", option->name, mg_or(option->value, "")),
-			  option->help);
+			cli_print(cli, "  --%-18s %s",
+				  mg_format(cli->pool, "%s %s", option->name,
+					    mg_or(option->value, "")),
+				  option->help);
 	cli_print(cli, "  --%-18s %s", "help", "show this help");
 }
 

@@ -20,10 +20,10 @@ struct attempt {
 	struct cli *cli;
 	struct mg_pool *pool;
 	double deadline;
-	struct mg_env env;	   /* mpirun's own: the user's, and what wrappers add */
-	const char *const *argv;   /* from mpirun's name on */
-	const char *path;	   /* mpirun's */
-	struct mg_launch launch;   /* its launcher is NULL for any other command */
+	struct mg_env env;	 /* mpirun's own: the user's, and what wrappers add */
+	const char *const *argv; /* from mpirun's name on */
+	const char *path;	 /* mpirun's */
+	struct mg_launch launch; /* its launcher is NULL for any other command */
 	struct mg_mpirun mpirun;
 	struct mg_route route;
 };
@@ -46,7 +46,8 @@ static void identify(struct attempt *a)
 		a->mpirun = mg_mpirun_read(a->pool, a->argv, a->launch.launcher->style);
 }
 
-/* Without the plugin nothing would give the flag back to srun, so it goes only if srun is not used. */
+/* Without the plugin nothing would give the flag back to srun, so it goes only if srun is not used.
+ */
 static void reconcile(struct attempt *a, const struct mg_settings *settings)
 {
 	struct mg_env *env = &a->cli->env;
@@ -62,7 +63,8 @@ static void reconcile(struct attempt *a, const struct mg_settings *settings)
 	if (a->launch.launcher)
 		bootstrap = mg_route_of(a->launch.launcher, &a->mpirun, &seen).bootstrap;
 	else
-		bootstrap = mg_or(mg_env_get(&seen, "HYDRA_LAUNCHER"), mg_env_get(&seen, "I_MPI_HYDRA_BOOTSTRAP"));
+		bootstrap = mg_or(mg_env_get(&seen, "HYDRA_LAUNCHER"),
+				  mg_env_get(&seen, "I_MPI_HYDRA_BOOTSTRAP"));
 	if (bootstrap && !mg_equal(bootstrap, "slurm"))
 		mg_bootstrap_move_flag(env);
 	a->env = mg_env_copy(env);
@@ -74,7 +76,8 @@ static struct mg_request program_request(const struct attempt *a, const struct m
 	struct mg_request request = mg_request_new(a->pool);
 
 	request.library = mg_or(mg_env_get(&a->env, mg_setting_table[MG_LIBRARY].variable), NULL);
-	request.folder = mg_path_in(a->pool, mg_current_folder(a->pool), mg_or(a->mpirun.folder, "."));
+	request.folder =
+		mg_path_in(a->pool, mg_current_folder(a->pool), mg_or(a->mpirun.folder, "."));
 	if (a->mpirun.command)
 		mg_request_set_command(&request, a->mpirun.command, assignments);
 	return request;
@@ -107,7 +110,8 @@ static struct mg_request remote_request(struct attempt *a, bool any_local)
 		/* It may have been built to set its prefix. Assuming so can only hide a fault. */
 		request.prefix = mg_or(a->mpirun.prefix, mg_dirname(a->pool, bin));
 		if (a->mpirun.command && mg_exists(mg_path_in(a->pool, bin, daemon)) &&
-		    mg_env_names(&a->env, "OMPI_MCA_orte_launch_agent PRTE_MCA_prte_launch_agent").count == 0)
+		    mg_env_names(&a->env, "OMPI_MCA_orte_launch_agent PRTE_MCA_prte_launch_agent")
+				    .count == 0)
 			mg_list_add(&request.daemons, daemon);
 		return request;
 	}
@@ -133,14 +137,15 @@ static void wait_for_names(struct attempt *a, struct mg_hosts *hosts, bool by_ss
 		      &(struct mg_wait){ look < a->deadline ? look : a->deadline, .once = true });
 	for (size_t i = 0; late.items && i < hosts->count; i++)
 		if (hosts->items[i].state != MG_HOST_READY &&
-		    !mg_equal(mg_before(a->pool, hosts->items[i].name, "."), mg_short_host_name(a->pool)) &&
+		    !mg_equal(mg_before(a->pool, hosts->items[i].name, "."),
+			      mg_short_host_name(a->pool)) &&
 		    !(by_ssh && mg_ssh_redirects(&a->route.shell, &hosts->items[i], &a->env, look)))
 			late.items[late.count++] = hosts->items[i];
 	if (late.count > 0)
 		cli_wait_for(a->cli, &late, 0, a->deadline);
 	for (size_t i = 0; i < hosts->count; i++)
-		hosts->items[i].is_local |=
-			mg_equal(mg_before(a->pool, hosts->items[i].name, "."), mg_short_host_name(a->pool));
+		hosts->items[i].is_local |= mg_equal(mg_before(a->pool, hosts->items[i].name, "."),
+						     mg_short_host_name(a->pool));
 }
 
 /* Where ranks may all go elsewhere, a fault on some hosts is worth a warning and no more. */
@@ -175,7 +180,8 @@ static void check_hosts(struct attempt *a, struct mg_hosts *hosts, struct mg_fac
 			any_local = true;
 		}
 	}
-	mg_ssh_probe(hosts, &a->route.shell, remote_request(a, any_local), nodes, &a->env, a->deadline);
+	mg_ssh_probe(hosts, &a->route.shell, remote_request(a, any_local), nodes, &a->env,
+		     a->deadline);
 	for (size_t i = 0; i < hosts->count; i++)
 		any_report |= nodes[i].complete;
 	a->launch.maybe_idle = !mg_route_fills_hosts(&a->mpirun, hosts, &a->env);
@@ -213,9 +219,12 @@ static void check(struct attempt *a)
 	shell = mg_among(a->route.bootstrap, "ssh rsh") && a->route.shell.count > 0
 			? mg_which(a->pool, a->route.shell.items[0], mg_env_get(&a->env, "PATH"))
 			: NULL;
-	a->launch.program = request.command.count ? request.command.items[request.command.count - 1] : NULL;
-	a->launch.several = a->mpirun.ranks > 1 || (a->mpirun.ranks == 0 &&
- (hosts.slots > 1 || mg_number(mg_env_get(&a->env, "SLURM_NTASKS")) > 1));
+	a->launch.program =
+		request.command.count ? request.command.items[request.command.count - 1] : NULL;
+	a->launch.several =
+		a->mpirun.ranks > 1 ||
+		(a->mpirun.ranks == 0 &&
+		 (hosts.slots > 1 || mg_number(mg_env_get(&a->env, "SLURM_NTASKS")) > 1));
 	a->launch.pmi_steered = mg_pmi_steered(&a->mpirun, &a->env);
 	/* Another agent, such as kubectl, has names of its own. */
 	if (hosts.count > 0 && mg_among(mg_basename(shell), "ssh rsh")) {
@@ -236,7 +245,8 @@ static void check(struct attempt *a)
 	judge(a, &here, 1);
 }
 
-static void explain(const struct cli *cli, const struct mg_env *env, const struct mg_settings *settings)
+static void explain(const struct cli *cli, const struct mg_env *env,
+		    const struct mg_settings *settings)
 {
 	struct mg_list lines = mg_env_explain(env);
 
@@ -273,7 +283,8 @@ static int run(struct cli *cli)
 
 	mg_settings_read_variables(&settings, &cli->env);
 	if (cli->operands.count == 0)
-		return cli_usage_error(cli, "give the command, as in: mpiguard run -- mpirun ./app");
+		return cli_usage_error(cli,
+				       "give the command, as in: mpiguard run -- mpirun ./app");
 	if (mg_setting_is(&settings, MG_DISABLE, "0")) {
 		if (settings.user_errors.count > 0)
 			return cli_usage_error(cli, "%s", settings.user_errors.items[0]);
@@ -290,9 +301,12 @@ static int run(struct cli *cli)
 }
 
 static const struct cli_option options[] = {
-	{ "timeout", "SECONDS", "time for the hosts and the checks, never for the job (default 10)" },
+	{ "timeout", "SECONDS",
+	  "time for the hosts and the checks, never for the job (default 10)" },
 	{ 0 },
 };
 
-const struct cli_command cli_run = { "run", "-- mpirun ...", "Prepare and check a launch, then run it",
-				     run, options, .takes_command = true };
+const struct cli_command cli_run = {
+	"run", "-- mpirun ...", "Prepare and check a launch, then run it",
+	run,   options,		.takes_command = true
+};

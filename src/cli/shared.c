@@ -14,12 +14,14 @@
 double cli_timeout(const struct cli *cli)
 {
 	const struct mg_setting_info *info = &mg_setting_table[MG_TIMEOUT];
-	const char *text =
-		mg_or(cli_option(cli, "timeout"), mg_or(mg_env_get(&cli->env, info->variable), info->initial));
+	const char *text = mg_or(cli_option(cli, "timeout"),
+				 mg_or(mg_env_get(&cli->env, info->variable), info->initial));
 	double seconds = mg_parse_seconds(mg_trim(cli->pool, text));
 
 	if (seconds < 0)
-		cli_usage_error(cli, "\"%s\" is not a timeout; give seconds, above 0 and at most a day", text);
+		cli_usage_error(cli,
+				"\"%s\" is not a timeout; give seconds, above 0 and at most a day",
+				text);
 	return seconds;
 }
 
@@ -33,7 +35,8 @@ int cli_become_user(struct cli *cli, bool has_program)
 	if (name && !user)
 		return cli_usage_error(cli, "there is no user %s", name);
 	if (has_program && geteuid() == 0 && (!user || user->pw_uid == 0))
-		return cli_usage_error(cli, "root looks at a program only as somebody else; give --user NAME");
+		return cli_usage_error(
+			cli, "root looks at a program only as somebody else; give --user NAME");
 	if (!user || user->pw_uid == geteuid())
 		return EXIT_FINE;
 	mg_env_set(&cli->env, "HOME", mg_strdup(cli->pool, user->pw_dir), NULL);
@@ -93,7 +96,8 @@ bool cli_find_slurm(const struct cli *cli, struct mg_slurm *slurm)
 	if (!slurm->srun)
 		cli_say(cli, "there is no srun in PATH; add Slurm's bin folder to it");
 	else if (!slurm->conf)
-		cli_say(cli, "there is no slurm.conf here; set SLURM_CONF, or on a configless cluster "
-			     "run this on the controller");
+		cli_say(cli,
+			"there is no slurm.conf here; set SLURM_CONF, or on a configless cluster "
+			"run this on the controller");
 	return slurm->conf != NULL;
 }

@@ -15,7 +15,8 @@ static int wait_for_hosts(struct cli *cli)
 	if (timeout < 0)
 		return EXIT_USAGE;
 	if (port_text && (port < 1 || port > HIGHEST_PORT))
-		return cli_usage_error(cli, "\"%s\" is not a port; give 1 to %d", port_text, HIGHEST_PORT);
+		return cli_usage_error(cli, "\"%s\" is not a port; give 1 to %d", port_text,
+				       HIGHEST_PORT);
 	if (!hostfile && cli->operands.count == 0)
 		return cli_usage_error(cli, "name some hosts, or a --hostfile");
 	for (size_t i = 0; i < cli->operands.count; i++)
@@ -26,10 +27,11 @@ static int wait_for_hosts(struct cli *cli)
 		mg_hosts_add_file(&hosts, hostfile);
 	if (hosts.count == 0 && !mg_findings_have_error(&cli->findings))
 		mg_findings_add(&cli->findings,
-				(struct mg_finding){ .kind = MG_HOSTFILE_INVALID,
-						     .error = true,
-						     .text = mg_format(cli->pool, "%s names no host",
-								       mg_or(hostfile, "the command line")) });
+				(struct mg_finding){
+					.kind = MG_HOSTFILE_INVALID,
+					.error = true,
+					.text = mg_format(cli->pool, "%s names no host",
+							  mg_or(hostfile, "the command line")) });
 	if (cli_report(cli) != EXIT_FINE)
 		return EXIT_PROBLEM;
 	cli_wait_for(cli, &hosts, (int)port, deadline);

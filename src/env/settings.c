@@ -82,7 +82,8 @@ void mg_settings_offer(struct mg_settings *settings, enum mg_setting which, enum
 	const char *value = normalise(pool, info, text, &valid);
 
 	if (!value) {
-		mg_list_add(source == MG_FROM_SITE ? &settings->site_errors : &settings->user_errors,
+		mg_list_add(source == MG_FROM_SITE ? &settings->site_errors
+						   : &settings->user_errors,
 			    mg_format(pool, "%s=%s is not valid; use %s",
 				      spelling(pool, info, source), text, valid));
 	} else if (source >= settings->source[which]) {
@@ -106,8 +107,8 @@ static void read_site_argument(struct mg_settings *settings, const char *arg)
 		if (mg_setting_table[which].site_key)
 			mg_list_add(&keys, mg_setting_table[which].site_key);
 	}
-	mg_list_add(&settings->site_errors, mg_format(pool, "%s is not an argument; use %s=", arg,
-						      mg_join(&keys, "=, ")));
+	mg_list_add(&settings->site_errors,
+		    mg_format(pool, "%s is not an argument; use %s=", arg, mg_join(&keys, "=, ")));
 }
 
 struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *args, size_t count)

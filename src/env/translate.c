@@ -106,9 +106,9 @@ static const char *ranking(struct mg_pool *pool, const char *value)
 
 static const char *binding(struct mg_pool *pool, const char *value)
 {
-	return value[0] == ':' ? NULL
-			       : policy(pool, value, "none " OBJECTS,
-					"overload-allowed if-supported");
+	return value[0] == ':'
+		       ? NULL
+		       : policy(pool, value, "none " OBJECTS, "overload-allowed if-supported");
 }
 
 static const struct twin {
@@ -174,7 +174,7 @@ static const struct {
  * orte_keep_fqdn_hostnames mpirun takes its own pod.service name for a remote host, and with
  * plm_rsh_num_concurrent it waits for ever for an ssh that now lasts as long as the job.
  */
-#define LAUNCH_SETTINGS \
+#define LAUNCH_SETTINGS                                                                            \
 	OLD "orte_* " OLD "plm_* " OLD "ras_* " OLD "rmaps* " OLD "oob_* " OLD "hwloc_base_* " OLD \
 	    "ess* " OLD "routed* " OLD "odls_*"
 #define SLURMS_OWN OLD "plm_slurm_args " OLD "orte_precondition_transports"
@@ -240,7 +240,8 @@ static void add_switches(struct mg_env *env, const char *users_policy)
 		const char *so_far = mg_or(mg_env_get(env, MAPPING), "");
 
 		if (!boolean(pool, value))
-			remark(env, old, mg_format(pool, "\"%s\" is neither true nor false", value));
+			remark(env, old,
+			       mg_format(pool, "\"%s\" is neither true nor false", value));
 		else if (mg_equal(boolean(pool, value), "0"))
 			continue;
 		else if (users_policy)
@@ -253,7 +254,8 @@ static void add_switches(struct mg_env *env, const char *users_policy)
 	}
 }
 
-/* The size of the first object that a policy names, as its place in OBJECTS, or 0 if it names none. */
+/* The size of the first object that a policy names, as its place in OBJECTS, or 0 if it names none.
+ */
 static size_t level(struct mg_pool *pool, const char *text)
 {
 	struct mg_list objects = mg_split(pool, OBJECTS, " ");
@@ -276,7 +278,8 @@ static void reconcile_binding(struct mg_env *env, const char *users_policy)
 	if (widest == 0 || level(pool, bound) <= widest)
 		return;
 	if (by_default && !users_policy) {
-		mg_env_make(env, MAPPING, mg_format(pool, "%s%s", mg_before(pool, bound, ":"), mapped),
+		mg_env_make(env, MAPPING,
+			    mg_format(pool, "%s%s", mg_before(pool, bound, ":"), mapped),
 			    "Open MPI 5 binds only within what it maps by");
 		return;
 	}

@@ -57,8 +57,9 @@ struct mg_hosts mg_hosts_new(struct mg_findings *findings, const struct mg_launc
 
 static void complain(struct mg_hosts *hosts, const char *text)
 {
-	mg_findings_add(hosts->findings,
-			(struct mg_finding){ .kind = MG_HOSTFILE_INVALID, .error = true, .text = text });
+	mg_findings_add(
+		hosts->findings,
+		(struct mg_finding){ .kind = MG_HOSTFILE_INVALID, .error = true, .text = text });
 }
 
 static void saw(struct reader *reader, enum form form)
@@ -84,7 +85,8 @@ static bool is_ipv6(struct mg_pool *pool, const char *text)
 }
 
 /* Reads [user@]host[:N]. Returns what is wrong, or NULL. */
-static const char *read_host(struct reader *reader, const char *word, struct mg_host *host, long *slots)
+static const char *read_host(struct reader *reader, const char *word, struct mg_host *host,
+			     long *slots)
 {
 	struct mg_pool *pool = reader->pool;
 	const char *count = NULL;
@@ -127,7 +129,8 @@ static const char *read_keys(struct reader *reader, const char *text, long *slot
 		text += strcspn(text, " \t=");
 		text += strspn(text, " \t");
 		if (*text != '=' || !mg_among(key, COUNT_KEYS " " NUMBER_KEYS " " TEXT_KEYS))
-			return mg_format(pool, "\"%s\" is not understood; a line holds one host", key);
+			return mg_format(pool, "\"%s\" is not understood; a line holds one host",
+					 key);
 		text += 1 + strspn(text + 1, " \t");
 		value = mg_before(pool, text, " \t");
 		text += strcspn(text, " \t");
@@ -181,7 +184,8 @@ void mg_hosts_add_list(struct mg_hosts *hosts, const char *list)
 	struct mg_list entries = mg_split(reader.pool, list, ",");
 
 	/* Slurm's ranges, which are commas inside brackets. */
-	if (mg_after(list, "[") && !mg_after(list, ":") && mg_hostlist_expand(reader.pool, list).count)
+	if (mg_after(list, "[") && !mg_after(list, ":") &&
+	    mg_hostlist_expand(reader.pool, list).count)
 		entries = mg_hostlist_expand(reader.pool, list);
 	if (entries.count == 0)
 		complain(hosts, "an empty word is not a host name");
@@ -217,14 +221,15 @@ static void warn_of_forms(const struct reader *reader, const char *name)
 	for (enum form form = 0; form < FORM_COUNT; form++)
 		if (reader->first_use[form] &&
 		    mg_among(forms[form].name, launcher ? launcher->misreads : "bom"))
-			mg_findings_add(reader->hosts->findings,
-					(struct mg_finding){
-						.kind = MG_HOSTFILE_MISREAD,
-						.text = mg_format(reader->pool, "%s:%zu: %s misreads %s", name,
-								  reader->first_use[form],
-								  launcher ? launcher->name : "mpirun",
-								  forms[form].what),
-						.fix = forms[form].fix });
+			mg_findings_add(
+				reader->hosts->findings,
+				(struct mg_finding){
+					.kind = MG_HOSTFILE_MISREAD,
+					.text = mg_format(reader->pool, "%s:%zu: %s misreads %s",
+							  name, reader->first_use[form],
+							  launcher ? launcher->name : "mpirun",
+							  forms[form].what),
+					.fix = forms[form].fix });
 }
 
 void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *text, size_t length)
@@ -239,7 +244,8 @@ void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *tex
 	}
 	for (; text < end && complaints < MOST_COMPLAINTS; reader.line++) {
 		const char *newline = memchr(text, '\n', (size_t)(end - text));
-		const char *error = read_line(&reader, text, (size_t)((newline ? newline : end) - text));
+		const char *error =
+			read_line(&reader, text, (size_t)((newline ? newline : end) - text));
 
 		if (reader.line > MG_HOST_LIMIT) {
 			complain(hosts, mg_format(reader.pool, "%s has more than %d lines", name,
@@ -247,8 +253,10 @@ void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *tex
 			return;
 		}
 		if (error)
-			complain(hosts, mg_format(reader.pool, "%s:%zu: %s%s", name, reader.line, error,
-						  ++complaints < MOST_COMPLAINTS ? "" : "; not reading on"));
+			complain(hosts,
+				 mg_format(reader.pool, "%s:%zu: %s%s", name, reader.line, error,
+					   ++complaints < MOST_COMPLAINTS ? ""
+									  : "; not reading on"));
 		text = newline ? newline + 1 : end;
 	}
 	warn_of_forms(&reader, name);
@@ -263,7 +271,8 @@ void mg_hosts_add_file(struct mg_hosts *hosts, const char *path)
 	if (text)
 		mg_hosts_add_text(hosts, path, text, length);
 	else if (errno == EFBIG)
-		complain(hosts, mg_format(pool, "%s is larger than %zu MB", path, MG_HOSTFILE_LIMIT >> 20));
+		complain(hosts, mg_format(pool, "%s is larger than %zu MB", path,
+					  MG_HOSTFILE_LIMIT >> 20));
 	else
 		complain(hosts, mg_format(pool, "cannot read %s: %s", path, strerror(errno)));
 }

@@ -20,7 +20,9 @@ static struct mg_child ssh_child(const struct mg_list *shell, const struct mg_ho
 	if (host->user)
 		mg_list_extend(&argv, MG_WORDS("-l", host->user));
 	mg_list_extend(&argv, MG_WORDS(option, "--", host->name, command));
-	return (struct mg_child){ .argv = mg_list_array(&argv), .envp = envp, .kill_if_late = true };
+	return (struct mg_child){ .argv = mg_list_array(&argv),
+				  .envp = envp,
+				  .kill_if_late = true };
 }
 
 bool mg_ssh_redirects(const struct mg_list *shell, const struct mg_host *host,
@@ -28,7 +30,8 @@ bool mg_ssh_redirects(const struct mg_list *shell, const struct mg_host *host,
 {
 	struct mg_pool *pool = env->pool;
 	struct mg_child ssh = ssh_child(shell, host, "-G", mg_env_array(env), NULL);
-	const char *settings = mg_child_run(pool, &ssh, deadline) ? mg_buffer_text(&ssh.output) : "";
+	const char *settings =
+		mg_child_run(pool, &ssh, deadline) ? mg_buffer_text(&ssh.output) : "";
 	const char *target = mg_after(settings, "\nhostname ");
 
 	return mg_after(settings, "\nproxyjump ") || mg_after(settings, "\nproxycommand ") ||
@@ -69,18 +72,22 @@ static void explain_silence(struct mg_hosts *hosts, const struct mg_child *child
 		else if (exited_with(&children[i], NO_SUCH_COMMAND))
 			why = "not checked: mpiguard is not installed there";
 		else
-			why = mg_format(pool, "not checked: %s", mg_child_reports(pool, &children[i], &unused, 1));
+			why = mg_format(pool, "not checked: %s",
+					mg_child_reports(pool, &children[i], &unused, 1));
 		mg_groups_add(&causes, why, hosts->items[i].name, &children[i]);
 	}
 	for (size_t i = 0; i < causes.count; i++) {
 		bool down = not_up(pool, causes.items[i].first) != NULL;
 
-		mg_findings_add(hosts->findings,
-				(struct mg_finding){ .kind = down ? MG_HOST_UNREACHABLE : MG_CHECK_INCOMPLETE,
-						     .error = down,
-						     .nodes = mg_hostlist_fold(pool, &causes.items[i].members),
-						     .text = causes.items[i].key,
-						     .fix = down ? "start sshd there, or allow more time with --timeout" : NULL });
+		mg_findings_add(
+			hosts->findings,
+			(struct mg_finding){
+				.kind = down ? MG_HOST_UNREACHABLE : MG_CHECK_INCOMPLETE,
+				.error = down,
+				.nodes = mg_hostlist_fold(pool, &causes.items[i].members),
+				.text = causes.items[i].key,
+				.fix = down ? "start sshd there, or allow more time with --timeout"
+					    : NULL });
 	}
 }
 
@@ -121,7 +128,8 @@ void mg_ssh_probe(struct mg_hosts *hosts, const struct mg_list *shell, struct mg
 		for (size_t n = 0; n < count; n++) {
 			size_t i = pending[n];
 
-			/* An attempt that the deadline cut short says less than the one before it. */
+			/* An attempt that the deadline cut short says less than the one before it.
+			 */
 			if (round[n].end == MG_CHILD_LATE)
 				continue;
 			last[i] = round[n];

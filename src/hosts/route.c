@@ -12,10 +12,12 @@ static const struct source {
 } sources[] = {
 	{ "hydra_bstrap_proxy", "I_MPI_HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP_EXEC",
 	  "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "I_MPI_HYDRA_HOST_FILE" },
-	{ "hydra_pmi_proxy", "HYDRA_LAUNCHER HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC",
-	  "HYDRA_LAUNCHER_EXTRA_ARGS", "HYDRA_HOST_FILE" },
+	{ "hydra_pmi_proxy", "HYDRA_LAUNCHER HYDRA_BOOTSTRAP",
+	  "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC", "HYDRA_LAUNCHER_EXTRA_ARGS",
+	  "HYDRA_HOST_FILE" },
 	{ "orted", "OMPI_MCA_plm", "OMPI_MCA_plm_rsh_agent OMPI_MCA_orte_rsh_agent",
-	  "OMPI_MCA_plm_rsh_args", "OMPI_MCA_orte_default_hostfile", "OMPI_MCA_orte_default_dash_host" },
+	  "OMPI_MCA_plm_rsh_args", "OMPI_MCA_orte_default_hostfile",
+	  "OMPI_MCA_orte_default_dash_host" },
 	{ "prted", "PRTE_MCA_plm", "PRTE_MCA_plm_ssh_agent PRTE_MCA_plm_rsh_agent",
 	  "PRTE_MCA_plm_ssh_args PRTE_MCA_plm_rsh_args", "PRTE_MCA_prte_default_hostfile" },
 };
@@ -55,17 +57,21 @@ struct mg_route mg_route_of(const struct mg_launcher *launcher, const struct mg_
 {
 	struct mg_pool *pool = env->pool;
 	const struct source *source = sources;
-	struct mg_route route = { .shell.pool = pool, .hosts = mpirun->hosts, .hostfiles = mpirun->hostfiles };
+	struct mg_route route = { .shell.pool = pool,
+				  .hosts = mpirun->hosts,
+				  .hostfiles = mpirun->hostfiles };
 	const char *agent;
 
-	while (source < sources + MG_COUNT(sources) - 1 && !mg_among(source->daemon, launcher->daemons))
+	while (source < sources + MG_COUNT(sources) - 1 &&
+	       !mg_among(source->daemon, launcher->daemons))
 		source++;
-	route.bootstrap =
-		bootstrap_of(launcher, mg_or(mpirun->bootstrap, first_set(env, source->bootstrap)), env);
+	route.bootstrap = bootstrap_of(
+		launcher, mg_or(mpirun->bootstrap, first_set(env, source->bootstrap)), env);
 	agent = mg_or(mpirun->agent, mg_or(first_set(env, source->agent), route.bootstrap));
 	/* Open MPI takes a list of agents, "ssh : rsh", and uses the first that exists. */
 	add_words(&route.shell, mg_before(pool, agent, ":"), " \t");
-	add_words(&route.shell, mg_or(mpirun->agent_args, first_set(env, source->agent_args)), " \t");
+	add_words(&route.shell, mg_or(mpirun->agent_args, first_set(env, source->agent_args)),
+		  " \t");
 	if (route.hosts.count > 0 || route.hostfiles.count > 0)
 		return route;
 	/* In a job, Open MPI reads no default hostfile. */
@@ -81,7 +87,8 @@ struct mg_route mg_route_of(const struct mg_launcher *launcher, const struct mg_
 bool mg_route_fills_hosts(const struct mg_mpirun *mpirun, const struct mg_hosts *hosts,
 			  const struct mg_env *env)
 {
-	const char *implied = first_set(env, "PRTE_MCA_prte_set_default_slots OMPI_MCA_orte_set_default_slots");
+	const char *implied =
+		first_set(env, "PRTE_MCA_prte_set_default_slots OMPI_MCA_orte_set_default_slots");
 	/* An entry without a count has one slot, or for some launchers one for each core. */
 	bool counted = !hosts->slots_implied || mg_equal(hosts->launcher->name, "MPICH") ||
 		       (hosts->launcher->style == MG_OPEN_MPI &&
@@ -93,7 +100,8 @@ bool mg_route_fills_hosts(const struct mg_mpirun *mpirun, const struct mg_hosts 
 		return true;
 	if (mpirun->ranks_per_host > 0)
 		return mpirun->ranks > mpirun->ranks_per_host * ((long)hosts->count - 1);
-	if (mpirun->hosts.count == 0 && mpirun->hostfiles.count == 0 && mg_env_get(env, "SLURM_JOBID"))
+	if (mpirun->hosts.count == 0 && mpirun->hostfiles.count == 0 &&
+	    mg_env_get(env, "SLURM_JOBID"))
 		return mg_mpirun_fills_job(mpirun, env);
 	return counted && !mpirun->per_node && mpirun->ranks >= hosts->slots;
 }

@@ -70,7 +70,8 @@ static int try_connect(const struct addrinfo *address, double deadline)
 		return errno;
 	if (connect(socket_fd.fd, address->ai_addr, address->ai_addrlen) < 0)
 		error = errno;
-	if (error == EINPROGRESS && poll(&socket_fd, 1, seconds > 0 ? (int)(seconds * 1000) : 0) <= 0)
+	if (error == EINPROGRESS &&
+	    poll(&socket_fd, 1, seconds > 0 ? (int)(seconds * 1000) : 0) <= 0)
 		error = ETIMEDOUT;
 	if (error == EINPROGRESS)
 		getsockopt(socket_fd.fd, SOL_SOCKET, SO_ERROR, &error, &size);
@@ -115,7 +116,8 @@ static void try_host(struct board *board, struct entry *entry)
 	error = getaddrinfo(entry->host.name, port, &hints, &addresses);
 	if (error) {
 		note(board, entry,
-		     error == EAI_NONAME || error == EAI_NODATA ? MG_HOST_UNKNOWN : MG_HOST_LOOKUP_FAILED,
+		     error == EAI_NONAME || error == EAI_NODATA ? MG_HOST_UNKNOWN
+								: MG_HOST_LOOKUP_FAILED,
 		     error);
 		return;
 	}
@@ -179,7 +181,8 @@ static void *work(void *data)
 	return NULL;
 }
 
-static struct board *board_create(const struct mg_host *hosts, size_t count, const struct mg_wait *how)
+static struct board *board_create(const struct mg_host *hosts, size_t count,
+				  const struct mg_wait *how)
 {
 	struct board *board = calloc(1, sizeof(*board));
 	pthread_condattr_t monotonic;
@@ -213,8 +216,8 @@ static void start_workers(struct board *board, size_t wanted, rlim_t files)
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, WORKER_STACK);
-	for (size_t i = 0; i < wanted && i < MOST_WORKERS && (i == 0 || i * 2 + SPARE_FILES < files);
-	     i++) {
+	for (size_t i = 0;
+	     i < wanted && i < MOST_WORKERS && (i == 0 || i * 2 + SPARE_FILES < files); i++) {
 		if (pthread_create(&thread, &attributes, work, board) != 0)
 			break;
 		board->users++;
@@ -226,7 +229,8 @@ static void await(struct board *board, size_t count)
 {
 	while (board->pending > 0 && mg_now() < board->how.deadline) {
 		double wake = least(mg_now() + PROGRESS_SECONDS, board->how.deadline);
-		struct timespec until = { (time_t)wake, (long)((wake - (double)(time_t)wake) * 1e9) };
+		struct timespec until = { (time_t)wake,
+					  (long)((wake - (double)(time_t)wake) * 1e9) };
 
 		pthread_cond_timedwait(&board->settled, &board->lock, &until);
 		if (board->how.progress && board->pending > 0)
@@ -273,17 +277,19 @@ const char *mg_host_problem(struct mg_pool *pool, const struct mg_host *host, in
 	}
 }
 
-void mg_hosts_judge(struct mg_findings *findings, const struct mg_host *hosts, size_t count, int port)
+void mg_hosts_judge(struct mg_findings *findings, const struct mg_host *hosts, size_t count,
+		    int port)
 {
 	struct mg_pool *pool = findings->pool;
 	struct mg_groups causes = { .pool = pool };
 
 	for (size_t i = 0; i < count; i++)
 		if (hosts[i].state != MG_HOST_READY)
-			mg_groups_add(&causes, mg_host_problem(pool, &hosts[i], port), hosts[i].name,
-				      &hosts[i]);
+			mg_groups_add(&causes, mg_host_problem(pool, &hosts[i], port),
+				      hosts[i].name, &hosts[i]);
 	for (size_t i = 0; i < causes.count; i++) {
-		bool closed = ((const struct mg_host *)causes.items[i].first)->state == MG_HOST_CLOSED;
+		bool closed =
+			((const struct mg_host *)causes.items[i].first)->state == MG_HOST_CLOSED;
 
 		mg_findings_add(
 			findings,
@@ -291,10 +297,13 @@ void mg_hosts_judge(struct mg_findings *findings, const struct mg_host *hosts, s
 				.kind = closed ? MG_HOST_UNREACHABLE : MG_HOST_UNRESOLVED,
 				.error = true,
 				.nodes = mg_hostlist_fold(pool, &causes.items[i].members),
-				.text = mg_format(pool, "%s: %s", closed ? "cannot connect" : "does not resolve",
+				.text = mg_format(pool, "%s: %s",
+						  closed ? "cannot connect" : "does not resolve",
 						  causes.items[i].key),
-				.fix = closed ? "start the service there, or allow more time with --timeout"
-					      : "correct the name, add it to DNS or /etc/hosts, or allow more "
+				.fix = closed ? "start the service there, or allow more time with "
+						"--timeout"
+					      : "correct the name, add it to DNS or /etc/hosts, or "
+						"allow more "
 						"time with --timeout" });
 	}
 }

@@ -78,9 +78,10 @@ static struct mg_list dynamic_strings(const struct mg_elf *elf, GElf_Sxword tag)
 	GElf_Dyn entry;
 
 	for (int i = 0; dynamic.data && gelf_getdyn(dynamic.data, i, &entry); i++) {
-		const char *text = entry.d_tag == tag ? elf_strptr(elf->file, dynamic.header.sh_link,
-								   entry.d_un.d_val)
-						      : NULL;
+		const char *text =
+			entry.d_tag == tag
+				? elf_strptr(elf->file, dynamic.header.sh_link, entry.d_un.d_val)
+				: NULL;
 
 		if (text)
 			mg_list_add(&strings, mg_strdup(elf->pool, text));
@@ -150,7 +151,8 @@ const char *mg_elf_symbol_text(const struct mg_elf *elf, const char *name)
 {
 	struct mg_constants bytes = symbol_bytes(elf, name);
 
-	return bytes.start ? mg_strndup(elf->pool, bytes.start, (size_t)(bytes.end - bytes.start)) : NULL;
+	return bytes.start ? mg_strndup(elf->pool, bytes.start, (size_t)(bytes.end - bytes.start))
+			   : NULL;
 }
 
 uint32_t mg_elf_symbol_number(const struct mg_elf *elf, const char *name)
@@ -177,5 +179,6 @@ const char *mg_constants_find(struct mg_constants constants, const char *text)
 {
 	if (!constants.start)
 		return NULL;
-	return memmem(constants.start, (size_t)(constants.end - constants.start), text, strlen(text));
+	return memmem(constants.start, (size_t)(constants.end - constants.start), text,
+		      strlen(text));
 }

@@ -94,10 +94,12 @@ static char **start_server(const struct server *server, const char *folder, cons
 	const pmix_value_t one = { .type = PMIX_UINT32, .data.uint32 = 1 };
 	pmix_info_t places[] = { information(PMIX_SERVER_TMPDIR, text(folder)),
 				 information(PMIX_SYSTEM_TMPDIR, text(folder)) };
-	pmix_info_t job[] = { information(PMIX_JOB_SIZE, one), information(PMIX_UNIV_SIZE, one),
-			      information(PMIX_LOCAL_SIZE, one), information(PMIX_MAX_PROCS, one),
-			      information(PMIX_LOCAL_PEERS, text("0")),
-			      information(PMIX_NODE_MAP, text(host)), information(PMIX_PROC_MAP, text("0")) };
+	pmix_info_t job[] = {
+		information(PMIX_JOB_SIZE, one),	  information(PMIX_UNIV_SIZE, one),
+		information(PMIX_LOCAL_SIZE, one),	  information(PMIX_MAX_PROCS, one),
+		information(PMIX_LOCAL_PEERS, text("0")), information(PMIX_NODE_MAP, text(host)),
+		information(PMIX_PROC_MAP, text("0"))
+	};
 	char **variables = NULL;
 	sem_t done;
 
@@ -136,7 +138,8 @@ static const char *be_server(const char *const *words, struct mg_env *env)
 	*(void **)&server.register_nspace = function(pool, library, "PMIx_server_register_nspace");
 	*(void **)&server.register_client = function(pool, library, "PMIx_server_register_client");
 	*(void **)&server.setup_fork = function(pool, library, "PMIx_server_setup_fork");
-	if (!server.init || !server.register_nspace || !server.register_client || !server.setup_fork ||
+	if (!server.init || !server.register_nspace || !server.register_client ||
+	    !server.setup_fork ||
 	    !(variables = start_server(&server, words[FOLDER], mg_short_host_name(pool))))
 		return "the server did not start";
 	for (const char *const *word = words + FIXED_WORDS; *word; word++)
@@ -145,7 +148,8 @@ static const char *be_server(const char *const *words, struct mg_env *env)
 		mg_env_put(env, *variables);
 	mg_narrow_pmix(env, words[CLIENT_PSEC], words[CLIENT_GDS]);
 	client.envp = mg_env_array(env);
-	return mg_child_run(pool, &client, mg_now() + CLIENT_SECONDS) ? NULL : last_line(pool, &client);
+	return mg_child_run(pool, &client, mg_now() + CLIENT_SECONDS) ? NULL
+								      : last_line(pool, &client);
 }
 
 const char *mg_handshake_part(const char *const *words, struct mg_env *env)
@@ -181,9 +185,10 @@ void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadl
 		facts->handshake_error = "cannot make a folder in /tmp";
 		return;
 	}
-	mg_list_extend(&argv, MG_WORDS(mg_own_path(pool), "handshake", "server", facts->pmix_path,
-				       folder, mg_or(facts->client_path, facts->pmix_path),
-				       mg_or(facts->client_psec, ""), mg_or(facts->client_gds, "")));
+	mg_list_extend(&argv,
+		       MG_WORDS(mg_own_path(pool), "handshake", "server", facts->pmix_path, folder,
+				mg_or(facts->client_path, facts->pmix_path),
+				mg_or(facts->client_psec, ""), mg_or(facts->client_gds, "")));
 	/* The user's settings reach a job's clients, but not Slurm's server. */
 	for (size_t i = 0; i < settings.count; i++)
 		mg_list_add(&argv, mg_format(pool, "%s=%s", settings.items[i],

@@ -65,7 +65,8 @@ static const struct family {
 	const char *signature; /* the version follows it, where the library has it as one string */
 	void (*protocols)(const struct library *library);
 	const char *version_symbol;
-	const char *version_near; /* a string that the compiler puts near the version, if not that */
+	const char
+		*version_near; /* a string that the compiler puts near the version, if not that */
 } families[] = {
 	{ "Open MPI", "Open MPI v", openmpi_protocols, "ompi_version_string" },
 	{ "Intel MPI", "Intel(R) MPI Library ", intel_protocols, NULL, "Intel(R) MPI Library %s" },

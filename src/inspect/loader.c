@@ -11,7 +11,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-/* Whoever started the helper keeps the deadline. This only bounds a helper that nobody waits for. */
+/* Whoever started the helper keeps the deadline. This only bounds a helper that nobody waits for.
+ */
 #define PATIENCE 86400
 
 /* Others, such as LD_AUDIT and LD_WARN, would make the loader run code or print more. */
@@ -62,7 +63,8 @@ static void parse_listing(struct mg_loaded *loaded, const char *line)
 	if (mg_equal(target, "not found"))
 		add_missing(loaded, mg_before(pool, line, " "));
 	else if (address && address > target && strchr(target, '/'))
-		mg_list_add(&loaded->paths, mg_strndup(pool, target, (size_t)(address - target) - 1));
+		mg_list_add(&loaded->paths,
+			    mg_strndup(pool, target, (size_t)(address - target) - 1));
 }
 
 static void parse_complaint(struct mg_loaded *loaded, const char *line)
@@ -79,8 +81,9 @@ static void parse_complaint(struct mg_loaded *loaded, const char *line)
 	} else if (preload) {
 		loaded->preload_error = mg_before(pool, preload, ")");
 	} else if (version) {
-		add_missing(loaded, mg_format(pool, "version %s of %s", mg_before(pool, version, "'"),
-					      mg_before(pool, mg_after(line, ": "), ":")));
+		add_missing(loaded,
+			    mg_format(pool, "version %s of %s", mg_before(pool, version, "'"),
+				      mg_before(pool, mg_after(line, ": "), ":")));
 	}
 }
 
@@ -109,7 +112,8 @@ struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env)
 		mg_env_set(&search, names.items[i], mg_env_get(env, names.items[i]), NULL);
 	loader.envp = mg_env_array(&search);
 	mg_child_run(pool, &loader, mg_now() + PATIENCE);
-	return mg_loader_parse(pool, WIFEXITED(loader.status) ? mg_buffer_text(&loader.output) : "");
+	return mg_loader_parse(pool,
+			       WIFEXITED(loader.status) ? mg_buffer_text(&loader.output) : "");
 }
 
 const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)

@@ -5,8 +5,8 @@
 /* Below the library's folder. Debian uses the last two. */
 static const char *const component_folders[] = { "openmpi", "openmpi3", "openmpi/lib/openmpi3" };
 
-#define RELOCATING_VARIABLES \
-	"OPAL_PKGLIBDIR OPAL_LIBDIR OPAL_DESTDIR OMPI_MCA_mca_base_component_path " \
+#define RELOCATING_VARIABLES                                                                       \
+	"OPAL_PKGLIBDIR OPAL_LIBDIR OPAL_DESTDIR OMPI_MCA_mca_base_component_path "                \
 	"OMPI_MCA_mca_component_path"
 
 /* The components of Open MPI 3 and 4 that reach a process manager, best first. */
@@ -31,7 +31,8 @@ struct search {
 static const char *find_folder(struct mg_pool *pool, const char *library)
 {
 	for (size_t i = 0; i < MG_COUNT(component_folders); i++) {
-		const char *folder = mg_path_in(pool, mg_dirname(pool, library), component_folders[i]);
+		const char *folder =
+			mg_path_in(pool, mg_dirname(pool, library), component_folders[i]);
 
 		if (mg_glob(pool, folder, "mca_ess_*.so").count > 0)
 			return folder;
@@ -43,7 +44,8 @@ static const char *find_folder(struct mg_pool *pool, const char *library)
 static bool usable(struct search *search, struct mg_facts *facts, const char *name)
 {
 	struct mg_pool *pool = search->env->pool;
-	const char *path = mg_path_in(pool, search->folder, mg_format(pool, "mca_pmix_%s.so", name));
+	const char *path =
+		mg_path_in(pool, search->folder, mg_format(pool, "mca_pmix_%s.so", name));
 	struct mg_loaded loaded;
 
 	if (mg_list_has(&search->built_in, mg_format(pool, "mca_pmix_%s_component", name)))
@@ -55,7 +57,8 @@ static bool usable(struct search *search, struct mg_facts *facts, const char *na
 		/* Open MPI's own libraries are in the process by the time that it loads this. */
 		if (mg_among(loaded.missing.items[i], "libopen-*"))
 			continue;
-		search->broken = mg_format(pool, "%s cannot load %s", path, loaded.missing.items[i]);
+		search->broken =
+			mg_format(pool, "%s cannot load %s", path, loaded.missing.items[i]);
 		return false;
 	}
 	if (mg_ends(name, "x"))
@@ -97,12 +100,13 @@ static void inspect_components(struct mg_facts *facts, const struct mg_loaded *l
 	facts->rejects = "prte";
 	if (!all_seen)
 		return;
-	facts->rejects = mg_format(pool, "%s%s%s hydra prte", mg_among("none", spoken) ? "" : "none",
-				   mg_among("pmi2", spoken) ? "" : " pmi2",
-				   mg_among("pmix", spoken) || mg_among("none", spoken) ? "" : " pmix");
+	facts->rejects =
+		mg_format(pool, "%s%s%s hydra prte", mg_among("none", spoken) ? "" : "none",
+			  mg_among("pmi2", spoken) ? "" : " pmi2",
+			  mg_among("pmix", spoken) || mg_among("none", spoken) ? "" : " pmix");
 	if (types.count == 0)
-		facts->incomplete = mg_or(search.broken, mg_format(pool, "%s has no PMIx component",
-								  search.folder));
+		facts->incomplete = mg_or(
+			search.broken, mg_format(pool, "%s has no PMIx component", search.folder));
 }
 
 void mg_inspect_openmpi(struct mg_facts *facts, const struct mg_loaded *loaded,

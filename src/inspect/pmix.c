@@ -90,8 +90,8 @@ void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const 
 }
 
 /*
- * The plugin opens libpmix in a folder that was compiled into it, or else by name alone. That folder
- * is its only constant that looks like one. NULL if there is doubt.
+ * The plugin opens libpmix in a folder that was compiled into it, or else by name alone. That
+ * folder is its only constant that looks like one. NULL if there is doubt.
  */
 static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plugin)
 {
@@ -101,8 +101,8 @@ static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plug
 	size_t folders = 0;
 
 	for (const char *at = constants.start; name && at < constants.end; at += strlen(at) + 1) {
-		if (at[0] == '/' && strstr(at, "/lib") && !strpbrk(at, "% :") && !mg_ends(at, ".c") &&
-		    !mg_ends(at, ".h"))
+		if (at[0] == '/' && strstr(at, "/lib") && !strpbrk(at, "% :") &&
+		    !mg_ends(at, ".c") && !mg_ends(at, ".h"))
 			name = ++folders > 1 ? NULL : mg_path_in(pool, at, SONAME);
 	}
 	mg_elf_close(elf);
@@ -120,7 +120,8 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 
 	if (!plugin) {
 		facts->pmix = MG_BAD;
-		facts->pmix_error = mg_format(pool, "because mpi_%s.so is not in %s", type, plugin_dir);
+		facts->pmix_error =
+			mg_format(pool, "because mpi_%s.so is not in %s", type, plugin_dir);
 		return;
 	}
 	/* Preloading searches as the plugin's dlopen() will, and in this mode runs nothing. */

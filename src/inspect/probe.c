@@ -7,10 +7,12 @@
 
 #include <unistd.h>
 
-/* The part of the gate's time that a lookup or handshake may take, so that the report is in time. */
+/* The part of the gate's time that a lookup or handshake may take, so that the report is in time.
+ */
 static double allowance(const struct mg_request *request)
 {
-	return 0.6 * mg_parse_seconds(mg_or(request->timeout, mg_setting_table[MG_TIMEOUT].initial));
+	return 0.6 *
+	       mg_parse_seconds(mg_or(request->timeout, mg_setting_table[MG_TIMEOUT].initial));
 }
 
 static const char *daemon_error(const char *name, const struct mg_env *env)
@@ -28,7 +30,8 @@ static const char *daemon_error(const char *name, const struct mg_env *env)
 		return mg_format(pool, "its daemon %s is missing", name);
 	if (loaded.missing.count == 0)
 		return NULL;
-	return mg_format(pool, "its daemon %s cannot load %s", path, mg_join(&loaded.missing, ", "));
+	return mg_format(pool, "its daemon %s cannot load %s", path,
+			 mg_join(&loaded.missing, ", "));
 }
 
 static void probe_daemons(struct mg_facts *facts, const struct mg_list *daemons,
@@ -76,7 +79,8 @@ static void probe_slurm(struct mg_facts *facts, const struct mg_request *request
 	if (request->choosing && facts->kind == MG_PROGRAM_PLAIN)
 		return;
 	if (mg_equal(request->choosing, "yes") && facts->speaks)
-		type = mg_or(mg_choose_type(env->pool, facts, type, mg_env_get(env, "I_MPI_PMI_LIBRARY")),
+		type = mg_or(mg_choose_type(env->pool, facts, type,
+					    mg_env_get(env, "I_MPI_PMI_LIBRARY")),
 			     type);
 	if (mg_starts(type, "pmix"))
 		mg_inspect_slurm_pmix(facts, env->pool, plugin_dir, type,
@@ -103,9 +107,10 @@ static void put_first(struct mg_env *env, const char *name, const char *prefix, 
 {
 	const char *rest = mg_env_get(env, name);
 
-	mg_env_set(env, name,
-		   mg_format(env->pool, "%s/%s%s%s", prefix, folder, rest ? ":" : "", mg_or(rest, "")),
-		   NULL);
+	mg_env_set(
+		env, name,
+		mg_format(env->pool, "%s/%s%s%s", prefix, folder, rest ? ":" : "", mg_or(rest, "")),
+		NULL);
 }
 
 struct mg_facts mg_probe(const struct mg_request *request, struct mg_env *env)

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #define MPI_LIBRARIES "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*"
-#define INIT_CALLS \
-	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* " \
+#define INIT_CALLS                                                                                 \
+	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* "        \
 	"mpi_init_f08* MPI_INIT MPI_INIT_THREAD"
 #define C_LIBRARY "libc.so.* libm.so.* libdl.so.* libpthread.so.* librt.so.* ld-linux*"
 
@@ -31,7 +31,8 @@ const char *mg_find_program(const char *name, const struct mg_env *env)
 }
 
 /* Fills in the MPI that `loaded` holds. Tells whether there is one, loadable or not. */
-static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded, const struct mg_env *env)
+static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
+		     const struct mg_env *env)
 {
 	bool found = mg_loaded_find(loaded, MPI_LIBRARIES) != NULL;
 
@@ -81,7 +82,8 @@ static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf,
 }
 
 /* mpi4py's wheels hold one module for each family, and choose at run time. */
-static void inspect_python(struct mg_facts *facts, const char *interpreter, const struct mg_env *env)
+static void inspect_python(struct mg_facts *facts, const char *interpreter,
+			   const struct mg_env *env)
 {
 	struct mg_list modules = mg_python_modules(interpreter, env);
 	struct mg_facts chosen = *facts;
@@ -118,7 +120,8 @@ static const char *interpreter_of(const char *script, struct mg_env *env)
 	return mg_find_program(*mg_unwrap(words.items, env), env);
 }
 
-static void inspect_named_library(struct mg_facts *facts, const char *path, const struct mg_env *env)
+static void inspect_named_library(struct mg_facts *facts, const char *path,
+				  const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
 	struct mg_loaded loaded = mg_loader_list(path, env);

@@ -52,7 +52,8 @@ static struct mg_list package_folders(const char *interpreter, const struct mg_e
 	const char *number = mg_or(mg_after(mg_basename(real), "python"), "");
 	const char *version = strchr(number, '.') && !strpbrk(number, "*?[") ? number : "3*";
 	const char *venv = mg_dirname(pool, mg_dirname(pool, interpreter));
-	const char *config = mg_read_file(pool, mg_path_in(pool, venv, "pyvenv.cfg"), CONFIG_LIMIT, NULL);
+	const char *config =
+		mg_read_file(pool, mg_path_in(pool, venv, "pyvenv.cfg"), CONFIG_LIMIT, NULL);
 	const char *home = mg_or(setting(pool, config, "home"), mg_dirname(pool, real));
 	const char *base = mg_or(mg_env_get(env, "PYTHONHOME"), mg_dirname(pool, home));
 	struct mg_list folders = mg_split(pool, mg_env_get(env, "PYTHONPATH"), ":");

@@ -3,11 +3,11 @@
 
 #include "mpiguard/edits.h"
 
-#define SLURM_OPTIONS \
+#define SLURM_OPTIONS                                                                              \
 	"SLURM_* SRUN_* SQUEUE_* SINFO_* SCONTROL_* SLURMD_DEBUG _SLURM_SPANK_OPTION_*"
 /* How to reach the controller. */
-#define SLURM_CONTACT \
-	"SLURM_CONF SLURM_CONF_SERVER SLURM_JWT SLURM_SACK_* SLURM_WORKING_CLUSTER " \
+#define SLURM_CONTACT                                                                              \
+	"SLURM_CONF SLURM_CONF_SERVER SLURM_JWT SLURM_SACK_* SLURM_WORKING_CLUSTER "               \
 	"SLURM_CLUSTER_NAME"
 
 struct mg_env mg_env_without_slurm_options(const struct mg_env *env)
@@ -57,7 +57,8 @@ const char *mg_child_reports(struct mg_pool *pool, const struct mg_child *child,
 			continue;
 		if (child->end == MG_CHILD_OK)
 			return mg_or(stray, "the report is missing or damaged");
-		return child->end == MG_CHILD_FAILED && stray ? stray : mg_child_failure(pool, child);
+		return child->end == MG_CHILD_FAILED && stray ? stray
+							      : mg_child_failure(pool, child);
 	}
 	return NULL;
 }

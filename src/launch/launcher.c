@@ -15,7 +15,8 @@ enum {
 static const struct mg_launcher launchers[] = {
 	[MPICH] = { "MPICH", "hydra", MG_HYDRA, "hydra_pmi_proxy", "mpiexec.hydra",
 		    "bom slots ipv6 tab", .outlives_daemons = true },
-	[INTEL] = { "Intel MPI", "hydra", MG_HYDRA, "hydra_bstrap_proxy pmi_proxy", "", "bom slots" },
+	[INTEL] = { "Intel MPI", "hydra", MG_HYDRA, "hydra_bstrap_proxy pmi_proxy", "",
+		    "bom slots" },
 	[ORTE] = { "Open MPI", "orte", MG_OPEN_MPI, "orted", "orterun", "bom crlf colon ipv6" },
 	[PRTE] = { "Open MPI", "prte", MG_OPEN_MPI, "prted", "prterun prte", "bom crlf colon" },
 };

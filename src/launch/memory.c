@@ -37,7 +37,8 @@ static uint64_t checksum(const struct table *table)
 /* Returns the open file, or -1. Either way `table` holds what can be believed. */
 static int load(const char *path, struct table *table)
 {
-	int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | O_NOCTTY, 0600);
+	int fd =
+		open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | O_NOCTTY, 0600);
 	struct stat status;
 
 	*table = (struct table){ 0 };
@@ -69,7 +70,8 @@ static struct slot *slot_for(struct slot *slots, uint64_t key)
 	return oldest;
 }
 
-struct mg_recollection mg_memory_recall(const char *path, uint64_t job, uint64_t launch, int64_t now)
+struct mg_recollection mg_memory_recall(const char *path, uint64_t job, uint64_t launch,
+					int64_t now)
 {
 	struct table table;
 	int fd = load(path, &table);
@@ -80,7 +82,8 @@ struct mg_recollection mg_memory_recall(const char *path, uint64_t job, uint64_t
 		close(fd);
 	return (struct mg_recollection){
 		.usable = table.checksum != 0,
-		.seen = pass->count > 0 && pass->time <= now && pass->time > now - MG_MEMORY_SECONDS,
+		.seen = pass->count > 0 && pass->time <= now &&
+			pass->time > now - MG_MEMORY_SECONDS,
 		.gates = (unsigned)gates,
 	};
 }

@@ -52,8 +52,7 @@ static const struct option {
 	{ MG_OPEN_MPI, 0, HIDES, "s preload-binary set-cwd-to-session-dir" },
 	{ MG_OPEN_MPI, 1, PLACES, "rankfile rf cpus-per-proc cpus-per-rank cpu-set cpu-list" },
 	{ MG_OPEN_MPI, 0, PLACES, "bynode byslot bycore use-hwthread-cpus" },
-	{ MG_OPEN_MPI, 1, NOTHING,
-	  "rank-by rankby display output output-filename stdin timeout" },
+	{ MG_OPEN_MPI, 1, NOTHING, "rank-by rankby display output output-filename stdin timeout" },
 	{ MG_OPEN_MPI, 0, NOTHING,
 	  "oversubscribe nooversubscribe allow-run-as-root report-bindings display-map "
 	  "display-allocation tag-output timestamp-output merge-stderr-to-stdout q quiet noprefix "
@@ -89,8 +88,8 @@ static const struct {
 	{ "mca_base_env_list mca_base_component_path mca_component_path", HIDES },
 };
 
-#define PLACING_VARIABLES \
-	"OMPI_MCA_rmaps* PRTE_MCA_rmaps* PRTE_MCA_mapby OMPI_MCA_ras* PRTE_MCA_ras* " \
+#define PLACING_VARIABLES                                                                          \
+	"OMPI_MCA_rmaps* PRTE_MCA_rmaps* PRTE_MCA_mapby OMPI_MCA_ras* PRTE_MCA_ras* "              \
 	"OMPI_MCA_orte_* PRTE_MCA_prte_default_* PRTE_MCA_prte_max_vm_size"
 
 struct reader {
@@ -119,12 +118,9 @@ static enum meaning mca_meaning(const char *name)
 static void take(struct reader *reader, enum meaning meaning, const char *value)
 {
 	struct mg_mpirun *mpirun = &reader->mpirun;
-	const char **texts[] = { [FOLDER] = &mpirun->folder,
-				 [BOOTSTRAP] = &mpirun->bootstrap,
-				 [AGENT] = &mpirun->agent,
-				 [AGENT_ARGS] = &mpirun->agent_args,
-				 [PREFIX] = &mpirun->prefix,
-				 [MCA] = NULL };
+	const char **texts[] = { [FOLDER] = &mpirun->folder, [BOOTSTRAP] = &mpirun->bootstrap,
+				 [AGENT] = &mpirun->agent,   [AGENT_ARGS] = &mpirun->agent_args,
+				 [PREFIX] = &mpirun->prefix, [MCA] = NULL };
 
 	mpirun->per_node |= meaning == PER_NODE;
 	mpirun->placed |= meaning == PLACES;
@@ -148,7 +144,8 @@ static void take(struct reader *reader, enum meaning meaning, const char *value)
 static const char *const *read_option(struct reader *reader, const char *const *word)
 {
 	const char *name = *word + (mg_starts(*word, "--") ? 2 : 1);
-	const struct option *option = find_option(mg_before(reader->pool, name, "="), reader->styles);
+	const struct option *option =
+		find_option(mg_before(reader->pool, name, "="), reader->styles);
 	const char *first = mg_after(name, "=");
 	enum meaning meaning;
 
@@ -217,7 +214,8 @@ static long slots_before_last(struct mg_pool *pool, const char *layout)
 	long slots = 1;
 
 	for (size_t i = 0; i < runs.count; i++) {
-		long nodes = mg_number(mg_before(pool, mg_or(mg_after(runs.items[i], "(x"), "1"), ")"));
+		long nodes =
+			mg_number(mg_before(pool, mg_or(mg_after(runs.items[i], "(x"), "1"), ")"));
 
 		slots = mg_number(mg_before(pool, runs.items[i], "("));
 		if (slots < 0 || nodes < 0 || total > INT32_MAX)

@@ -34,7 +34,8 @@ static void steer_daemon(struct mg_step *step, struct mg_env *steering)
 
 		if (!mg_equal(first, "all"))
 			mg_env_set(steering, exports.items[i],
-				   mg_among(first, "none nil") ? "ALL" : mg_format(pool, "ALL,%s", list),
+				   mg_among(first, "none nil") ? "ALL"
+							       : mg_format(pool, "ALL,%s", list),
 				   "the MPI's daemons need the environment that mpirun has");
 	}
 	if (mg_settings_active(&step->settings))
@@ -108,7 +109,8 @@ static void read_flags(struct mg_step *step)
 	mg_settings_read_variables(&step->settings, &step->env);
 	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
 		if (step->srun.flags[which])
-			mg_settings_offer(&step->settings, which, MG_FROM_FLAG, step->srun.flags[which]);
+			mg_settings_offer(&step->settings, which, MG_FROM_FLAG,
+					  step->srun.flags[which]);
 	if (mg_is_set(step->settings.value[MG_LIBRARY]))
 		step->settings.value[MG_LIBRARY] =
 			mg_path_in(step->env.pool, mg_current_folder(step->env.pool),
@@ -133,7 +135,8 @@ void mg_step_plan(struct mg_step *step, const struct mg_context *context,
 	variable = mg_env_get(steering, TYPE);
 	step->type = mg_or(step->srun.mpi, mg_or(variable, mg_or(context->default_type, "none")));
 	step->type_named = step->srun.mpi || (variable && !mg_is_inherited(steering, TYPE));
-	mg_env_set(&step->env, "I_MPI_PMI_LIBRARY", mg_env_get(steering, "I_MPI_PMI_LIBRARY"), NULL);
+	mg_env_set(&step->env, "I_MPI_PMI_LIBRARY", mg_env_get(steering, "I_MPI_PMI_LIBRARY"),
+		   NULL);
 	if (step->launcher)
 		steer_daemon(step, steering);
 	else if (mg_setting_is(&step->settings, MG_DISABLE, "0"))

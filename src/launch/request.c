@@ -87,7 +87,9 @@ static const char *const *decode(struct mg_pool *pool, const char *hex)
 	struct mg_buffer bytes = { .pool = pool };
 
 	for (; hex[0] && hex[1]; hex += 2)
-		mg_append_bytes(&bytes, &(char){ (char)strtol((const char[]){ hex[0], hex[1], 0 }, NULL, 16) }, 1);
+		mg_append_bytes(
+			&bytes,
+			&(char){ (char)strtol((const char[]){ hex[0], hex[1], 0 }, NULL, 16) }, 1);
 	for (size_t at = 0; at < bytes.length; at += strlen(bytes.data + at) + 1)
 		mg_list_add(&words, bytes.data + at);
 	return mg_list_array(&words);

@@ -16,36 +16,41 @@ enum argument {
 
 /* "name" or "name/letter". */
 static const char *const option_names[] = {
-	[NONE] = "async consolidate-segments contiguous debugger-test disable-status/X exact help/h "
-		 "hold/H interactive label/l multi-prog no-allocate/Z overcommit/O oversubscribe/s "
-		 "parsable preserve-env/E quiet/Q quit-on-interrupt reboot spread-job "
-		 "spread-segments stepmgr test-only unbuffered/u usage use-min-nodes verbose/v "
-		 "version/V wait-for-children whole mpi-explain",
-	[OPTIONAL] = "bcast compress exclusive external-launcher immediate/I kill-on-bad-exit/K nice "
-		     "no-kill/k oom-kill-step overlap propagate pty resv-ports send-libs x11",
+	[NONE] =
+		"async consolidate-segments contiguous debugger-test disable-status/X exact help/h "
+		"hold/H interactive label/l multi-prog no-allocate/Z overcommit/O oversubscribe/s "
+		"parsable preserve-env/E quiet/Q quit-on-interrupt reboot spread-job "
+		"spread-segments stepmgr test-only unbuffered/u usage use-min-nodes verbose/v "
+		"version/V wait-for-children whole mpi-explain",
+	[OPTIONAL] =
+		"bcast compress exclusive external-launcher immediate/I kill-on-bad-exit/K nice "
+		"no-kill/k oom-kill-step overlap propagate pty resv-ports send-libs x11",
 	[REQUIRED] =
 		"accel-bind account/A acctg-freq autocomplete bb bbf bcast-exclude begin/b chdir/D "
 		"cluster cluster-constraint clusters/M comment constraint/C container container-id "
 		"container-type context core-spec/S cores-per-socket cpu-bind cpu-freq cpu_bind "
-		"cpus-per-gpu cpus-per-task/c deadline delay-boot dependency/d distribution/m epilog "
+		"cpus-per-gpu cpus-per-task/c deadline delay-boot dependency/d distribution/m "
+		"epilog "
 		"error/e exclude/x export extra extra-node-info/B gid gpu-bind gpu-freq gpus/G "
 		"gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint "
-		"ignore-signals input/i job-name/J jobid licenses/L mail-type mail-user mcs-label mem "
+		"ignore-signals input/i job-name/J jobid licenses/L mail-type mail-user mcs-label "
+		"mem "
 		"mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi msg-timeout network "
 		"nodefile/F nodelist/w nodes/N ntasks/n ntasks-per-core ntasks-per-gpu "
 		"ntasks-per-node ntasks-per-socket ntasks-per-tres open-mode output/o pack-group "
 		"partition/p power prefer priority profile prolog qos/q relative/r reservation "
 		"resources segment signal slurmd-debug sockets-per-node switches task-epilog "
-		"task-prolog tasks-per-node thread-spec threads/T threads-per-core time/t time-min tmp "
+		"task-prolog tasks-per-node thread-spec threads/T threads-per-core time/t time-min "
+		"tmp "
 		"treewidth tres-bind tres-per-task uid wait/W wckey mpi-bootstrap mpi-check "
 		"mpi-library",
 };
 
 #define HIDING_OPTIONS "bcast multi-prog task-prolog container* uid gid"
-#define HIDING_VARIABLES \
+#define HIDING_VARIABLES                                                                           \
 	"SLURM_BCAST SLURM_SRUN_MULTI SLURM_TASK_PROLOG SRUN_CONTAINER* SLURM_CONTAINER*"
-#define SPECIAL_OPTIONS \
-	"async autocomplete cluster clusters debugger-test help het-group interactive " \
+#define SPECIAL_OPTIONS                                                                            \
+	"async autocomplete cluster clusters debugger-test help het-group interactive "            \
 	"no-allocate pack-group test-only usage version"
 #define COUNTING_OPTIONS "nodes ntasks-per-* tasks-per-node"
 #define COUNTING_VARIABLES "SLURM_JOB_NUM_NODES SLURM_NTASKS_PER_*"
@@ -100,8 +105,8 @@ static void take(struct reader *reader, struct option option, const char *value)
 	srun->special |= mg_among(name, SPECIAL_OPTIONS);
 	reader->counted_several |= mg_among(name, COUNTING_OPTIONS) && !mg_equal(value, "1");
 	if (mg_among(name, "nodelist nodefile"))
-		reader->counted_several |= mg_equal(name, "nodefile") || !value ||
-					   strpbrk(value, ",[ /") != NULL;
+		reader->counted_several |=
+			mg_equal(name, "nodefile") || !value || strpbrk(value, ",[ /") != NULL;
 	else if (mg_equal(name, "ntasks"))
 		reader->ntasks = value;
 	else if (mg_equal(name, "mpi"))
@@ -149,8 +154,10 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 	struct mg_srun *srun = &reader->srun;
 
 	srun->hidden = mg_env_names(env, HIDING_VARIABLES).count > 0;
-	srun->chdir = mg_or(mg_env_get(env, "SLURM_WORKING_DIR"), mg_env_get(env, "SLURM_REMOTE_CWD"));
-	srun->export = mg_or(mg_env_get(env, "SRUN_EXPORT_ENV"), mg_env_get(env, "SLURM_EXPORT_ENV"));
+	srun->chdir =
+		mg_or(mg_env_get(env, "SLURM_WORKING_DIR"), mg_env_get(env, "SLURM_REMOTE_CWD"));
+	srun->export =
+		mg_or(mg_env_get(env, "SRUN_EXPORT_ENV"), mg_env_get(env, "SLURM_EXPORT_ENV"));
 	for (size_t i = 0; i < counts.count; i++)
 		reader->counted_several |= !mg_equal(mg_env_get(env, counts.items[i]), "1");
 	for (size_t i = 0; i < plugins.count; i++)
@@ -164,7 +171,8 @@ static bool read_options(struct reader *reader)
 
 		if (mg_equal(word, "--"))
 			break;
-		if (!(word[1] == '-' ? read_long(reader, word + 2) : read_letters(reader, word + 1)))
+		if (!(word[1] == '-' ? read_long(reader, word + 2)
+				     : read_letters(reader, word + 1)))
 			return false;
 	}
 	return *reader->next != NULL;
@@ -173,7 +181,8 @@ static bool read_options(struct reader *reader)
 struct mg_srun mg_srun_read(struct mg_pool *pool, const char *const *argv, const struct mg_env *env)
 {
 	struct reader reader = { .pool = pool, .next = argv + (*argv != NULL) };
-	const char *job_tasks = mg_or(mg_env_get(env, "SLURM_NTASKS"), mg_env_get(env, "SLURM_NPROCS"));
+	const char *job_tasks =
+		mg_or(mg_env_get(env, "SLURM_NTASKS"), mg_env_get(env, "SLURM_NPROCS"));
 
 	read_variables(&reader, env);
 	if (read_options(&reader))
@@ -198,7 +207,8 @@ struct mg_env mg_srun_exported(const struct mg_env *env, const char *export)
 		if (strchr(items.items[i], '='))
 			mg_env_put(&exported, items.items[i]);
 		else
-			mg_env_set(&exported, items.items[i], mg_env_get(env, items.items[i]), NULL);
+			mg_env_set(&exported, items.items[i], mg_env_get(env, items.items[i]),
+				   NULL);
 	}
 	if (all && exported.count == 0)
 		return mg_env_copy(env);

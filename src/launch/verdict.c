@@ -43,10 +43,11 @@ static void describe_daemons(struct trial *trial)
 {
 	const struct mg_step *step = trial->step;
 	const char *const *daemon = trial->placement->command;
-	struct mg_mpirun mpirun = mg_mpirun_read(trial->pool, step->context.parent_argv,
-						 step->launcher->style);
+	struct mg_mpirun mpirun =
+		mg_mpirun_read(trial->pool, step->context.parent_argv, step->launcher->style);
 	bool open_mpi = step->launcher->style == MG_OPEN_MPI;
-	struct mg_list job_nodes = mg_hostlist_expand(trial->pool, mg_env_get(&step->env, "SLURM_JOB_NODELIST"));
+	struct mg_list job_nodes =
+		mg_hostlist_expand(trial->pool, mg_env_get(&step->env, "SLURM_JOB_NODELIST"));
 
 	for (const char *const *word = daemon; *word; word++)
 		if (word == daemon || (!open_mpi && mg_launcher_of_daemon(*word)))
@@ -60,9 +61,11 @@ static void describe_daemons(struct trial *trial)
 	mg_request_set_command(&trial->request, mpirun.command, &mpirun.assignments);
 	trial->request.folder = mpirun.folder;
 	trial->launch.maybe_idle = open_mpi && !mg_mpirun_fills_job(&mpirun, &step->env);
-	trial->ranks_here = open_mpi && mg_list_has(&job_nodes, mg_env_get(&step->env, "SLURMD_NODENAME"));
-	trial->launch.several = mpirun.ranks > 1 ||
-				(mpirun.ranks == 0 && trial->placement->nodes + trial->ranks_here > 1);
+	trial->ranks_here =
+		open_mpi && mg_list_has(&job_nodes, mg_env_get(&step->env, "SLURMD_NODENAME"));
+	trial->launch.several =
+		mpirun.ranks > 1 ||
+		(mpirun.ranks == 0 && trial->placement->nodes + trial->ranks_here > 1);
 	trial->launch.pmi_steered = mg_pmi_steered(&mpirun, &step->env);
 }
 
@@ -81,7 +84,8 @@ static bool describe_tasks(struct trial *trial)
 	trial->launch.type_named = step->type_named;
 	trial->launch.pmi_library = mg_env_get(&step->env, "I_MPI_PMI_LIBRARY");
 	/* With pmi=off the site's type stands, whatever it does. */
-	if (here->pmix != MG_BAD && (step->type_named || mg_setting_is(&step->settings, MG_PMI, "auto")))
+	if (here->pmix != MG_BAD &&
+	    (step->type_named || mg_setting_is(&step->settings, MG_PMI, "auto")))
 		trial->launch.type = step->type;
 	return true;
 }
@@ -90,7 +94,8 @@ static const char *ask(struct trial *trial, const char *const *argv, const struc
 {
 	struct mg_child child = { .argv = argv, .envp = mg_env_array(env), .kill_if_late = true };
 
-	return mg_child_run(trial->pool, &child, trial->deadline) ? mg_buffer_text(&child.output) : "";
+	return mg_child_run(trial->pool, &child, trial->deadline) ? mg_buffer_text(&child.output)
+								  : "";
 }
 
 /* The step's nodes are not in the environment yet, but the job's are. */
@@ -106,13 +111,14 @@ static const char *step_nodes(struct trial *trial)
 	if (mg_hostlist_expand(pool, range).count == placement->nodes)
 		return range;
 	clean = mg_env_without_slurm_options(&step->env);
-	lines = mg_split(pool,
-			 ask(trial,
-			     MG_WORDS(mg_path_in(pool, mg_dirname(pool, step->context.srun), "squeue"),
-				      "--noheader", "--all", "--format=%N",
-				      mg_format(pool, "--steps=%s.%u", placement->job, placement->step)),
-			     &clean),
-			 "\n");
+	lines = mg_split(
+		pool,
+		ask(trial,
+		    MG_WORDS(mg_path_in(pool, mg_dirname(pool, step->context.srun), "squeue"),
+			     "--noheader", "--all", "--format=%N",
+			     mg_format(pool, "--steps=%s.%u", placement->job, placement->step)),
+		    &clean),
+		"\n");
 	range = lines.count > 0 ? lines.items[lines.count - 1] : NULL;
 	return mg_hostlist_expand(pool, range).count == placement->nodes ? range : NULL;
 }
@@ -132,7 +138,8 @@ static uint64_t fingerprint(const struct trial *trial, const struct mg_list *com
 	hash = mg_hash(hash, mg_format(trial->pool, "%d%d%d%d", launch->several, launch->maybe_idle,
 				       launch->pmi_steered, launch->type != NULL));
 	for (size_t i = 0; i < names.count; i++)
-		hash = mg_hash(mg_hash(hash, names.items[i]), mg_env_get(&step->env, names.items[i]));
+		hash = mg_hash(mg_hash(hash, names.items[i]),
+			       mg_env_get(&step->env, names.items[i]));
 	return hash | 1;
 }
 
@@ -144,12 +151,14 @@ static void judge(struct trial *trial, const struct mg_facts *nodes, size_t coun
 	mg_judge(&first, &trial->launch, nodes, count);
 	/* Only a message needs the launcher's version, and only the launcher knows it. */
 	if (mg_findings_have(&first, MG_LAUNCHER_MISMATCH))
-		mg_launcher_of_banner(trial->pool,
-				      mg_or(ask(trial, MG_WORDS(step->context.parent, "--version"), &step->env), ""),
-				      &trial->launch.launcher_version);
+		mg_launcher_of_banner(
+			trial->pool,
+			mg_or(ask(trial, MG_WORDS(step->context.parent, "--version"), &step->env),
+			      ""),
+			&trial->launch.launcher_version);
 	if (mg_findings_have(&first, MG_LAUNCHER_MISMATCH) && step->launcher->style == MG_OPEN_MPI)
-		trial->launch.launcher_version =
-			mg_or(mg_env_get(&step->env, "OMPI_VERSION"), trial->launch.launcher_version);
+		trial->launch.launcher_version = mg_or(mg_env_get(&step->env, "OMPI_VERSION"),
+						       trial->launch.launcher_version);
 	if (first.count > 0)
 		mg_judge(&trial->step->findings, &trial->launch, nodes, count);
 }
@@ -184,7 +193,8 @@ static void soften_if_unenforceable(struct trial *trial, const struct mg_facts *
 	mg_findings_soften(findings);
 	findings->items[0].details.pool = trial->pool;
 	mg_list_add(&findings->items[0].details,
-		    mg_format(trial->pool, "the launch cannot be stopped: %s does not load mpiguard",
+		    mg_format(trial->pool,
+			      "the launch cannot be stopped: %s does not load mpiguard",
 			      mg_hostlist_fold(trial->pool, &without)));
 }
 
@@ -195,7 +205,7 @@ static void run(struct trial *trial, const struct mg_list *command)
 	size_t count = trial->placement->nodes;
 	struct mg_facts *nodes = mg_alloc(pool, count + 1, sizeof(*nodes));
 	struct mg_gate gate = { step->context.srun, trial->placement->job, trial->nodes, count,
-				step->srun.export, step->srun.chdir };
+				step->srun.export,  step->srun.chdir };
 	struct mg_child children[2] = { mg_gate_child(&gate, command, &step->env) };
 	struct mg_request own = trial->request;
 	const char *failure;
@@ -205,6 +215,7 @@ static void run(struct trial *trial, const struct mg_list *command)
 	own.daemons.count = 0;
 	own.type = NULL;
 	children[1] = mg_step_local_probe(step, own);
+	children[0].cancelled = step->context.cancelled;
 	mg_children_run(pool, children, trial->ranks_here ? 2 : 1, trial->deadline);
 	failure = mg_child_reports(pool, &children[0], nodes, count);
 	if (trial->ranks_here)
@@ -225,7 +236,8 @@ static const char *gate_once(struct trial *trial)
 	struct mg_list command = mg_request_command(&trial->request, step->context.helper);
 	uint64_t job = mg_hash(0, trial->placement->job);
 	uint64_t launch = fingerprint(trial, &command);
-	struct mg_recollection memory = mg_memory_recall(step->context.memory, job, launch, time(NULL));
+	struct mg_recollection memory =
+		mg_memory_recall(step->context.memory, job, launch, time(NULL));
 
 	if (memory.seen)
 		return mg_format(trial->pool, "%s passed this check a moment ago", trial->nodes);
@@ -234,12 +246,15 @@ static const char *gate_once(struct trial *trial)
 			  : trial->placement->step >= 2 * MG_GATES_PER_JOB)
 		return "not checked: this job has used up its checks";
 	run(trial, &command);
-	mg_memory_record(step->context.memory, job,
-			 mg_findings_have_error(&step->findings) ? 0 : launch, time(NULL));
+	mg_memory_record(
+		step->context.memory, job,
+		mg_findings_have_error(&step->findings) || *step->context.cancelled ? 0 : launch,
+		time(NULL));
 	return mg_format(trial->pool, "checked %s", trial->nodes);
 }
 
-/* Did the early reading of the command line find what Slurm found? test_exec makes it a full path. */
+/* Did the early reading of the command line find what Slurm found? test_exec makes it a full path.
+ */
 static bool read_right(const char *const *early, const char *const *late)
 {
 	if (!early || !late || !mg_equal(mg_basename(*early), mg_basename(*late)))

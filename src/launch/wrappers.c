@@ -15,20 +15,23 @@ static const struct wrapper {
 	  "-m --membind -N --cpunodebind -C --physcpubind -i --interleave -p --preferred "
 	  "-P --preferred-many -c --cpubind -w --weighted-interleave" },
 	{ "taskset", "-c --cpu-list -a --all-tasks", "", 1 },
-	{ "time", "-p --portability -v --verbose -a --append -q --quiet", "-f --format -o --output" },
+	{ "time", "-p --portability -v --verbose -a --append -q --quiet",
+	  "-f --format -o --output" },
 	{ "nice", "-0* -1* -2* -3* -4* -5* -6* -7* -8* -9*", "-n --adjustment" },
 	{ "ionice", "-t --ignore", "-c --class -n --classdata" },
 	{ "chrt", "-b --batch -f --fifo -i --idle -o --other -r --rr -R --reset-on-fork", "", 1 },
 	{ "nohup", "", "" },
 	{ "setsid", "-w --wait -f --fork -c --ctty", "" },
 	{ "stdbuf", "", "-i --input -o --output -e --error" },
-	{ "timeout", "--foreground --preserve-status -v --verbose", "-s --signal -k --kill-after", 1 },
+	{ "timeout", "--foreground --preserve-status -v --verbose", "-s --signal -k --kill-after",
+	  1 },
 };
 
-#define RUNNERS \
-	"sh bash dash zsh ksh csh tcsh fish busybox python* pypy* perl* ruby* julia R Rscript java " \
-	"node lua* tclsh* octave* matlab apptainer singularity shifter enroot ch-run podman* " \
-	"docker gdb valgrind* strace ltrace perf nsys ncu hwloc-bind likwid-* xargs sudo " \
+#define RUNNERS                                                                                    \
+	"sh bash dash zsh ksh csh tcsh fish busybox python* pypy* perl* ruby* julia R Rscript "    \
+	"java "                                                                                    \
+	"node lua* tclsh* octave* matlab apptainer singularity shifter enroot ch-run podman* "     \
+	"docker gdb valgrind* strace ltrace perf nsys ncu hwloc-bind likwid-* xargs sudo "         \
 	"unshare prlimit flock uv conda micromamba pixi"
 
 /* A program of the user's may have any name, so only the system's own count as wrappers. */
@@ -47,7 +50,8 @@ static const char *const *skip_option(const struct wrapper *wrapper, const char 
 				      struct mg_env *env)
 {
 	bool is_long = (*word)[1] == '-';
-	const char *name = is_long ? mg_before(env->pool, *word, "=") : mg_strndup(env->pool, *word, 2);
+	const char *name =
+		is_long ? mg_before(env->pool, *word, "=") : mg_strndup(env->pool, *word, 2);
 	const char *value = is_long ? mg_after(*word, "=") : mg_or(*word + strlen(name), NULL);
 
 	if (mg_among(*word, wrapper->flags))

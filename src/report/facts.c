@@ -136,7 +136,8 @@ static void read_line(struct mg_pool *pool, char *line, struct mg_facts *nodes, 
 		return;
 	unescape(line);
 	for (size_t i = 0; i < MG_COUNT(fields); i++)
-		if (mg_equal(fields[i].key, key) && !store(pool, &nodes[position], &fields[i], line))
+		if (mg_equal(fields[i].key, key) &&
+		    !store(pool, &nodes[position], &fields[i], line))
 			damaged[position] = true;
 }
 
@@ -155,7 +156,9 @@ const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_fa
 			line[length] = '\0';
 			read_line(pool, line + strlen(TAG), nodes, damaged, count);
 		} else if (!stray && length > 0) {
-			stray = mg_trim(pool, mg_strndup(pool, text, length < LINE_LIMIT ? length : LINE_LIMIT));
+			stray = mg_trim(
+				pool,
+				mg_strndup(pool, text, length < LINE_LIMIT ? length : LINE_LIMIT));
 		}
 		text += length + (text[length] != '\0');
 	}

@@ -85,7 +85,8 @@ static const char *severity(const struct mg_finding *finding)
 static const char *headline(struct mg_pool *pool, const struct mg_finding *finding)
 {
 	return mg_format(pool, "%s%s%s [%s]", mg_or(finding->nodes, ""),
-			 mg_is_set(finding->nodes) ? ": " : "", finding->text, names[finding->kind]);
+			 mg_is_set(finding->nodes) ? ": " : "", finding->text,
+			 names[finding->kind]);
 }
 
 const char *mg_findings_text(const struct mg_findings *findings, bool colour)

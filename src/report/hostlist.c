@@ -128,7 +128,8 @@ static const char *expand_one(struct mg_list *names, const char *text)
 
 	mg_list_add(&stems, "");
 	while (*text && *text != ',') {
-		const char *part = mg_before(pool, text + (*text == '['), *text == '[' ? "]" : ",[");
+		const char *part =
+			mg_before(pool, text + (*text == '['), *text == '[' ? "]" : ",[");
 
 		if (mg_pool_failed(pool))
 			return NULL;

@@ -98,11 +98,12 @@ void mg_judge_nesting(struct mg_findings *findings, const char *const *command, 
 	if (mpirun.hosts.count > 0 || mpirun.hostfiles.count > 0 ||
 	    mg_among(command[1], "--version -version -V --help -help -h"))
 		return;
-	mg_findings_add(findings,
-			(struct mg_finding){
-				.kind = MG_NESTED_LAUNCHER,
-				.text = mg_format(pool,
-						  "srun starts %s %u times, and each starts a whole job",
-						  mg_basename(command[0]), tasks),
-				.fix = "run either srun PROGRAM or mpirun PROGRAM" });
+	mg_findings_add(
+		findings,
+		(struct mg_finding){
+			.kind = MG_NESTED_LAUNCHER,
+			.text = mg_format(pool,
+					  "srun starts %s %u times, and each starts a whole job",
+					  mg_basename(command[0]), tasks),
+			.fix = "run either srun PROGRAM or mpirun PROGRAM" });
 }

@@ -34,7 +34,8 @@ void mg_judge_mixture(struct mg_findings *findings, const struct mg_launch *laun
 
 	for (size_t i = 0; i < count; i++)
 		if (nodes[i].complete && nodes[i].family)
-			mg_groups_add(&builds, mg_facts_mpi(pool, &nodes[i]), nodes[i].node, &nodes[i]);
+			mg_groups_add(&builds, mg_facts_mpi(pool, &nodes[i]), nodes[i].node,
+				      &nodes[i]);
 	if (builds.count < 2 || !launch->several)
 		return;
 	first = builds.items[0].first;
@@ -52,9 +53,9 @@ void mg_judge_mixture(struct mg_findings *findings, const struct mg_launch *laun
 	}
 	finding.nodes = mg_hostlist_fold(pool, &names);
 	finding.error = finding.kind == MG_MPI_MIXED && certain;
-	finding.text = mg_format(pool, "%s would load different %s", mg_or(launch->program, "the program"),
-				 finding.kind == MG_MPI_MIXED ? "MPI libraries"
-							      : "patch levels of its MPI");
+	finding.text = mg_format(
+		pool, "%s would load different %s", mg_or(launch->program, "the program"),
+		finding.kind == MG_MPI_MIXED ? "MPI libraries" : "patch levels of its MPI");
 	finding.fix = "ask your administrator to install the same MPI on all of them, or use only "
 		      "nodes that agree";
 	mg_findings_add(findings, finding);

@@ -9,7 +9,8 @@ static const char *program_name(const struct mg_case *c)
 static const char *uses(const struct mg_case *c)
 {
 	return mg_format(c->pool, "%s %s %s", program_name(c),
-			 mg_surely_mpi(c->node) ? "uses" : "may use", mg_facts_mpi(c->pool, c->node));
+			 mg_surely_mpi(c->node) ? "uses" : "may use",
+			 mg_facts_mpi(c->pool, c->node));
 }
 
 static bool always(const struct mg_case *c)
@@ -32,7 +33,8 @@ static const char *restore_or_exclude(const struct mg_case *c)
 {
 	if (c->launch->by_hand)
 		return "install it there";
-	return mg_format(c->pool, "ask your administrator to restore it, or submit with --exclude=%s",
+	return mg_format(c->pool,
+			 "ask your administrator to restore it, or submit with --exclude=%s",
 			 c->range);
 }
 
@@ -170,9 +172,9 @@ static const char *pmi_library_cause(const struct mg_case *c)
 	    !mg_among(mg_type_family(c->launch->type), "pmi2 pmix") ||
 	    mg_equal(needed, mg_type_family(c->launch->type)))
 		return NULL;
-	return mg_format(c->pool, "I_MPI_PMI_LIBRARY=%s makes %s speak %s, but the step has --mpi=%s",
-			 c->launch->pmi_library, mg_facts_mpi(c->pool, c->node), needed,
-			 c->launch->type);
+	return mg_format(
+		c->pool, "I_MPI_PMI_LIBRARY=%s makes %s speak %s, but the step has --mpi=%s",
+		c->launch->pmi_library, mg_facts_mpi(c->pool, c->node), needed, c->launch->type);
 }
 
 static const char *pmi_library_fix(const struct mg_case *c)
@@ -216,10 +218,11 @@ static bool callback_certain(const struct mg_case *c)
 
 static const char *callback_fix(const struct mg_case *c)
 {
-	return mg_format(c->pool,
-			 "ask your administrator to add %s to DNS or /etc/hosts there, or give mpirun "
-			 "-iface INTERFACE",
-			 mg_or(c->launch->callback, "it"));
+	return mg_format(
+		c->pool,
+		"ask your administrator to add %s to DNS or /etc/hosts there, or give mpirun "
+		"-iface INTERFACE",
+		mg_or(c->launch->callback, "it"));
 }
 
 static const char *handshake_cause(const struct mg_case *c)
@@ -227,7 +230,8 @@ static const char *handshake_cause(const struct mg_case *c)
 	if (c->node->handshake != MG_BAD && c->node->handshake != MG_UNSURE)
 		return NULL;
 	return mg_format(c->pool, "no PMIx connection from %s to Slurm's %s: %s",
-			 mg_or(c->node->client_path, "a client"), mg_or(c->node->pmix_path, "libpmix"),
+			 mg_or(c->node->client_path, "a client"),
+			 mg_or(c->node->pmix_path, "libpmix"),
 			 mg_or(c->node->handshake_error, "it failed"));
 }
 
@@ -238,10 +242,11 @@ static bool handshake_certain(const struct mg_case *c)
 
 static const char *handshake_fix(const struct mg_case *c)
 {
-	return mg_format(c->pool,
-			 "unset PMIX_MCA_psec and PMIX_MCA_gds, or use a PMIx that shares a security "
-			 "mode and a data store with Slurm's (this one has: %s; %s)",
-			 mg_or(c->node->client_psec, "unknown"), mg_or(c->node->client_gds, "unknown"));
+	return mg_format(
+		c->pool,
+		"unset PMIX_MCA_psec and PMIX_MCA_gds, or use a PMIx that shares a security "
+		"mode and a data store with Slurm's (this one has: %s; %s)",
+		mg_or(c->node->client_psec, "unknown"), mg_or(c->node->client_gds, "unknown"));
 }
 
 const struct mg_rule mg_rules[] = {

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -37,8 +36,8 @@ static void close_from(int first)
 
 /*
  * The parent may have threads, so only async-signal-safe calls are made here.
- * The child keeps a reading end of its own pipe, so that being abandoned cannot raise SIGPIPE in it,
- * and has its own session, so that Ctrl-C cannot signal a step that is still starting.
+ * The child keeps a reading end of its own pipe, so that being abandoned cannot raise SIGPIPE in
+ * it, and has its own session, so that Ctrl-C cannot signal a step that is still starting.
  */
 static _Noreturn void become(const struct mg_child *child, const int ends[2])
 {
@@ -121,7 +120,8 @@ static void collect(struct mg_child *child, double deadline)
 	}
 }
 
-/* Waits for output from the running children among the first `count`. Returns how many still run. */
+/* Waits for output from the running children among the first `count`. Returns how many still run.
+ */
 static size_t attend(struct mg_child *children, size_t count, double deadline)
 {
 	struct mg_child *running[AT_ONCE];
@@ -156,7 +156,8 @@ void mg_children_run(struct mg_pool *pool, struct mg_child *children, size_t cou
 		children[i].end = MG_CHILD_LATE;
 		children[i].fd = -1;
 	}
-	while ((started < count || running > 0) && mg_now() < deadline) {
+	while ((started < count || running > 0) && mg_now() < deadline &&
+	       !(children->cancelled && *children->cancelled)) {
 		for (; started < count && running < AT_ONCE; running++)
 			start(&children[started++]);
 		running = attend(children, started, deadline);

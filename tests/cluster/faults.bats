@@ -130,40 +130,31 @@ goes_on_silently() {
 	count 2 'used up its checks'
 }
 
-# interrupted SHELL-TEXT: sends signals to $srun while its gate runs, and then starts another step.
+# interrupted SIGNAL: srun gets it while its gate hangs, and then the job starts another step.
 interrupted() {
-	helper_is n2 "touch $HERE/gating; until [ -e $HERE/signalled ]; do sleep 0.1; done; exec \$real \"\$@\""
+	helper_is n2 "touch $HERE/gating; exec sleep 600"
 	cat >"$here/script" <<-END
 		set -m
-		srun hello-mpich & srun=\$!
+		MPIGUARD_TIMEOUT=600 srun hello-mpich & srun=\$!
 		until [[ -e gating ]]; do sleep 0.05; done
-		$1
-		touch signalled
+		kill -$1 -- -\$srun
 		wait \$srun
 		echo status=\$?
 		srun -I20 -N2 hostname
 	END
 	run login 'salloc -Q -N2 bash script'
+	says 'mpiguard: interrupted' status=1
 	has_line n2
+	[[ ! -e $here/started ]]
 	cluster_is_healthy
 }
 
-@test "one Ctrl-C during the gate does not stop the launch, as on stock Slurm" {
-	interrupted 'kill -INT -- -$srun; sleep 0.2'
-	has_line status=0
-	says 'rank 1 of 2'
-}
-
-@test "two Ctrl-C during the gate end the launch, and the job goes on" {
-	interrupted 'kill -INT -- -$srun; sleep 0.2; kill -INT -- -$srun; sleep 0.2'
-	never_says status=0
-	no_job
+@test "Ctrl-C during the gate ends the launch, and the job goes on" {
+	interrupted INT
 }
 
 @test "SIGTERM during the gate ends the launch, and the job goes on" {
-	interrupted 'kill -TERM $srun; sleep 0.2'
-	never_says status=0
-	no_job
+	interrupted TERM
 }
 
 @test "scancel during the gate leaves nothing behind" {

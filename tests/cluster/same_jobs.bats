@@ -27,7 +27,7 @@ with_own_library() {
 
 # bats test_tags=main
 @test "same: a heterogeneous step in an ordinary job" {
-	same "salloc -Q -N2 $SRUN -N1 -n1 hello-mpich : -N1 -n1 hello-mpich" 'rank 1 of 2'
+	same 'salloc -Q -N2 srun --mpi=pmix -N1 -n1 hello-debian : -N1 -n1 hello-debian' 'rank 1 of 2'
 }
 
 # bats test_tags=main

@@ -81,7 +81,8 @@ static void plugstack(struct input *in)
 		mg_settings_of_site(in->pool, file.lines[i].args.items, file.lines[i].args.count);
 	mg_stack_rewrite(in->pool, &stack, line, false);
 	if (rewrites.count > 0)
-		file = mg_stack_parse(in->pool, file.path, rewrites.items[rewrites.count - 1].after);
+		file = mg_stack_parse(in->pool, file.path,
+				      rewrites.items[rewrites.count - 1].after);
 	for (size_t i = 0; i < file.count; i++)
 		ours += mg_line_is_ours(&file.lines[i]);
 	require(ours == 1);
@@ -142,9 +143,9 @@ static const struct {
 	const char *name;
 	void (*run)(struct input *in);
 } targets[] = {
-	{ "srun", srun },	{ "mpirun", mpirun },	{ "hostfile", hostfile },
+	{ "srun", srun },	  { "mpirun", mpirun },	      { "hostfile", hostfile },
 	{ "hostlist", hostlist }, { "plugstack", plugstack }, { "report", report },
-	{ "request", request },	{ "loader", loader },	{ "environment", environment },
+	{ "request", request },	  { "loader", loader },	      { "environment", environment },
 	{ "library", library },
 };
 
@@ -165,7 +166,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	targets[i].run(&in);
 	/* Whatever came in, a message holds no control character but its line ends. */
 	for (const char *c = mg_findings_text(&in.findings, false); *c; c++)
-		require((unsigned char)*c >= ' ' || (*c == '\n' && (!c[1] || mg_starts(c + 1, "mpiguard:"))));
+		require((unsigned char)*c >= ' ' ||
+			(*c == '\n' && (!c[1] || mg_starts(c + 1, "mpiguard:"))));
 	mg_pool_clear(&pool);
 	return 0;
 }

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include "mpiguard/edits.h"
+
+#define ROUNDS 500
+#define MAPPING "PRTE_MCA_rmaps_default_mapping_policy"
+#define BINDING "PRTE_MCA_hwloc_default_binding_policy"
+
+static void edit(struct mg_env *env)
+{
+	struct mg_settings settings = mg_settings_of_site(&pool, NULL, 0);
+	struct mg_env sent = mg_job_receive(env, &settings);
+
+	mg_job_edit(env, &sent, &settings);
+}
+
+static const struct {
+	const char *env;
+	const char *name;
+	const char *value;
+} edits[] = {
+	{ "HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher", "HYDRA_LAUNCHER_EXTRA_ARGS", NULL },
+	{ "HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher~-a~~b", "HYDRA_LAUNCHER_EXTRA_ARGS",
+	  "-a  b" },
+	{ "HYDRA_LAUNCHER_EXTRA_ARGS=--external-launchers", "HYDRA_LAUNCHER_EXTRA_ARGS",
+	  "--external-launchers" },
+	{ "MPIGUARD_BOOTSTRAP=ssh HYDRA_LAUNCHER=slurm", "HYDRA_LAUNCHER", "ssh" },
+	{ "MPIGUARD_BOOTSTRAP=rsh OMPI_MCA_plm_rsh_agent=x", "PRTE_MCA_plm_ssh_agent", "x" },
+	{ "OMPI_MCA_plm=^rsh,tm", "PRTE_MCA_plm", "^ssh,tm" },
+	{ "OMPI_MCA_plm=tm", "PRTE_MCA_plm", NULL },
+	{ "OMPI_MCA_plm=rsh SLURM_MPIGUARD_STEP_ROLE=daemon", "PRTE_MCA_plm", NULL },
+	{ "OMPI_MCA_orte_keep_fqdn_hostnames=1", "PRTE_MCA_prte_keep_fqdn_hostnames", NULL },
+	{ "OMPI_MCA_orte_set_default_slots=sockets", "PRTE_MCA_prte_set_default_slots", "sockets" },
+	{ "OMPI_MCA_oob_tcp_if_include=a PRTE_MCA_prte_if_exclude=b", "PRTE_MCA_prte_if_include",
+	  NULL },
+	{ "OMPI_MCA_rmaps_base_mapping_policy=Socket:SPAN,oversubscribe", MAPPING,
+	  "package:span:oversubscribe" },
+	{ "OMPI_MCA_rmaps_base_mapping_policy=ppr:0:node", MAPPING, NULL },
+	{ "OMPI_MCA_rmaps_base_oversubscribe=yes", MAPPING, ":oversubscribe" },
+	{ "OMPI_MCA_rmaps_base_oversubscribe=0", MAPPING, NULL },
+	{ "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_mapby=node", MAPPING, NULL },
+	{ "OMPI_MCA_hwloc_base_binding_policy=socket OMPI_MCA_rmaps_base_oversubscribe=1", MAPPING,
+	  "package:oversubscribe" },
+	{ "OMPI_MCA_hwloc_base_binding_policy=numa " MAPPING "=core", BINDING, NULL },
+	{ "PMIX_SECURITY_MODE=munge,none SLURM_MPIGUARD_STEP_PSEC=native~none", "PMIX_MCA_psec",
+	  NULL },
+	{ "PMIX_GDS_MODULE=shmem2,hash SLURM_MPIGUARD_STEP_GDS=ds12~hash", "PMIX_MCA_gds", "hash" },
+	{ "PMIX_GDS_MODULE=hash SLURM_MPIGUARD_STEP_GDS=ds12~hash", "PMIX_MCA_gds", NULL },
+};
+
+START_TEST(one_edit)
+{
+	struct mg_env env = env_of(edits[_i].env);
+
+	edit(&env);
+	ck_assert_pstr_eq(mg_env_get(&env, edits[_i].name), edits[_i].value);
+}
+
+static const char *pick(uint64_t *seed, const char *const *choices)
+{
+	size_t count = 0;
+
+	while (choices[count])
+		count++;
+	*seed = *seed * 6364136223846793005U + 1442695040888963407U;
+	return choices[(*seed >> 33) % (count ? count : 1)];
+}
+
+static struct mg_env random_env(uint64_t *seed)
+{
+	const char *const *names = words(
+		MG_HYDRA_ARGUMENTS
+		" " MG_OPENMPI_ARGUMENTS " " MG_HYDRA_BOOTSTRAPS " PATH LD_LIBRARY_PATH "
+		"OMPI_MCA_plm PRTE_MCA_plm OMPI_MCA_plm_rsh_args "
+		"OMPI_MCA_rmaps_base_mapping_policy "
+		"OMPI_MCA_rmaps_base_oversubscribe OMPI_MCA_hwloc_base_binding_policy " MAPPING);
+	const char *const *tokens =
+		words(MG_EXTERNAL_LAUNCHER
+		      " -o A=b~c 1 rsh slurm socket node \t 'q' " MG_EXTERNAL_LAUNCHER "=x");
+	struct mg_env env = env_of("");
+
+	for (int i = 0; i < 8; i++) {
+		const char *value = pick(seed, tokens);
+
+		while (mg_equal(pick(seed, MG_WORDS("more", "enough")), "more"))
+			value = mg_format(&pool, "%s %s", value, pick(seed, tokens));
+		mg_env_set(&env, pick(seed, names), value, NULL);
+	}
+	mg_env_set(&env, "MPIGUARD_BOOTSTRAP", pick(seed, words("auto slurm ssh rsh fork")), NULL);
+	return env;
+}
+
+START_TEST(edits_are_idempotent)
+{
+	uint64_t seed = 1;
+
+	for (int round = 0; round < ROUNDS; round++, mg_pool_clear(&pool)) {
+		struct mg_env env = random_env(&seed);
+
+		edit(&env);
+		mg_env_settle(&env);
+		edit(&env);
+		for (size_t i = 0; i < env.count; i++)
+			ck_assert_msg(!mg_variable_changed(&env.items[i]),
+				      "round %d: %s from %s to %s", round, env.items[i].name,
+				      env.items[i].before, env.items[i].value);
+	}
+}
+
+static const char *foreign_tokens(const char *value)
+{
+	struct mg_list tokens = mg_split(&pool, value, " \t");
+	struct mg_list kept = { .pool = &pool };
+
+	for (size_t i = 0; i < tokens.count; i++)
+		if (!mg_equal(tokens.items[i], MG_EXTERNAL_LAUNCHER))
+			mg_list_add(&kept, tokens.items[i]);
+	return mg_join(&kept, " ");
+}
+
+START_TEST(edits_keep_every_foreign_token)
+{
+	uint64_t seed = 2;
+
+	for (int round = 0; round < ROUNDS; round++, mg_pool_clear(&pool)) {
+		struct mg_env env = random_env(&seed);
+		bool overrides = !mg_equal(mg_env_get(&env, "MPIGUARD_BOOTSTRAP"), "auto");
+
+		mg_env_settle(&env);
+		edit(&env);
+		for (const struct mg_variable *v = env.items; v < env.items + env.count; v++) {
+			if (!v->before || (overrides && mg_among(v->name, MG_HYDRA_BOOTSTRAPS
+								 " OMPI_MCA_plm PRTE_MCA_plm")))
+				continue;
+			if (mg_among(v->name, MG_HYDRA_ARGUMENTS " " MG_OPENMPI_ARGUMENTS))
+				ck_assert_str_eq(foreign_tokens(v->value),
+						 foreign_tokens(v->before));
+			else
+				ck_assert_pstr_eq(v->value, v->before);
+		}
+	}
+}
+
+START_TEST(a_value_changed_since_the_job_started_is_the_users)
+{
+	struct mg_env env = env_of("SLURM_JOB_ID=1 SLURM_MEM_PER_NODE=100 SLURM_CPUS_PER_TASK=4");
+	struct mg_env nothing = env_of("");
+
+	mg_inherit_record(&env, &nothing);
+	mg_env_set(&env, "SLURM_CPUS_PER_TASK", "2", NULL);
+	mg_inherit_clean(&env);
+	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_MEM_PER_NODE"), NULL);
+	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_CPUS_PER_TASK"), "2");
+}
+
+static const char *const bad_timeouts[] = { "",	    "0",  "-1",	   "1e3",  "nan",
+					    "0x10", "1s", "86401", "1.2.3" };
+
+START_TEST(bad_timeout_keeps_the_default)
+{
+	struct mg_settings settings = mg_settings_of_site(
+		&pool, MG_WORDS(mg_format(&pool, "timeout=%s", bad_timeouts[_i])), 1);
+
+	ck_assert_uint_eq(settings.site_errors.count, 1);
+	ck_assert_double_eq(mg_settings_timeout(&settings), 10);
+}
+
+void add_edits_tests(TCase *tests)
+{
+	add_table_test(tests, one_edit, edits);
+	tcase_add_test(tests, edits_are_idempotent);
+	tcase_add_test(tests, edits_keep_every_foreign_token);
+	tcase_add_test(tests, a_value_changed_since_the_job_started_is_the_users);
+	add_table_test(tests, bad_timeout_keeps_the_default, bad_timeouts);
+}

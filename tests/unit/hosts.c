@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include "mpiguard/hostlist.h"
+#include "mpiguard/hosts.h"
+
+#include <string.h>
+
+static const struct {
+	const char *text;
+	const char *hosts;
+	long slots;
+	const char *complaint;
+} hostfiles[] = {
+	{ "a slots=2\nb:3\nu@c\na", "a b c", 7 },
+	{ "\t a\tslots = 2 max_slots=4 # x\r\n\r\n#b\r\n", "a", 2 },
+	{ "10.0.0.1:2\nfe80::1%eth0\n[::1]:4\n", "10.0.0.1 fe80::1%eth0 ::1", 7 },
+	{ "^a\n+n0\nb ifhn=c", "b", 1 },
+	{ "\xef\xbb\xbf"
+	  "a",
+	  "a", 1, "f:1: mpirun misreads a byte-order mark" },
+	{ "a\n-oX=y", "a", 1, "f:2: \"-oX=y\" is not a host name" },
+	{ "-u@a", "", 0, "is not a user name" },
+	{ "a b", "", 0, "a line holds one host" },
+	{ "a:", "", 0, "is not a number of slots" },
+	{ "a slots=-1", "", 0, "is not a value for slots" },
+	{ "[a]", "", 0, "is not a host name" },
+	{ "a;\033[2J", "", 0, "\\x1b" },
+};
+
+START_TEST(hostfile)
+{
+	struct mg_findings findings = { .pool = &pool };
+	struct mg_hosts hosts = mg_hosts_new(&findings, NULL);
+	struct mg_list names = { .pool = &pool };
+
+	mg_hosts_add_text(&hosts, "f", hostfiles[_i].text, strlen(hostfiles[_i].text));
+	for (size_t i = 0; i < hosts.count; i++)
+		mg_list_add(&names, hosts.items[i].name);
+	ck_assert_str_eq(mg_join(&names, " "), hostfiles[_i].hosts);
+	ck_assert_int_eq(hosts.slots, hostfiles[_i].slots);
+	ck_assert_uint_eq(findings.count, hostfiles[_i].complaint != NULL);
+	assert_has(mg_findings_text(&findings, false), mg_or(hostfiles[_i].complaint, ""));
+}
+
+START_TEST(hostfile_of_too_many_lines_is_refused)
+{
+	struct mg_findings findings = { .pool = &pool };
+	struct mg_hosts hosts = mg_hosts_new(&findings, NULL);
+	char *text = mg_alloc(&pool, MG_HOST_LIMIT + 1, 1);
+
+	memset(text, '\n', MG_HOST_LIMIT + 1);
+	mg_hosts_add_text(&hosts, "f", text, MG_HOST_LIMIT);
+	ck_assert_uint_eq(findings.count, 0);
+	mg_hosts_add_text(&hosts, "f", text, MG_HOST_LIMIT + 1);
+	assert_has(mg_findings_text(&findings, false), "more than 200000 lines");
+}
+
+static const char *const ranges[] = { "n1",	 "n[2,7-9]",	     "n[8-11]", "a,a[01-03,10],b7",
+				      "n[1,01]", "10.0.0.1,10.0.0.2" };
+
+START_TEST(ranges_expand_and_fold_back)
+{
+	struct mg_list names = mg_hostlist_expand(&pool, ranges[_i]);
+
+	ck_assert_str_eq(mg_hostlist_fold(&pool, &names), ranges[_i]);
+}
+
+static const char *const bad_ranges[] = {
+	"n[1", "n[]", "n[3-1]", "n[a]", "n[0-999999999]", "n[1-999][1-999]"
+};
+
+START_TEST(bad_range_gives_no_names)
+{
+	ck_assert_uint_eq(mg_hostlist_expand(&pool, bad_ranges[_i]).count, 0);
+}
+
+static const struct {
+	const char *daemon;
+	const char *line;
+	const char *env;
+	const char *route;
+} routes[] = {
+	{ "prted", "mpirun a", "PRTE_MCA_prte_default_hostfile=f", "ssh|ssh||f" },
+	{ "prted", "mpirun a",
+	  "PRTE_MCA_prte_default_hostfile=f SLURM_JOBID=1 SLURM_JOB_NODELIST=n", "slurm|slurm|n|" },
+	{ "orted", "mpirun --mca plm rsh -H b a",
+	  "SLURM_JOBID=1 OMPI_MCA_plm_rsh_agent=ssh~-4~:~rsh", "ssh|ssh -4|b|" },
+	{ "hydra_pmi_proxy", "mpiexec a",
+	  "HYDRA_BOOTSTRAP=slurm HYDRA_LAUNCHER=ssh HYDRA_HOST_FILE=a~b", "ssh|ssh||a b" },
+	{ "pmi_proxy", "mpirun -rsh=ssh -f g a",
+	  "I_MPI_HYDRA_BOOTSTRAP=slurm I_MPI_HYDRA_HOST_FILE=f", "ssh|ssh||g" },
+};
+
+START_TEST(route)
+{
+	const struct mg_launcher *launcher = mg_launcher_of_daemon(routes[_i].daemon);
+	struct mg_mpirun mpirun = mg_mpirun_read(&pool, words(routes[_i].line), launcher->style);
+	struct mg_env env = env_of(routes[_i].env);
+	struct mg_route found = mg_route_of(launcher, &mpirun, &env);
+
+	ck_assert_str_eq(mg_format(&pool, "%s|%s|%s|%s", found.bootstrap,
+				   mg_join(&found.shell, " "), mg_join(&found.hosts, ","),
+				   mg_join(&found.hostfiles, ",")),
+			 routes[_i].route);
+}
+
+void add_hosts_tests(TCase *tests)
+{
+	add_table_test(tests, hostfile, hostfiles);
+	tcase_add_test(tests, hostfile_of_too_many_lines_is_refused);
+	add_table_test(tests, ranges_expand_and_fold_back, ranges);
+	add_table_test(tests, bad_range_gives_no_names, bad_ranges);
+	add_table_test(tests, route, routes);
+}

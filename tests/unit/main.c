@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include "mpiguard/admin.h"
+#include "mpiguard/file.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PATIENCE 120
+
+struct mg_pool pool;
+static const char *folder;
+
+const char *scratch_folder(void)
+{
+	if (!folder)
+		folder = mkdtemp((char *)mg_strdup(&pool, "/tmp/unit-test-XXXXXX"));
+	ck_assert_ptr_nonnull(folder);
+	return folder;
+}
+
+const char *write_file(const char *in, const char *name, const char *text)
+{
+	const char *path = mg_path_in(&pool, in, name);
+
+	ck_assert_int_eq(mg_replace_file(&pool, path, text, scratch_folder()), 0);
+	return path;
+}
+
+const char *const *words(const char *text)
+{
+	struct mg_list list = mg_split(&pool, text, " ");
+
+	for (size_t i = 0; i < list.count; i++)
+		for (char *mark = strchr(list.items[i], '~'); mark; mark = strchr(mark, '~'))
+			*mark = ' ';
+	return mg_list_array(&list);
+}
+
+struct mg_env env_of(const char *text)
+{
+	return mg_env_from(&pool, words(text));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	(void)status, (void)type, (void)place;
+	return remove(path);
+}
+
+static void clean_up(void)
+{
+	if (folder)
+		nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	folder = NULL;
+	mg_pool_clear(&pool);
+}
+
+int main(void)
+{
+	static const struct {
+		const char *name;
+		void (*add)(TCase *tests);
+	} groups[] = {
+		{ "admin", add_admin_tests },	  { "commands", add_commands_tests },
+		{ "edits", add_edits_tests },	  { "hosts", add_hosts_tests },
+		{ "inspect", add_inspect_tests }, { "process", add_process_tests },
+		{ "report", add_report_tests },	  { "rules", add_rules_tests },
+	};
+	Suite *suite = suite_create("mpiguard");
+	SRunner *runner = srunner_create(suite);
+	int failures;
+
+	for (size_t i = 0; i < MG_COUNT(groups); i++) {
+		TCase *tests = tcase_create(groups[i].name);
+
+		tcase_set_timeout(tests, PATIENCE);
+		tcase_add_checked_fixture(tests, NULL, clean_up);
+		groups[i].add(tests);
+		suite_add_tcase(suite, tests);
+	}
+	srunner_run_all(runner, CK_ENV);
+	failures = srunner_ntests_failed(runner);
+	srunner_free(runner);
+	return failures > 0;
+}

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "unit.h"
+
+#include "mpiguard/facts.h"
+#include "mpiguard/file.h"
+#include "mpiguard/finding.h"
+#include "mpiguard/json.h"
+
+#include <string.h>
+
+static struct mg_facts sent_and_read(const char *program)
+{
+	struct mg_facts facts = { .node = "n1", .complete = true, .program = program };
+	struct mg_facts nodes[2] = { 0 };
+
+	mg_reports_read(&pool, mg_report_write(&pool, &facts, 1), nodes, 2);
+	return nodes[1];
+}
+
+START_TEST(any_bytes_survive_a_report_in_lines_that_slurm_keeps_whole)
+{
+	char program[2000] = "";
+	struct mg_list lines;
+
+	for (size_t i = 0; i < sizeof(program) - 1; i++)
+		program[i] = (char)(i % 255 + 1);
+	ck_assert_pstr_eq(sent_and_read(program).program, program);
+	lines = mg_split(&pool, mg_report_write(&pool, &(struct mg_facts){ .program = program }, 0),
+			 "\n");
+	for (size_t i = 0; i < lines.count; i++)
+		ck_assert_uint_lt(strlen(lines.items[i]), 1000);
+}
+
+START_TEST(a_value_past_the_limit_spoils_the_report)
+{
+	ck_assert(sent_and_read(mg_format(&pool, "%*s", MG_REPORT_VALUE_LIMIT, "")).complete);
+	ck_assert(!sent_and_read(mg_format(&pool, "%*s", MG_REPORT_VALUE_LIMIT + 1, "")).complete);
+}
+
+START_TEST(reports_may_be_interleaved_with_each_other_and_with_noise)
+{
+	struct mg_facts nodes[2] = { 0 };
+	const char *stray = mg_reports_read(
+		&pool,
+		"mpiguard/1 1 node b\nmpiguard/1 0 node a\nwelcome\nmpiguard/1 2 node c\n"
+		"mpiguard/1 0 pmix bad\nmpiguard/1 0 novel x\nmpiguard/1 0 complete "
+		"true\nmpiguard/1 1 complete tr",
+		nodes, 2);
+
+	ck_assert_pstr_eq(stray, "welcome");
+	ck_assert(nodes[0].complete && nodes[0].pmix == MG_BAD && !nodes[1].complete);
+}
+
+START_TEST(only_printable_characters_reach_a_terminal_or_json)
+{
+	ck_assert_str_eq(mg_printable(&pool, "\xc3\xa9\033\x7f\xc2\x9b\xff\xe2\x82"),
+			 "\xc3\xa9\\x1b\\x7f\\xc2\\x9b\\xff\\xe2\\x82");
+	ck_assert_str_eq(mg_json_string(&pool, "\"\\\n\xc3\xa9"), "\"\\\"\\\\\\u000a\xc3\xa9\"");
+	ck_assert_str_eq(mg_shell_word(&pool, "it's"), "'it'\\''s'");
+}
+
+START_TEST(every_finding_is_in_the_manual)
+{
+	const char *page = mg_read_file(&pool, MG_SOURCE_DIR "/docs/findings.md", 1 << 20, NULL);
+
+	for (enum mg_finding_kind kind = 0; kind < MG_FINDING_KINDS; kind++)
+		ck_assert_msg(mg_after(page, mg_format(&pool, "| `%s` |", mg_finding_name(kind))),
+			      "%s", mg_finding_name(kind));
+}
+
+void add_report_tests(TCase *tests)
+{
+	tcase_add_test(tests, any_bytes_survive_a_report_in_lines_that_slurm_keeps_whole);
+	tcase_add_test(tests, a_value_past_the_limit_spoils_the_report);
+	tcase_add_test(tests, reports_may_be_interleaved_with_each_other_and_with_noise);
+	tcase_add_test(tests, only_printable_characters_reach_a_terminal_or_json);
+	tcase_add_test(tests, every_finding_is_in_the_manual);
+}
