@@ -93,12 +93,14 @@ void allocator_after_options(void)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
 	const char *command = mg_basename(mg_own_path(&plugin.pool));
+	bool is_salloc =
+		mg_starts(command, "salloc") || mg_equal(program_invocation_short_name, "salloc");
 
 	options_check(&env, true);
 	options_anchor_library();
 	clean_inherited(&env);
-	mg_job_send(&env, &plugin.settings);
-	if (mg_starts(command, "salloc") || mg_equal(program_invocation_short_name, "salloc"))
+	mg_job_send(&env, &plugin.settings, is_salloc);
+	if (is_salloc)
 		prepare_salloc(&env);
 	else
 		mg_env_apply(&env);

@@ -25,12 +25,12 @@ static const char *parent_file(const char *name)
 static struct mg_context gather_context(void)
 {
 	struct mg_pool *pool = &plugin.pool;
-	struct mg_list argv = mg_command_line(pool, getpid());
+	struct mg_list argv = mg_read_strings(pool, "/proc/self/cmdline");
 	struct mg_list parent_argv = { .pool = pool };
 	const char *parent_path = mg_realpath(pool, parent_file("exe"));
 
 	if (mg_launcher_of_executable(parent_path))
-		parent_argv = mg_command_line(pool, parent);
+		parent_argv = mg_read_strings(pool, parent_file("cmdline"));
 	return (struct mg_context){
 		.helper = MG_BINDIR "/mpiguard",
 		.srun = mg_own_path(pool),
@@ -100,7 +100,7 @@ void local_after_options(void)
 	/* Some launchers wait for ever for an srun that has given up. */
 	options_check(&env, !step.launcher);
 	options_anchor_library();
-	mg_job_send(&env, &plugin.settings);
+	mg_job_send(&env, &plugin.settings, true);
 	mg_step_send(&step, &env);
 	mg_env_apply(&env);
 	if (!mg_setting_is(&plugin.settings, MG_CHECK, "off"))
@@ -176,6 +176,16 @@ static bool conclude(const struct mg_placement *placement)
 	return refuse;
 }
 
+/* After salloc -M this names the job's cluster. srun removes it from its environment at once. */
+static void recover_cluster(void)
+{
+	struct mg_list original = mg_read_strings(&plugin.pool, "/proc/self/environ");
+
+	for (size_t i = 0; i < original.count; i++)
+		if (mg_starts(original.items[i], "SLURM_WORKING_CLUSTER="))
+			mg_env_put(&step.env, original.items[i]);
+}
+
 void local_before_launch(spank_t spank)
 {
 	struct mg_placement placement = { 0 };
@@ -184,6 +194,7 @@ void local_before_launch(spank_t spank)
 	if (!planned || mg_setting_is(&plugin.settings, MG_DISABLE, "1") ||
 	    mg_setting_is(&plugin.settings, MG_CHECK, "off") || !read_placement(spank, &placement))
 		return;
+	recover_cluster();
 	interrupts_take();
 	note = mg_step_gate(&step, &placement);
 	interrupts_return();

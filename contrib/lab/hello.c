@@ -24,7 +24,7 @@ int main(int argc, char **argv)
 	MPI_Barrier(MPI_COMM_WORLD);
 	gethostname(host, sizeof(host) - 1);
 	printf("rank %d of %d on %s\n", rank, size, host);
-	fflush(stdout);
+	(void)fflush(stdout);
 	MPI_Finalize();
 	return 0;
 }

@@ -28,6 +28,9 @@ struct mg_child {
 	bool kill_if_late;
 	/* Once a signal handler sets this, it is as if the deadline had come. May be NULL. */
 	const volatile sig_atomic_t *cancelled;
+	/* Once this text has come `last_word_count` times, the child is left to end by itself. */
+	const char *last_word;
+	size_t last_word_count;
 
 	enum mg_child_end end;
 	int status;		 /* as from waitpid() */
@@ -35,6 +38,7 @@ struct mg_child {
 
 	pid_t pid;
 	int fd;
+	size_t searched; /* how much of the output has been searched for `last_word` */
 };
 
 /* Seconds on a clock that never steps. Deadlines are points on it. */

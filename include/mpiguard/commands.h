@@ -85,7 +85,7 @@ struct mg_mpirun {
 };
 
 /* `argv` starts with the launcher's name. `styles` is one or both of enum mg_launcher_style. */
-struct mg_mpirun mg_mpirun_read(struct mg_pool *pool, const char *const *argv, unsigned styles);
+struct mg_mpirun mg_mpirun_read(const char *const *argv, unsigned styles, const struct mg_env *env);
 /* Has the user told Intel MPI how to find its launcher? */
 bool mg_pmi_steered(const struct mg_mpirun *mpirun, const struct mg_env *env);
 /* Is Open MPI, which starts a daemon on every node of the job, certain to put a rank on each? */

@@ -21,8 +21,12 @@
 
 /* job.c: the whole of it, in order. */
 
-/* In a client: tell the tasks the user's settings, and which values are the user's own. */
-void mg_job_send(struct mg_env *env, const struct mg_settings *settings);
+/*
+ * In a client: tell the tasks the user's settings, and which values are the user's own.
+ * `overwrites` is for salloc and srun, which replace the user's launcher arguments; sbatch does
+ * not.
+ */
+void mg_job_send(struct mg_env *env, const struct mg_settings *settings, bool overwrites);
 /*
  * In a task: read what mg_job_send() and srun sent, and remove it from `env`. The result holds it.
  * These changes are bookkeeping, to be applied in every mode.

@@ -36,7 +36,7 @@ struct mg_facts {
 	int kind; /* enum mg_program_kind */
 	const char *program;
 	const char *missing; /* what the loader cannot find, separated by commas */
-	int guessed;	     /* the MPI is that of a Python module, which may never be imported */
+	int guessed;	     /* the MPI would be loaded at run time, and may never be */
 	int calls_init;
 
 	/* Its MPI library. */
@@ -47,6 +47,7 @@ struct mg_facts {
 	const char *rejects; /* --mpi types and launcher protocols that are certain not to */
 	const char *incomplete;
 	const char *pmi_library; /* what I_MPI_PMI_LIBRARY must be for pmi2, where it is needed */
+	int pmi_shim;		 /* the user's I_MPI_PMI_LIBRARY speaks PMIx, whatever its name */
 	const char *client_path; /* its PMIx client */
 	const char *client_version;
 	const char *client_psec;
@@ -62,6 +63,9 @@ struct mg_facts {
 	int handshake; /* enum mg_state */
 	const char *handshake_error;
 };
+
+/* How a report ends. */
+#define MG_REPORT_END " complete true\n"
 
 /* A report with a longer value counts as damaged. */
 #define MG_REPORT_VALUE_LIMIT 16000

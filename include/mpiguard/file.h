@@ -24,8 +24,8 @@ struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pat
 /* The first executable file of that name in a PATH value, or NULL. A name with a slash is a path.
  */
 const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path);
-/* A process's command line, or an empty list. */
-struct mg_list mg_command_line(struct mg_pool *pool, long pid);
+/* The strings in a file such as /proc/PID/cmdline, or an empty list. */
+struct mg_list mg_read_strings(struct mg_pool *pool, const char *path);
 
 /* This program's own file. */
 const char *mg_own_path(struct mg_pool *pool);

@@ -60,6 +60,8 @@ struct mg_gate {
 /* A child that runs a helper's `command` once on each node, as a step that overlaps any other. */
 struct mg_child mg_gate_child(const struct mg_gate *gate, const struct mg_list *command,
 			      const struct mg_env *env);
+/* What Slurm calls this machine, as far as can be told. */
+const char *mg_node_name(const struct mg_env *env);
 /* An environment in which Slurm's commands take no option from a variable. */
 struct mg_env mg_env_without_slurm_options(const struct mg_env *env);
 /* Reads a finished child's `count` reports. Returns why any is missing, or NULL. */

@@ -16,6 +16,7 @@ struct mg_launch {
 	/* A launch by srun itself. */
 	const char *type;	 /* NULL where no type is at stake */
 	bool type_named;	 /* by the user */
+	bool type_guessed;	 /* chosen for a program that may not use MPI at all */
 	const char *pmi_library; /* the user's I_MPI_PMI_LIBRARY */
 
 	/* A launch by mpirun. */

@@ -32,7 +32,8 @@ struct mg_step {
 	const struct mg_launcher *launcher; /* set for an MPI daemon step */
 	bool parent_is_launcher;
 
-	const char *type; /* in effect */
+	const char *type;	 /* in effect */
+	const char *pmi_library; /* the user's I_MPI_PMI_LIBRARY, as the program will see it */
 	bool type_named;
 	bool type_chosen;
 	struct mg_facts here; /* srun's own host; incomplete if it was not looked at */

@@ -48,7 +48,7 @@ static const char *describe_mpi(struct mg_pool *pool, const struct mg_facts *fac
 	if (facts->kind != MG_PROGRAM_MPI)
 		return "unknown; MPIGUARD_LIBRARY can name its library";
 	return mg_format(pool, "%s%s", mg_facts_mpi(pool, facts),
-			 facts->guessed ? " (if it imports its Python MPI module)" : "");
+			 facts->guessed ? " (if it loads that at run time)" : "");
 }
 
 static void print_row(const struct cli *cli, const char *label, const char *value)

@@ -43,7 +43,7 @@ static void identify(struct attempt *a)
 	a->launch.launcher = mg_launcher_of_banner(a->pool, mg_buffer_text(&banner.output),
 						   &a->launch.launcher_version);
 	if (a->launch.launcher)
-		a->mpirun = mg_mpirun_read(a->pool, a->argv, a->launch.launcher->style);
+		a->mpirun = mg_mpirun_read(a->argv, a->launch.launcher->style, &a->env);
 }
 
 /* Without the plugin nothing would give the flag back to srun, so it goes only if srun is not used.
@@ -71,6 +71,11 @@ static void reconcile(struct attempt *a, const struct mg_settings *settings)
 	mg_unwrap(a->cli->operands.items, &a->env);
 }
 
+static const char *launcher_folder(const struct attempt *a)
+{
+	return mg_dirname(a->pool, mg_or(mg_realpath(a->pool, a->path), a->path));
+}
+
 static struct mg_request program_request(const struct attempt *a, const struct mg_list *assignments)
 {
 	struct mg_request request = mg_request_new(a->pool);
@@ -78,6 +83,9 @@ static struct mg_request program_request(const struct attempt *a, const struct m
 	request.library = mg_or(mg_env_get(&a->env, mg_setting_table[MG_LIBRARY].variable), NULL);
 	request.folder =
 		mg_path_in(a->pool, mg_current_folder(a->pool), mg_or(a->mpirun.folder, "."));
+	/* Open MPI may have been built to set its prefix. Assuming so can only hide a fault. */
+	if (a->launch.launcher->style == MG_OPEN_MPI)
+		request.prefix = mg_or(a->mpirun.prefix, mg_dirname(a->pool, launcher_folder(a)));
 	if (a->mpirun.command)
 		mg_request_set_command(&request, a->mpirun.command, assignments);
 	return request;
@@ -102,16 +110,12 @@ static struct mg_request remote_request(struct attempt *a, bool any_local)
 	const struct mg_launcher *launcher = a->launch.launcher;
 	struct mg_list assignments = forwarded(a, launcher->style == MG_HYDRA);
 	struct mg_request request = program_request(a, &assignments);
-	const char *bin = mg_dirname(a->pool, mg_or(mg_realpath(a->pool, a->path), a->path));
+	const char *bin = launcher_folder(a);
 	const char *daemon = mg_before(a->pool, launcher->daemons, " ");
 	char name[HOST_NAME_MAX + 1] = "";
 
 	if (launcher->style == MG_OPEN_MPI) {
-		/* It may have been built to set its prefix. Assuming so can only hide a fault. */
-		request.prefix = mg_or(a->mpirun.prefix, mg_dirname(a->pool, bin));
-		if (a->mpirun.command && mg_exists(mg_path_in(a->pool, bin, daemon)) &&
-		    mg_env_names(&a->env, "OMPI_MCA_orte_launch_agent PRTE_MCA_prte_launch_agent")
-				    .count == 0)
+		if (a->mpirun.command && mg_exists(mg_path_in(a->pool, bin, daemon)))
 			mg_list_add(&request.daemons, daemon);
 		return request;
 	}

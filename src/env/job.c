@@ -3,7 +3,7 @@
 
 #define OWN "SLURM_MPIGUARD_OWN_"
 
-void mg_job_send(struct mg_env *env, const struct mg_settings *settings)
+void mg_job_send(struct mg_env *env, const struct mg_settings *settings, bool overwrites)
 {
 	struct mg_list names = mg_env_names(env, MG_HYDRA_ARGUMENTS
 					    " " MG_OPENMPI_ARGUMENTS " " MG_HYDRA_BOOTSTRAPS
@@ -14,6 +14,9 @@ void mg_job_send(struct mg_env *env, const struct mg_settings *settings)
 	for (size_t i = 0; i < names.count && !mg_setting_is(settings, MG_DISABLE, "1"); i++) {
 		const char *value = mg_env_get(env, names.items[i]);
 
+		if (!overwrites &&
+		    mg_among(names.items[i], MG_HYDRA_ARGUMENTS " " MG_OPENMPI_ARGUMENTS))
+			continue;
 		if (!mg_equal(value, MG_EXTERNAL_LAUNCHER) && !mg_is_inherited(env, names.items[i]))
 			mg_env_set(env, mg_format(env->pool, OWN "%s", names.items[i]), value,
 				   NULL);

@@ -77,7 +77,7 @@ static struct mg_list dynamic_strings(const struct mg_elf *elf, GElf_Sxword tag)
 	struct mg_list strings = { .pool = elf ? elf->pool : NULL };
 	GElf_Dyn entry;
 
-	for (int i = 0; dynamic.data && gelf_getdyn(dynamic.data, i, &entry); i++) {
+	for (int i = 0; elf && dynamic.data && gelf_getdyn(dynamic.data, i, &entry); i++) {
 		const char *text =
 			entry.d_tag == tag
 				? elf_strptr(elf->file, dynamic.header.sh_link, entry.d_un.d_val)
@@ -107,7 +107,7 @@ static struct mg_list symbols(const struct mg_elf *elf, const char *patterns, bo
 	struct mg_list names = { .pool = elf ? elf->pool : NULL };
 	GElf_Sym symbol;
 
-	for (int i = 0; table.data && gelf_getsym(table.data, i, &symbol); i++) {
+	for (int i = 0; elf && table.data && gelf_getsym(table.data, i, &symbol); i++) {
 		const char *name;
 
 		if ((symbol.st_shndx != SHN_UNDEF) != defined)

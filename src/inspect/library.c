@@ -27,8 +27,14 @@ static void openmpi_protocols(const struct library *library)
 static void intel_protocols(const struct library *library)
 {
 	struct mg_facts *facts = library->facts;
+	struct mg_elf *pmi =
+		mg_elf_open(library->env->pool, mg_env_get(library->env, "I_MPI_PMI_LIBRARY"));
 	bool finds_slurm = mg_constants_find(mg_elf_constants(library->elf), "SLURM_MPI_TYPE");
 
+	/* PMIx 3 installs a libpmi and a libpmi2 of its own. */
+	facts->pmi_shim =
+		mg_elf_imports(pmi, "PMIx_Init").count + mg_elf_exports(pmi, "PMIx_Init").count > 0;
+	mg_elf_close(pmi);
 	facts->speaks = finds_slurm ? "pmi2 pmix" : "pmi2";
 	facts->rejects = finds_slurm ? "none orte prte" : "orte prte";
 	facts->pmi_library = finds_slurm ? NULL : "libpmi2.so.0";

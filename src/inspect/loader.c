@@ -59,7 +59,7 @@ static void parse_listing(struct mg_loaded *loaded, const char *line)
 	const char *target = mg_or(mg_after(line, " => "), line);
 	const char *address = strrchr(target, '(');
 
-	loaded->listed = true;
+	loaded->listed |= !mg_equal(line, "statically linked");
 	if (mg_equal(target, "not found"))
 		add_missing(loaded, mg_before(pool, line, " "));
 	else if (address && address > target && strchr(target, '/'))

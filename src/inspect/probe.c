@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/file.h"
-#include "mpiguard/hostlist.h"
 #include "mpiguard/hosts.h"
 #include "mpiguard/inspect.h"
 #include "mpiguard/rules.h"
@@ -133,8 +132,7 @@ struct mg_facts mg_probe(const struct mg_request *request, struct mg_env *env)
 		mg_handshake(&facts, env, mg_now() + allowance(request));
 	if (request->callback)
 		probe_callback(&facts, request, env->pool);
-	facts.node = mg_or(request->node, mg_or(mg_env_get(env, "SLURMD_NODENAME"),
-						mg_short_host_name(env->pool)));
+	facts.node = mg_or(request->node, mg_node_name(env));
 	facts.complete = !mg_pool_failed(env->pool);
 	return facts;
 }

@@ -126,8 +126,10 @@ static void inspect_named_library(struct mg_facts *facts, const char *path,
 	struct mg_pool *pool = env->pool;
 	struct mg_loaded loaded = mg_loader_list(path, env);
 
+	/* A job's --mpi-library also reaches its steps that run tar or hostname. */
 	*facts = (struct mg_facts){ .program = facts->program,
 				    .kind = MG_PROGRAM_MPI,
+				    .guessed = facts->kind == MG_PROGRAM_PLAIN,
 				    .calls_init = true };
 	if (!mg_exists(path))
 		facts->missing = mg_format(pool, "%s (named by --mpi-library)", path);

@@ -2,6 +2,7 @@
 #include "mpiguard/gate.h"
 
 #include "mpiguard/edits.h"
+#include "mpiguard/hostlist.h"
 
 #define SLURM_OPTIONS                                                                              \
 	"SLURM_* SRUN_* SQUEUE_* SINFO_* SCONTROL_* SLURMD_DEBUG _SLURM_SPANK_OPTION_*"
@@ -9,6 +10,11 @@
 #define SLURM_CONTACT                                                                              \
 	"SLURM_CONF SLURM_CONF_SERVER SLURM_JWT SLURM_SACK_* SLURM_WORKING_CLUSTER "               \
 	"SLURM_CLUSTER_NAME"
+
+const char *mg_node_name(const struct mg_env *env)
+{
+	return mg_or(mg_env_get(env, "SLURMD_NODENAME"), mg_short_host_name(env->pool));
+}
 
 struct mg_env mg_env_without_slurm_options(const struct mg_env *env)
 {
@@ -44,7 +50,11 @@ struct mg_child mg_gate_child(const struct mg_gate *gate, const struct mg_list *
 		mg_list_add(&argv, mg_format(pool, "--chdir=%s", gate->chdir));
 	mg_list_extend(&argv, mg_list_array(command));
 	mg_list_add(&argv, "in-step=yes");
-	return (struct mg_child){ .argv = mg_list_array(&argv), .envp = mg_env_array(&clean) };
+	/* Slurm takes a while to close a step, and the launch need not wait for that. */
+	return (struct mg_child){ .argv = mg_list_array(&argv),
+				  .envp = mg_env_array(&clean),
+				  .last_word = MG_REPORT_END,
+				  .last_word_count = gate->count };
 }
 
 const char *mg_child_reports(struct mg_pool *pool, const struct mg_child *child,

@@ -86,6 +86,7 @@ static const struct {
 	{ "orte_default_hostfile prte_default_hostfile", HOSTFILE },
 	{ "rmaps* ras* mapby", PLACES },
 	{ "mca_base_env_list mca_base_component_path mca_component_path", HIDES },
+	{ "orte_launch_agent prte_launch_agent orte_fork_agent", HIDES },
 };
 
 #define PLACING_VARIABLES                                                                          \
@@ -179,8 +180,10 @@ static const char *const *read_part(struct reader *reader, const char *const *wo
 	return word && *word ? word : NULL;
 }
 
-struct mg_mpirun mg_mpirun_read(struct mg_pool *pool, const char *const *argv, unsigned styles)
+struct mg_mpirun mg_mpirun_read(const char *const *argv, unsigned styles, const struct mg_env *env)
 {
+	struct mg_pool *pool = env->pool;
+	struct mg_list settings = mg_env_names(env, "OMPI_MCA_* PRTE_MCA_*");
 	struct reader reader = {
 		.pool = pool,
 		.styles = styles,
@@ -194,6 +197,8 @@ struct mg_mpirun mg_mpirun_read(struct mg_pool *pool, const char *const *argv, u
 			word = read_part(&reader, word);
 		}
 	}
+	for (size_t i = 0; (styles & MG_OPEN_MPI) && i < settings.count; i++)
+		reader.hidden |= mca_meaning(mg_after(settings.items[i], "_MCA_")) == HIDES;
 	reader.mpirun.command = reader.hidden ? NULL : command;
 	return reader.mpirun;
 }

@@ -50,7 +50,10 @@ struct mg_child mg_step_local_probe(const struct mg_step *step, struct mg_reques
 	request.plugin_dir = step->context.plugin_dir;
 	request.library_path = mg_or(mg_env_get(&step->env, "LD_LIBRARY_PATH"), "");
 	argv = mg_request_command(&request, step->context.helper);
-	return (struct mg_child){ .argv = mg_list_array(&argv), .envp = mg_env_array(&exported) };
+	return (struct mg_child){ .argv = mg_list_array(&argv),
+				  .envp = mg_env_array(&exported),
+				  .last_word = MG_REPORT_END,
+				  .last_word_count = 1 };
 }
 
 static void look_at_program(struct mg_step *step, bool choosing)
@@ -76,8 +79,7 @@ static void look_at_program(struct mg_step *step, bool choosing)
 static void choose(struct mg_step *step, struct mg_env *steering)
 {
 	struct mg_pool *pool = steering->pool;
-	const char *type = mg_choose_type(pool, &step->here, step->type,
-					  mg_env_get(steering, "I_MPI_PMI_LIBRARY"));
+	const char *type = mg_choose_type(pool, &step->here, step->type, step->pmi_library);
 
 	if (!type || mg_equal(type, step->type))
 		return;
@@ -94,11 +96,15 @@ static void plan_tasks(struct mg_step *step, struct mg_env *steering)
 	bool automatic = mg_setting_is(&step->settings, MG_PMI, "auto");
 	bool choosing = automatic && step->srun.several && !step->type_named;
 	bool separate = !choosing && mg_equal(mg_type_family(step->type), "none");
+	struct mg_env task;
 
 	if (!step->srun.command || step->srun.foreign || step->srun.special || separate ||
 	    (!pmix && (!step->srun.several || step->srun.hidden)) ||
 	    (!automatic && mg_setting_is(&step->settings, MG_CHECK, "off")))
 		return;
+	task = mg_srun_exported(&step->env, step->srun.export);
+	mg_unwrap(step->srun.command, &task);
+	step->pmi_library = mg_env_get(&task, "I_MPI_PMI_LIBRARY");
 	look_at_program(step, choosing);
 	if (choosing)
 		choose(step, steering);

@@ -52,8 +52,13 @@ static const char *const option_names[] = {
 #define SPECIAL_OPTIONS                                                                            \
 	"async autocomplete cluster clusters debugger-test help het-group interactive "            \
 	"no-allocate pack-group test-only usage version"
-#define COUNTING_OPTIONS "nodes ntasks-per-* tasks-per-node"
-#define COUNTING_VARIABLES "SLURM_JOB_NUM_NODES SLURM_NTASKS_PER_*"
+/* A value of 1 means one task for the first of each pair, and tells nothing for the second. */
+#define COUNTING_OPTIONS "nodes ntasks-per-node tasks-per-node"
+#define MULTIPLYING_OPTIONS                                                                        \
+	"ntasks-per-core ntasks-per-socket ntasks-per-gpu ntasks-per-tres gpus-per-task"
+#define COUNTING_VARIABLES "SLURM_JOB_NUM_NODES SLURM_NTASKS_PER_NODE"
+#define MULTIPLYING_VARIABLES                                                                      \
+	"SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES SLURM_GPUS_PER_TASK"
 #define PLUGIN_OPTIONS "SLURM_SPANK__SLURM_SPANK_OPTION_* _SLURM_SPANK_OPTION_*"
 
 struct option {
@@ -104,6 +109,7 @@ static void take(struct reader *reader, struct option option, const char *value)
 	srun->hidden |= mg_among(name, HIDING_OPTIONS);
 	srun->special |= mg_among(name, SPECIAL_OPTIONS);
 	reader->counted_several |= mg_among(name, COUNTING_OPTIONS) && !mg_equal(value, "1");
+	reader->counted_several |= mg_among(name, MULTIPLYING_OPTIONS);
 	if (mg_among(name, "nodelist nodefile"))
 		reader->counted_several |=
 			mg_equal(name, "nodefile") || !value || strpbrk(value, ",[ /") != NULL;
@@ -154,10 +160,12 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 	struct mg_srun *srun = &reader->srun;
 
 	srun->hidden = mg_env_names(env, HIDING_VARIABLES).count > 0;
+	srun->special = mg_env_get(env, "SLURM_CLUSTERS") && !mg_env_get(env, "SLURM_JOB_ID");
 	srun->chdir =
 		mg_or(mg_env_get(env, "SLURM_WORKING_DIR"), mg_env_get(env, "SLURM_REMOTE_CWD"));
 	srun->export =
 		mg_or(mg_env_get(env, "SRUN_EXPORT_ENV"), mg_env_get(env, "SLURM_EXPORT_ENV"));
+	reader->counted_several = mg_env_names(env, MULTIPLYING_VARIABLES).count > 0;
 	for (size_t i = 0; i < counts.count; i++)
 		reader->counted_several |= !mg_equal(mg_env_get(env, counts.items[i]), "1");
 	for (size_t i = 0; i < plugins.count; i++)
@@ -166,7 +174,7 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 
 static bool read_options(struct reader *reader)
 {
-	while (mg_starts(*reader->next, "-") && (*reader->next)[1]) {
+	while (mg_starts(*reader->next, "-") && !mg_equal(*reader->next, "-")) {
 		const char *word = *reader->next++;
 
 		if (mg_equal(word, "--"))

@@ -44,7 +44,7 @@ static void describe_daemons(struct trial *trial)
 	const struct mg_step *step = trial->step;
 	const char *const *daemon = trial->placement->command;
 	struct mg_mpirun mpirun =
-		mg_mpirun_read(trial->pool, step->context.parent_argv, step->launcher->style);
+		mg_mpirun_read(step->context.parent_argv, step->launcher->style, &step->env);
 	bool open_mpi = step->launcher->style == MG_OPEN_MPI;
 	struct mg_list job_nodes =
 		mg_hostlist_expand(trial->pool, mg_env_get(&step->env, "SLURM_JOB_NODELIST"));
@@ -55,14 +55,12 @@ static void describe_daemons(struct trial *trial)
 	trial->request.callback = open_mpi ? NULL : mg_callback_host(trial->pool, daemon);
 	trial->launch.callback = trial->request.callback;
 	trial->launch.launcher = step->launcher;
-	if (!step->parent_is_launcher || !mpirun.command ||
-	    mg_env_get(&step->env, "OMPI_MCA_mca_base_env_list"))
+	if (!step->parent_is_launcher || !mpirun.command)
 		return;
 	mg_request_set_command(&trial->request, mpirun.command, &mpirun.assignments);
 	trial->request.folder = mpirun.folder;
 	trial->launch.maybe_idle = open_mpi && !mg_mpirun_fills_job(&mpirun, &step->env);
-	trial->ranks_here =
-		open_mpi && mg_list_has(&job_nodes, mg_env_get(&step->env, "SLURMD_NODENAME"));
+	trial->ranks_here = open_mpi && mg_list_has(&job_nodes, mg_node_name(&step->env));
 	trial->launch.several =
 		mpirun.ranks > 1 ||
 		(mpirun.ranks == 0 && trial->placement->nodes + trial->ranks_here > 1);
@@ -82,7 +80,8 @@ static bool describe_tasks(struct trial *trial)
 	mg_request_set_command(&trial->request, trial->placement->command, NULL);
 	trial->launch.several = true;
 	trial->launch.type_named = step->type_named;
-	trial->launch.pmi_library = mg_env_get(&step->env, "I_MPI_PMI_LIBRARY");
+	trial->launch.type_guessed = step->type_chosen && (here->guessed || !here->calls_init);
+	trial->launch.pmi_library = step->pmi_library;
 	/* With pmi=off the site's type stands, whatever it does. */
 	if (here->pmix != MG_BAD &&
 	    (step->type_named || mg_setting_is(&step->settings, MG_PMI, "auto")))
@@ -170,7 +169,7 @@ static void judge_missed_choice(struct trial *trial)
 	struct mg_facts own = pmix_part(&step->here);
 	size_t first = step->findings.count;
 
-	if (own.pmix != MG_BAD)
+	if (own.pmix != MG_BAD || mg_among(mg_type_family(step->type), step->here.speaks))
 		return;
 	mg_judge(&step->findings, &trial->launch, &own, 1);
 	for (size_t i = first; i < step->findings.count; i++) {
@@ -259,9 +258,10 @@ static bool read_right(const char *const *early, const char *const *late)
 {
 	if (!early || !late || !mg_equal(mg_basename(*early), mg_basename(*late)))
 		return false;
-	while (*++early && mg_equal(*early, *++late))
-		;
-	return !*early && !late[1];
+	for (size_t i = 1; early[i] || late[i]; i++)
+		if (!mg_equal(early[i], late[i]))
+			return false;
+	return true;
 }
 
 const char *mg_step_gate(struct mg_step *step, const struct mg_placement *placement)

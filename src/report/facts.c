@@ -45,6 +45,7 @@ static const struct field {
 	FIELD(rejects, NULL, " "),
 	FIELD(incomplete, NULL),
 	FIELD(pmi_library, NULL),
+	FIELD(pmi_shim, booleans),
 	FIELD(client_path, NULL),
 	FIELD(client_version, NULL),
 	FIELD(client_psec, NULL, " "),
@@ -95,9 +96,9 @@ const char *mg_report_write(struct mg_pool *pool, const struct mg_facts *facts, 
 
 static void unescape(char *text)
 {
-	char *out = text;
+	char *out = strchrnul(text, '%');
 
-	for (; *text; text++) {
+	for (text = out; *text; text++) {
 		if (*text == '%' && strspn(text + 1, "0123456789abcdef") >= 2) {
 			*out++ = (char)strtol((const char[]){ text[1], text[2], '\0' }, NULL, 16);
 			text += 2;
@@ -136,7 +137,7 @@ static void read_line(struct mg_pool *pool, char *line, struct mg_facts *nodes, 
 		return;
 	unescape(line);
 	for (size_t i = 0; i < MG_COUNT(fields); i++)
-		if (mg_equal(fields[i].key, key) &&
+		if (fields[i].key[0] == key[0] && strcmp(fields[i].key, key) == 0 &&
 		    !store(pool, &nodes[position], &fields[i], line))
 			damaged[position] = true;
 }

@@ -13,7 +13,7 @@ const char *mg_type_of_pmi_library(const struct mg_facts *facts, const char *pat
 {
 	if (!mg_equal(facts->family, "Intel MPI"))
 		return NULL;
-	if (mg_starts(mg_basename(path), "libpmix."))
+	if (mg_starts(mg_basename(path), "libpmix.") || (mg_is_set(path) && facts->pmi_shim))
 		return "pmix";
 	return mg_starts(mg_basename(path), "libpmi2.") ? "pmi2" : NULL;
 }

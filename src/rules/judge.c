@@ -94,7 +94,7 @@ void mg_judge_nesting(struct mg_findings *findings, const char *const *command, 
 	command = mg_unwrap(command, &scratch);
 	if (tasks < 2 || !mg_is_launcher_command(command[0]))
 		return;
-	mpirun = mg_mpirun_read(pool, command, MG_OPEN_MPI | MG_HYDRA);
+	mpirun = mg_mpirun_read(command, MG_OPEN_MPI | MG_HYDRA, &scratch);
 	if (mpirun.hosts.count > 0 || mpirun.hostfiles.count > 0 ||
 	    mg_among(command[1], "--version -version -V --help -help -h"))
 		return;

@@ -52,6 +52,13 @@ static bool pmix_certain(const struct mg_case *c)
 	return c->node->pmix == MG_BAD;
 }
 
+static const char *pmix_fix(const struct mg_case *c)
+{
+	return mg_format(c->pool, "%s%s", restore_or_exclude(c),
+			 c->launch->type_guessed ? "; if the program uses no MPI, give --mpi=none"
+						 : "");
+}
+
 static const char *pmix_elsewhere(const struct mg_case *c)
 {
 	if (c->node->pmix != MG_GOOD || !c->node->pmix_path)
@@ -250,7 +257,7 @@ static const char *handshake_fix(const struct mg_case *c)
 }
 
 const struct mg_rule mg_rules[] = {
-	{ MG_PMIX_MISSING, pmix_cause, pmix_certain, restore_or_exclude, pmix_elsewhere },
+	{ MG_PMIX_MISSING, pmix_cause, pmix_certain, pmix_fix, pmix_elsewhere },
 	{ MG_PMIX_HANDSHAKE, handshake_cause, handshake_certain, handshake_fix },
 	{ MG_DAEMON_MISSING, daemon_cause, always, restore_or_exclude },
 	{ MG_HOST_UNRESOLVED, callback_cause, callback_certain, callback_fix },

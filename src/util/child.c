@@ -18,9 +18,9 @@
 
 double mg_now(void)
 {
-	struct timespec now;
+	struct timespec now = { 0 };
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	(void)clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
@@ -43,10 +43,13 @@ static _Noreturn void become(const struct mg_child *child, const int ends[2])
 {
 	int reader = fcntl(ends[0], F_DUPFD, KEPT_READER + 1);
 	int writer = fcntl(ends[1], F_DUPFD, KEPT_READER + 1);
+	int nothing = open("/dev/null", O_RDONLY);
 	sigset_t none;
 
+	if (reader < 0 || writer < 0 || nothing < 0)
+		_exit(CANNOT_RUN);
 	setsid();
-	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+	dup2(nothing, STDIN_FILENO);
 	dup2(writer, STDOUT_FILENO);
 	dup2(writer, STDERR_FILENO);
 	dup2(reader, KEPT_READER);
@@ -105,6 +108,19 @@ static void reap(struct mg_child *child, double deadline)
 	child->fd = -1;
 }
 
+static bool has_said_all(struct mg_child *child)
+{
+	const char *text = mg_buffer_text(&child->output);
+	const char *rest;
+
+	while (child->last_word && (rest = mg_after(text + child->searched, child->last_word))) {
+		child->searched = (size_t)(rest - text);
+		if (--child->last_word_count == 0)
+			return true;
+	}
+	return false;
+}
+
 static void collect(struct mg_child *child, double deadline)
 {
 	char chunk[16384];
@@ -117,6 +133,10 @@ static void collect(struct mg_child *child, double deadline)
 		give_up(child);
 	} else {
 		mg_append_bytes(&child->output, chunk, (size_t)got);
+		if (has_said_all(child)) {
+			child->end = MG_CHILD_OK;
+			give_up(child);
+		}
 	}
 }
 

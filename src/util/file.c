@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define COMMAND_LINE_LIMIT ((size_t)16 << 20)
+#define STRINGS_LIMIT ((size_t)16 << 20)
 
 const char *mg_basename(const char *path)
 {
@@ -35,19 +35,16 @@ const char *mg_path_in(struct mg_pool *pool, const char *folder, const char *pat
 			 mg_starts(path, "./") ? path + 2 : path);
 }
 
-static const char *adopt(struct mg_pool *pool, char *allocated)
-{
-	const char *copy = allocated ? mg_strdup(pool, allocated) : NULL;
-	int error = errno;
-
-	free(allocated);
-	errno = error;
-	return copy;
-}
-
 const char *mg_realpath(struct mg_pool *pool, const char *path)
 {
-	return adopt(pool, realpath(path, NULL));
+	char *real = realpath(path, NULL);
+	const char *copy;
+
+	if (!real)
+		return NULL;
+	copy = mg_strdup(pool, real);
+	free(real);
+	return copy;
 }
 
 const char *mg_own_path(struct mg_pool *pool)
@@ -57,7 +54,7 @@ const char *mg_own_path(struct mg_pool *pool)
 
 const char *mg_current_folder(struct mg_pool *pool)
 {
-	return adopt(pool, getcwd(NULL, 0));
+	return mg_realpath(pool, ".");
 }
 
 static int read_into(struct mg_buffer *content, int fd, size_t limit)
@@ -140,12 +137,11 @@ const char *mg_which(struct mg_pool *pool, const char *name, const char *search_
 	return NULL;
 }
 
-struct mg_list mg_command_line(struct mg_pool *pool, long pid)
+struct mg_list mg_read_strings(struct mg_pool *pool, const char *path)
 {
 	struct mg_list words = { .pool = pool };
 	size_t length = 0;
-	const char *text = mg_read_file(pool, mg_format(pool, "/proc/%ld/cmdline", pid),
-					COMMAND_LINE_LIMIT, &length);
+	const char *text = mg_read_file(pool, path, STRINGS_LIMIT, &length);
 
 	for (size_t at = 0; text && at < length; at += strlen(text + at) + 1)
 		mg_list_add(&words, text + at);

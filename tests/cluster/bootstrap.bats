@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # Every way of choosing a bootstrap starts, and Slurm's keeps its external-launcher behaviour.
 # bats file_tags=portable,injects
 

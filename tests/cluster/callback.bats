@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # Hydra's proxies call back by name, so a node that cannot resolve the launcher's is named.
 # bats file_tags=portable
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2154 # bats sets $output.
+# shellcheck shell=bash
 # Launches that work on stock Slurm must give the same result with the plugin, and no added output.
 
 # An MPI launch that works on stock Slurm, and that the plugin gates.

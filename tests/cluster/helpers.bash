@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2154 # bats sets $output and $status, and the lab its own variables.
+# shellcheck shell=bash
 # What the cluster tests share. Each test starts with the plugin on, in a folder of its own.
 
 bats_require_minimum_version 1.8.0
@@ -68,6 +68,7 @@ hangs() {
 
 # Changing the cluster.
 
+# shellcheck disable=SC2120 # The tests give it arguments.
 plugin() {
 	echo "${PLUGIN_NEED:-optional} $PLUGIN $*" >"$state/etc-slurm/plugstack.conf"
 }
@@ -131,7 +132,7 @@ need() {
 }
 
 # Shell text that keeps all of a two-node job's CPUs busy.
-# shellcheck disable=SC2016,SC2034
+# shellcheck disable=SC2034
 BUSY='srun -n4 bash -c "touch busy.\$SLURM_PROCID; sleep 60" &
 	until [[ -e busy.0 && -e busy.3 ]]; do sleep 0.05; done; rm busy.*'
 
@@ -219,7 +220,7 @@ no_jobs() {
 }
 
 cluster_is_healthy() {
-	poll 30 no_jobs && poll 30 all_idle || fail "$(on_node root head sh -c 'sinfo -R; squeue -s')"
+	{ poll 30 no_jobs && poll 30 all_idle; } || fail "$(on_node root head sh -c 'sinfo -R; squeue -s')"
 }
 
 ssh_logins() {

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # Every mismatch between a program, its library, its launcher and its nodes is named.
 # bats file_tags=portable
 

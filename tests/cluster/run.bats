@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # mpiguard run, for what the plugin cannot see.
 # bats file_tags=main
 
@@ -99,6 +98,19 @@ last_pod_appears() {
 	warned library-missing
 }
 
+@test "a library that Open MPI's prefix or its list of variables supplies is not missed" {
+	need ompi4
+	login 'mkdir lib; echo "int extra;" | gcc -shared -fPIC -o lib/libextra.so -xc -
+		gcc -I/opt/mpi/ompi4/include -o bare /src/contrib/lab/hello.c /opt/mpi/ompi4/lib/libmpi.so \
+			-Wl,--allow-shlib-undefined
+		mpicc.openmpi -o app /src/contrib/lab/hello.c -Wl,--no-as-needed -Llib -lextra'
+	damage head 'rm /usr/lib/*/libmpi.so*'
+	run login "mpiguard run -- $OMPI4 -n 2 ./bare"
+	one_job 2 1
+	run login 'OMPI_MCA_mca_base_env_list=LD_LIBRARY_PATH=$PWD/lib mpiguard run -- mpirun.openmpi -H n1,n2 ./app'
+	silent
+}
+
 @test "a host that cannot resolve the launcher is named" {
 	forget n2 head
 	run -1 login 'mpiguard run --timeout 2 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
@@ -190,5 +202,5 @@ misread() {
 	chmod +x "$here/ssh"
 	run login 'PATH=$PWD:$PATH mpiguard run -- mpiexec.hydra -f hosts -n 1 true; cat calls'
 	says 'hosts:2: ' 'is not a host name' '-oBatchMode=yes -- n1 env'
-	! grep -q ProxyCommand "$here/calls"
+	run ! grep -q ProxyCommand "$here/calls"
 }

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # No false refusals: kinds of jobs, steps, programs and sites.
 # bats file_tags=portable
 
@@ -152,6 +151,23 @@ with_own_library() {
 	login 'echo "int puts(); int main(void) { puts(\"ran\"); }" |
 		mpicc.mpich -Wl,--no-as-needed -o app -xc -'
 	same 'srun -Q -N2 ./app' ran
+}
+
+@test "same: Open MPI's mpirun in salloc on a node, with a program that only that node has" {
+	damage n1 'cp /usr/local/bin/hello-debian /tmp/app'
+	same 'ssh n1 salloc -Q -N2 mpirun.openmpi -n 1 /tmp/app' 'rank 0 of 1 on n1'
+}
+
+@test "same: ssh options in Hydra's variable, left behind by --export=NONE" {
+	same "HYDRA_LAUNCHER_EXTRA_ARGS='-o Port=22' batch -N2 --export=NONE \
+		'PATH=$PATH_ON_NODES /usr/bin/mpiexec.hydra /usr/local/bin/hello-mpich'" 'rank 1 of 2'
+}
+
+# bats test_tags=main
+@test "same: env corrects I_MPI_PMI_LIBRARY" {
+	need intel
+	same "I_MPI_PMI_LIBRARY=libpmix.so.2 with-mpi intel $SRUN -N2 env -u I_MPI_PMI_LIBRARY hello-intel" \
+		'rank 1 of 2'
 }
 
 @test "same: MpiDefault=pmi2" {

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # No false refusals: srun's option grammar, input and output, and environments.
 # bats file_tags=portable
 
@@ -84,7 +83,7 @@ load differential
 }
 
 @test "same: stdin piped to rank 0" {
-	login 'sed "s/fflush(stdout);/while (!rank \&\& fgets(host, 9, stdin)) fputs(host, stdout);/" \
+	login 'sed "s/(void)fflush(stdout);/while (!rank \&\& fgets(host, 9, stdin)) fputs(host, stdout);/" \
 		/src/contrib/lab/hello.c | mpicc.mpich -o app -xc -'
 	same "echo piped | $SRUN -N2 --input=0 ./app" piped
 }

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # --mpi-bootstrap, --mpi-explain, observe mode, and the precedence of flags, variables and defaults.
 # bats file_tags=portable
 
@@ -116,8 +115,8 @@ over_rsh() {
 }
 
 @test "a user's bad value is refused at submission, with the valid ones" {
-	for PLUGIN_NEED in optional required; do
-		plugin
+	for need in optional required; do
+		PLUGIN_NEED=$need plugin
 		for client in srun salloc batch; do
 			run login "$client --mpi-bootstrap=telnet true"
 			failed

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # Open MPI 4's settings take effect under Open MPI 5. Each row is shown by what it does.
 # bats file_tags=main
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck disable=SC2016 # Quoted scripts are expanded on the nodes.
 # mpiguard wait.
 # bats file_tags=main
 

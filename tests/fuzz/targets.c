@@ -42,7 +42,7 @@ static void mpirun(struct input *in)
 
 	for (const char *const *daemon = MG_WORDS("prted", "pmi_proxy"); *daemon; daemon++) {
 		const struct mg_launcher *launcher = mg_launcher_of_daemon(*daemon);
-		struct mg_mpirun read = mg_mpirun_read(in->pool, in->lines, launcher->style);
+		struct mg_mpirun read = mg_mpirun_read(in->lines, launcher->style, &env);
 
 		mg_route_of(launcher, &read, &env);
 		mg_mpirun_fills_job(&read, &env);

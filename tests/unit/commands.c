@@ -18,6 +18,7 @@ static const struct {
 	{ "-n 1 -N 1 ./a", "SLURM_NTASKS=4", "./a", "" },
 	{ "./a", "SLURM_NTASKS=4", "./a", "several" },
 	{ "--ntasks-per-n 2 ./a", "", "./a", "several" },
+	{ "-G4 --ntasks-per-gpu=1 ./a", "", "./a", "several" },
 	{ "-w n[1-2] -- -a", "", "-a", "several" },
 	{ "--mpi pmi2 --mpi-explain ./a", "", "./a", "" },
 	{ "--image=x ./a", "", "./a", "foreign" },
@@ -75,7 +76,10 @@ static const struct {
 	const char *line;
 	const char *program;
 	long ranks;
+	const char *env;
 } mpirun_lines[] = {
+	{ MG_OPEN_MPI, "--mca orte_fork_agent x ./a", NULL, 0 },
+	{ MG_OPEN_MPI, "./a", NULL, 0, "OMPI_MCA_mca_base_env_list=PATH" },
 	{ MG_OPEN_MPI, "--np=4 --mca btl self -x A --bind-to core ./a -n 9", "./a", 4 },
 	{ MG_OPEN_MPI, "-s ./a", NULL, 0 },
 	{ MG_OPEN_MPI, "--mca btl", NULL, 0 },
@@ -86,9 +90,10 @@ static const struct {
 
 START_TEST(mpirun_command_line)
 {
+	struct mg_env env = env_of(mg_or(mpirun_lines[_i].env, ""));
 	struct mg_mpirun mpirun =
-		mg_mpirun_read(&pool, words(mg_format(&pool, "mpirun %s", mpirun_lines[_i].line)),
-			       mpirun_lines[_i].style);
+		mg_mpirun_read(words(mg_format(&pool, "mpirun %s", mpirun_lines[_i].line)),
+			       mpirun_lines[_i].style, &env);
 
 	ck_assert_pstr_eq(mpirun.command ? mpirun.command[0] : NULL, mpirun_lines[_i].program);
 	ck_assert_int_eq(mpirun.ranks, mpirun_lines[_i].ranks);
@@ -106,7 +111,7 @@ static const struct {
 START_TEST(open_mpi_fills_the_job)
 {
 	struct mg_env env = env_of("SLURM_TASKS_PER_NODE=2(x2),1");
-	struct mg_mpirun mpirun = mg_mpirun_read(&pool, words(fillings[_i].line), MG_OPEN_MPI);
+	struct mg_mpirun mpirun = mg_mpirun_read(words(fillings[_i].line), MG_OPEN_MPI, &env);
 
 	ck_assert(mg_mpirun_fills_job(&mpirun, &env) == fillings[_i].fills);
 }

@@ -95,8 +95,8 @@ static const struct {
 START_TEST(route)
 {
 	const struct mg_launcher *launcher = mg_launcher_of_daemon(routes[_i].daemon);
-	struct mg_mpirun mpirun = mg_mpirun_read(&pool, words(routes[_i].line), launcher->style);
 	struct mg_env env = env_of(routes[_i].env);
+	struct mg_mpirun mpirun = mg_mpirun_read(words(routes[_i].line), launcher->style, &env);
 	struct mg_route found = mg_route_of(launcher, &mpirun, &env);
 
 	ck_assert_str_eq(mg_format(&pool, "%s|%s|%s|%s", found.bootstrap,

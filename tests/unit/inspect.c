@@ -20,6 +20,7 @@ static const char *compile(const char *name, const char *source)
 }
 
 #define INIT "int PMPI_Init(void) { return 0; }"
+#define USES_LIBC "int puts(const char *); int f(void) { return puts(a); }"
 #define TEXT(name, text) "const char " name "[] = \"" text "\";"
 #define OPEN_MPI(version) INIT TEXT("a", "Open MPI v%d") TEXT("ompi_version_string", version)
 
@@ -62,7 +63,8 @@ START_TEST(identifying_a_library)
 
 START_TEST(libpmix_opened_by_name_is_sought_in_slurmds_path)
 {
-	const char *folder = mg_dirname(&pool, compile("mpi_pmix.so", TEXT("a", "libpmix.so.2")));
+	const char *folder =
+		mg_dirname(&pool, compile("mpi_pmix.so", TEXT("a", "libpmix.so.2") USES_LIBC));
 	const char *lib = mg_dirname(&pool, write_file(folder, "lib/libpmix.so.2", "damaged"));
 	struct mg_facts facts = { 0 };
 
