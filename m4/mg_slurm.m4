@@ -3,7 +3,7 @@
 AC_DEFUN([MG_SLURM], [
   AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm=PREFIX], [where Slurm is installed])])
   AS_CASE([$with_slurm], [""|yes|no], [with_slurm=], [
-    SLURM_CPPFLAGS="-I$with_slurm/include"
+    test "$with_slurm" = /usr || SLURM_CPPFLAGS="-isystem $with_slurm/include"
     SLURM_BINDIR=$with_slurm/bin])
   mg_saved=$CPPFLAGS
   CPPFLAGS="$SLURM_CPPFLAGS $CPPFLAGS"
