@@ -44,8 +44,8 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
-	src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/run.c src/cli/shared.c \
-	src/cli/wait.c
+	src/cli/main.c src/cli/output.c src/cli/preflight.c src/cli/preflight.h src/cli/probe.c \
+	src/cli/run.c src/cli/shared.c src/cli/wait.c
 mpiguard_LDADD = libhelper.la libcore.la
 
 completiondir = $(datadir)/bash-completion/completions

@@ -9,7 +9,7 @@
 #include "mpiguard/gate.h"
 
 /* probe.c: answers a request, for a task with this environment. */
-struct mg_facts mg_probe(const struct mg_request *request, struct mg_env *env);
+struct mg_facts mg_probe(const struct mg_request *request, const struct mg_env *env);
 
 /* handshake.c: the one check that loads libraries, each in a process of its own. */
 

@@ -197,6 +197,18 @@ void mg_hosts_add_list(struct mg_hosts *hosts, const char *list)
 	}
 }
 
+/* The last character of the next LF, CRLF or CR, or NULL. */
+static const char *line_end(struct reader *reader, const char *text, const char *end)
+{
+	for (; text < end; text++) {
+		if (*text == '\r')
+			saw(reader, CRLF);
+		if (*text == '\n' || (*text == '\r' && (text + 1 == end || text[1] != '\n')))
+			return text;
+	}
+	return NULL;
+}
+
 static const char *read_line(struct reader *reader, const char *start, size_t length)
 {
 	const char *line;
@@ -206,8 +218,6 @@ static const char *read_line(struct reader *reader, const char *start, size_t le
 	if (length > LONGEST_LINE)
 		return mg_format(reader->pool, "it is longer than %d bytes", LONGEST_LINE);
 	line = mg_strndup(reader->pool, start, length);
-	if (mg_ends(line, "\r"))
-		saw(reader, CRLF);
 	line = mg_before(reader->pool, line, "#");
 	if (strchr(line, '\t'))
 		saw(reader, TAB);
@@ -243,7 +253,7 @@ void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *tex
 		text += strlen(BOM);
 	}
 	for (; text < end && complaints < MOST_COMPLAINTS; reader.line++) {
-		const char *newline = memchr(text, '\n', (size_t)(end - text));
+		const char *newline = line_end(&reader, text, end);
 		const char *error =
 			read_line(&reader, text, (size_t)((newline ? newline : end) - text));
 

@@ -14,6 +14,28 @@ static double allowance(const struct mg_request *request)
 	       mg_parse_seconds(mg_or(request->timeout, mg_setting_table[MG_TIMEOUT].initial));
 }
 
+static void put_first(struct mg_env *env, const char *name, const char *prefix, const char *folder)
+{
+	const char *rest = mg_env_get(env, name);
+
+	mg_env_set(
+		env, name,
+		mg_format(env->pool, "%s/%s%s%s", prefix, folder, rest ? ":" : "", mg_or(rest, "")),
+		NULL);
+}
+
+static struct mg_env with_prefix(const struct mg_env *env, const char *prefix)
+{
+	struct mg_env prefixed = mg_env_copy(env);
+
+	if (prefix) {
+		put_first(&prefixed, "PATH", prefix, "bin");
+		put_first(&prefixed, "LD_LIBRARY_PATH", prefix, "lib64");
+		put_first(&prefixed, "LD_LIBRARY_PATH", prefix, "lib");
+	}
+	return prefixed;
+}
+
 static const char *daemon_error(const char *name, const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
@@ -49,6 +71,7 @@ static void probe_program(struct mg_facts *facts, const struct mg_request *reque
 
 	for (size_t i = 0; i < request->assignments.count; i++)
 		mg_env_put(&task, request->assignments.items[i]);
+	task = with_prefix(&task, request->prefix);
 	if (request->command.count > 0 && (!request->folder || chdir(request->folder) == 0))
 		mg_inspect_program(facts, request->command.items, request->library, &task);
 }
@@ -102,28 +125,14 @@ static void probe_callback(struct mg_facts *facts, const struct mg_request *requ
 	facts->callback_error = mg_host_problem(pool, &host, 0);
 }
 
-static void put_first(struct mg_env *env, const char *name, const char *prefix, const char *folder)
-{
-	const char *rest = mg_env_get(env, name);
-
-	mg_env_set(
-		env, name,
-		mg_format(env->pool, "%s/%s%s%s", prefix, folder, rest ? ":" : "", mg_or(rest, "")),
-		NULL);
-}
-
-struct mg_facts mg_probe(const struct mg_request *request, struct mg_env *env)
+struct mg_facts mg_probe(const struct mg_request *request, const struct mg_env *env)
 {
 	struct mg_facts facts = { 0 };
 	struct mg_facts daemons = { 0 };
+	struct mg_env daemon_env = with_prefix(env, request->prefix);
 
-	if (request->prefix) {
-		put_first(env, "PATH", request->prefix, "bin");
-		put_first(env, "LD_LIBRARY_PATH", request->prefix, "lib64");
-		put_first(env, "LD_LIBRARY_PATH", request->prefix, "lib");
-	}
 	/* A daemon starts in the step's folder, and the program in its own. */
-	probe_daemons(&daemons, &request->daemons, env);
+	probe_daemons(&daemons, &request->daemons, &daemon_env);
 	probe_program(&facts, request, env);
 	facts.daemon = daemons.daemon;
 	facts.daemon_error = daemons.daemon_error;

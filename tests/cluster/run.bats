@@ -105,7 +105,7 @@ last_pod_appears() {
 			-Wl,--allow-shlib-undefined
 		mpicc.openmpi -o app /src/contrib/lab/hello.c -Wl,--no-as-needed -Llib -lextra'
 	damage head 'rm /usr/lib/*/libmpi.so*'
-	run login "mpiguard run -- $OMPI4 -n 2 ./bare"
+	run login "LD_LIBRARY_PATH=/elsewhere mpiguard run -- $OMPI4 -n 2 ./bare"
 	one_job 2 1
 	run login 'OMPI_MCA_mca_base_env_list=LD_LIBRARY_PATH=$PWD/lib mpiguard run -- mpirun.openmpi -H n1,n2 ./app'
 	silent

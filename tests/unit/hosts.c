@@ -15,6 +15,7 @@ static const struct {
 	{ "a slots=2\nb:3\nu@c\na", "a b c", 7 },
 	{ "\t a\tslots = 2 max_slots=4 # x\r\n\r\n#b\r\n", "a", 2 },
 	{ "10.0.0.1:2\nfe80::1%eth0\n[::1]:4\n", "10.0.0.1 fe80::1%eth0 ::1", 7 },
+	{ "# x\ra\rb\r", "a b", 2 },
 	{ "^a\n+n0\nb ifhn=c", "b", 1 },
 	{ "\xef\xbb\xbf"
 	  "a",
