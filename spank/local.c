@@ -27,10 +27,13 @@ static struct mg_context gather_context(void)
 	struct mg_pool *pool = &plugin.pool;
 	struct mg_list argv = mg_read_strings(pool, "/proc/self/cmdline");
 	struct mg_list parent_argv = { .pool = pool };
+	struct mg_list parent_env = { .pool = pool };
 	const char *parent_path = mg_realpath(pool, parent_file("exe"));
 
-	if (mg_launcher_of_executable(parent_path))
+	if (mg_launcher_of_executable(parent_path)) {
 		parent_argv = mg_read_strings(pool, parent_file("cmdline"));
+		parent_env = mg_read_strings(pool, parent_file("environ"));
+	}
 	return (struct mg_context){
 		.helper = MG_BINDIR "/mpiguard",
 		.srun = mg_own_path(pool),
@@ -39,6 +42,7 @@ static struct mg_context gather_context(void)
 		.argv = mg_list_array(&argv),
 		.parent = parent_path,
 		.parent_argv = mg_list_array(&parent_argv),
+		.parent_env = mg_list_array(&parent_env),
 		.memory = mg_format(pool, "/tmp/mpiguard-%lu", (unsigned long)geteuid()),
 		.cancelled = &interrupted,
 		.has_external_launcher = HAS_EXTERNAL_LAUNCHER,

@@ -19,6 +19,7 @@ struct mg_context {
 	const char *const *argv;
 	const char *parent; /* the executable of srun's parent, or NULL */
 	const char *const *parent_argv;
+	const char *const *parent_env;
 	const char *memory;			/* the file that remembers passes */
 	const volatile sig_atomic_t *cancelled; /* set when the user gives up during the gate */
 	bool has_external_launcher;

@@ -21,6 +21,13 @@ struct library {
 
 static void openmpi_protocols(const struct library *library)
 {
+	/* From version 6 on, libmpi is a thin layer over this one. */
+	struct mg_elf *inner =
+		mg_elf_open(library->env->pool, mg_loaded_find(library->loaded, "libopen_mpi.so*"));
+
+	library->facts->version =
+		mg_or(library->facts->version, mg_elf_symbol_text(inner, "ompi_version_string"));
+	mg_elf_close(inner);
 	mg_inspect_openmpi(library->facts, library->loaded, library->env);
 }
 

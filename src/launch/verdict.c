@@ -43,11 +43,13 @@ static void describe_daemons(struct trial *trial)
 {
 	const struct mg_step *step = trial->step;
 	const char *const *daemon = trial->placement->command;
+	/* A launcher removes variables from its srun's environment, so this is its own. */
+	struct mg_env users = mg_env_from(trial->pool, step->context.parent_env);
 	struct mg_mpirun mpirun =
-		mg_mpirun_read(step->context.parent_argv, step->launcher->style, &step->env);
+		mg_mpirun_read(step->context.parent_argv, step->launcher->style, &users);
 	bool open_mpi = step->launcher->style == MG_OPEN_MPI;
 	struct mg_list job_nodes =
-		mg_hostlist_expand(trial->pool, mg_env_get(&step->env, "SLURM_JOB_NODELIST"));
+		mg_hostlist_expand(trial->pool, mg_env_get(&users, "SLURM_JOB_NODELIST"));
 
 	for (const char *const *word = daemon; *word; word++)
 		if (word == daemon || (!open_mpi && mg_launcher_of_daemon(*word)))
@@ -57,14 +59,19 @@ static void describe_daemons(struct trial *trial)
 	trial->launch.launcher = step->launcher;
 	if (!step->parent_is_launcher || !mpirun.command)
 		return;
+	trial->launch.maybe_idle = open_mpi && !mg_mpirun_fills_job(&mpirun, &users);
+	trial->ranks_here = open_mpi && mg_list_has(&job_nodes, mg_node_name(&users));
+	/* The ranks might all go to a node of the job that is neither in the step nor known as
+	 * ours. */
+	if (trial->launch.maybe_idle &&
+	    trial->placement->nodes + trial->ranks_here != job_nodes.count)
+		return;
 	mg_request_set_command(&trial->request, mpirun.command, &mpirun.assignments);
 	trial->request.folder = mpirun.folder;
-	trial->launch.maybe_idle = open_mpi && !mg_mpirun_fills_job(&mpirun, &step->env);
-	trial->ranks_here = open_mpi && mg_list_has(&job_nodes, mg_node_name(&step->env));
 	trial->launch.several =
 		mpirun.ranks > 1 ||
 		(mpirun.ranks == 0 && trial->placement->nodes + trial->ranks_here > 1);
-	trial->launch.pmi_steered = mg_pmi_steered(&mpirun, &step->env);
+	trial->launch.pmi_steered = mg_pmi_steered(&mpirun, &users);
 }
 
 /* Tells whether the step needs a gate. */

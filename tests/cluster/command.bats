@@ -38,7 +38,7 @@ json() {
 		run login "mpiguard inspect hello-$mpi >facts
 			gcc -o ask ask.c \$(awk '/^library/ { print \$2 }' facts) -Wl,--allow-shlib-undefined
 			version=\$(awk '/^MPI/ { print \$NF }' facts)
-			LD_LIBRARY_PATH=/opt/mpi/$mpi/lib ./ask | head -n 1 | tr ' \tv,' '\n' | grep -xF \$version"
+			LD_LIBRARY_PATH=/opt/mpi/$mpi/lib ./ask | head -n 1 | tr ' \tv,' '\n' | grep ^[0-9] | grep -xF \$version"
 		succeeded
 	done
 }

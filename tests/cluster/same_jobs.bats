@@ -148,14 +148,14 @@ with_own_library() {
 }
 
 @test "same: a program that links one MPI and never starts it, under the wrong type" {
-	login 'echo "int puts(); int main(void) { puts(\"ran\"); }" |
+	login 'echo "int puts(const char *); int main(void) { puts(\"ran\"); }" |
 		mpicc.mpich -Wl,--no-as-needed -o app -xc -'
 	same 'srun -Q -N2 ./app' ran
 }
 
 @test "same: Open MPI's mpirun in salloc on a node, with a program that only that node has" {
 	damage n1 'cp /usr/local/bin/hello-debian /tmp/app'
-	same 'ssh n1 salloc -Q -N2 mpirun.openmpi -n 1 /tmp/app' 'rank 0 of 1 on n1'
+	same "ssh n1 PATH=$PATH_ON_NODES salloc -Q -w n1,n2 mpirun.openmpi -n 1 /tmp/app" 'rank 0 of 1 on n1'
 }
 
 @test "same: ssh options in Hydra's variable, left behind by --export=NONE" {

@@ -135,7 +135,7 @@ load differential
 
 @test "same: sbatch --export-file" {
 	printf 'PATH=%s\0A=b\0' "$PATH_ON_NODES" >"$here/variables"
-	same "batch -N2 --export-file=variables '$SRUN hello-mpich'" 'rank 1 of 2'
+	same "batch -N2 --export-file=variables '$SRUN /usr/local/bin/hello-mpich'" 'rank 1 of 2'
 }
 
 @test "same: very large variables" {
