@@ -115,7 +115,8 @@ nodes_boot() {
 	for node in $(node_names); do node_start "$node"; done
 	for node in $(node_names); do
 		node_connect "$node"
-		on_node root "$node" /src/contrib/lab/node-services >>"$state/logs/$node" 2>&1
+		on_node root "$node" /src/contrib/lab/node-services >>"$state/logs/$node" 2>&1 ||
+			die "node $node did not start: $(<"$state/logs/$node")"
 	done
 	write_slurm_conf "$@"
 	slurm_start

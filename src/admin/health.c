@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define SRUN_SECONDS 30
-#define PROC_LIMIT ((size_t)16 << 20)
 #define REBUILD "build mpiguard against this Slurm's headers and install it again"
 
 struct checkup {
@@ -187,23 +186,12 @@ static void check_stack(const struct checkup *c)
 		check_our_line(c, ours);
 }
 
-/* The running slurmd's folder in /proc, or NULL. */
-static const char *find_slurmd(struct mg_pool *pool)
-{
-	struct mg_list names = mg_glob(pool, "/proc", "[0-9]*/comm");
-
-	for (size_t i = 0; i < names.count; i++)
-		if (mg_equal(mg_read_file(pool, names.items[i], PROC_LIMIT, NULL), "slurmd\n"))
-			return mg_dirname(pool, names.items[i]);
-	return NULL;
-}
-
 /* slurmd loads its MPI plugins once, so a libpmix that came later looks healthy and is not. */
 static void check_slurmd(const struct checkup *c)
 {
-	const char *process = find_slurmd(c->pool);
+	const char *process = mg_slurmd_process(c->pool);
 	const char *maps = process ? mg_read_file(c->pool, mg_path_in(c->pool, process, "maps"),
-						  PROC_LIMIT, NULL)
+						  MG_CONFIG_LIMIT, NULL)
 				   : NULL;
 
 	if (mg_after(maps, "/mpi_pmix"))
@@ -229,7 +217,8 @@ static void check_pmix(const struct checkup *c)
 		mg_list_add(c->passed, "this Slurm has no pmix plugin, so Open MPI needs mpirun");
 		return;
 	}
-	mg_inspect_slurm_pmix(&facts, c->pool, c->slurm->plugin_dir, "pmix", NULL);
+	mg_inspect_slurm_pmix(&facts, c->pool, c->slurm->plugin_dir, "pmix",
+			      mg_slurm_library_path(c->env));
 	mg_judge(c->findings, &(struct mg_launch){ 0 }, &facts, 1);
 	for (size_t i = before; i < c->findings->count; i++)
 		c->findings->items[i].fix = "restore it, and then restart slurmd";

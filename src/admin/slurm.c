@@ -108,3 +108,26 @@ const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm,
 {
 	return mg_path_in(pool, mg_dirname(pool, slurm->srun), name);
 }
+
+const char *mg_slurmd_process(struct mg_pool *pool)
+{
+	struct mg_list names = mg_glob(pool, "/proc", "[0-9]*/comm");
+
+	for (size_t i = 0; i < names.count; i++)
+		if (mg_equal(mg_read_file(pool, names.items[i], MG_CONFIG_LIMIT, NULL), "slurmd\n"))
+			return mg_dirname(pool, names.items[i]);
+	return NULL;
+}
+
+const char *mg_slurm_library_path(const struct mg_env *env)
+{
+	const char *process = mg_slurmd_process(env->pool);
+	struct mg_list entries;
+	struct mg_env slurmds;
+
+	if (!process)
+		return mg_or(mg_env_get(env, "LD_LIBRARY_PATH"), "");
+	entries = mg_read_strings(env->pool, mg_path_in(env->pool, process, "environ"));
+	slurmds = mg_env_from(env->pool, mg_list_array(&entries));
+	return entries.count > 0 ? mg_or(mg_env_get(&slurmds, "LD_LIBRARY_PATH"), "") : NULL;
+}

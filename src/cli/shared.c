@@ -52,6 +52,7 @@ struct mg_request cli_request(const struct cli *cli, const struct mg_slurm *slur
 	struct mg_request request = mg_request_new(cli->pool);
 
 	request.plugin_dir = slurm->plugin_dir;
+	request.library_path = slurm->srun ? mg_slurm_library_path(&cli->env) : NULL;
 	request.type = slurm->default_type;
 	request.choosing = "yes";
 	request.library = mg_or(mg_env_get(&cli->env, mg_setting_table[MG_LIBRARY].variable), NULL);
