@@ -63,7 +63,7 @@ static void keep_promises(const struct mg_env *steering)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
 
-	mg_env_retract(&env, "SLURM_MPI_TYPE I_MPI_PMI_LIBRARY");
+	mg_env_retract(&env, MG_MADE_FOR_ONE_STEP);
 	if (mg_env_get(&env, MG_FLAG_MOVED))
 		mg_env_set(&env, "SLURM_EXTERNAL_LAUNCHER",
 			   mg_env_get(steering, "SLURM_EXTERNAL_LAUNCHER"), NULL);
@@ -73,6 +73,7 @@ static void keep_promises(const struct mg_env *steering)
 void local_init(void)
 {
 	struct mg_env steering = mg_env_of_process(&plugin.pool);
+	struct mg_findings findings = { .pool = &plugin.pool };
 	struct mg_context context;
 
 	/* The gate's own srun is left exactly as it is. */
@@ -92,24 +93,27 @@ void local_init(void)
 		mg_env_apply(&steering);
 	else
 		keep_promises(&steering);
+	if (!mg_setting_is(&plugin.settings, MG_CHECK, "off"))
+		mg_step_judge_own_host(&step, &findings);
+	announce_findings(&findings, "srun", NULL);
 }
 
 void local_after_options(void)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
-	struct mg_findings findings = { .pool = &plugin.pool };
+	struct mg_env users;
 
 	if (!planned)
 		return;
 	/* Some launchers wait for ever for an srun that has given up. */
 	options_check(&env, !step.launcher);
 	options_anchor_library();
-	mg_job_send(&env, &plugin.settings, true);
+	/* By now srun has written variables that must not pass for the user's. */
+	users = mg_env_copy(&step.env);
+	mg_job_send(&users, &plugin.settings, true);
+	mg_env_apply(&users);
 	mg_step_send(&step, &env);
 	mg_env_apply(&env);
-	if (!mg_setting_is(&plugin.settings, MG_CHECK, "off"))
-		mg_step_judge_own_host(&step, &findings);
-	announce_findings(&findings, "srun", NULL);
 }
 
 /* In a file opened with "2>", mpirun writes its own message over ours. */

@@ -10,6 +10,9 @@
 /* Set in a job whose Hydra variables have lost the flag, so that its daemons always get it back. */
 #define MG_FLAG_MOVED "SLURM_MPIGUARD_MOVED"
 
+/* What a nested srun takes back, if mpiguard set it for the enclosing step. */
+#define MG_MADE_FOR_ONE_STEP "SLURM_MPI_TYPE I_MPI_PMI_LIBRARY"
+
 /* Messages from srun to the tasks of one step. Any SLURM_ variable survives every --export mode. */
 #define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
 #define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate" or "daemon" */

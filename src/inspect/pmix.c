@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define SONAME "libpmix.so.2"
-
 static const char *version_of(struct mg_pool *pool, const struct mg_elf *elf)
 {
 	struct mg_constants constants = mg_elf_constants(elf);
@@ -91,19 +89,21 @@ void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const 
 
 /*
  * The plugin opens libpmix in a folder that was compiled into it, or else by name alone. That
- * folder is its only constant that looks like one. NULL if there is doubt.
+ * folder is its only constant that looks like one. The file is libpmix.so.2, or libpmix.so
+ * in 22.05. NULL if there is doubt.
  */
 static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plugin)
 {
 	struct mg_elf *elf = mg_elf_open(pool, plugin);
 	struct mg_constants constants = mg_elf_constants(elf);
-	const char *name = mg_constants_find(constants, SONAME) ? SONAME : NULL;
+	const char *file = mg_constants_find(constants, "libpmix.so");
+	const char *name = file ? mg_strdup(pool, file) : NULL;
 	size_t folders = 0;
 
 	for (const char *at = constants.start; name && at < constants.end; at += strlen(at) + 1) {
 		if (at[0] == '/' && strstr(at, "/lib") && !strpbrk(at, "% :") &&
 		    !mg_ends(at, ".c") && !mg_ends(at, ".h"))
-			name = ++folders > 1 ? NULL : mg_path_in(pool, at, SONAME);
+			name = ++folders > 1 ? NULL : mg_path_in(pool, at, name);
 	}
 	mg_elf_close(elf);
 	return name;

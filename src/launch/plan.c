@@ -137,12 +137,11 @@ void mg_step_plan(struct mg_step *step, const struct mg_context *context,
 	step->settings.user_errors = (struct mg_list){ .pool = pool };
 	read_flags(step);
 	recognise_daemon(step);
-	mg_env_retract(steering, TYPE " I_MPI_PMI_LIBRARY");
+	mg_env_retract(steering, MG_MADE_FOR_ONE_STEP);
 	variable = mg_env_get(steering, TYPE);
 	step->type = mg_or(step->srun.mpi, mg_or(variable, mg_or(context->default_type, "none")));
 	step->type_named = step->srun.mpi || (variable && !mg_is_inherited(steering, TYPE));
-	mg_env_set(&step->env, "I_MPI_PMI_LIBRARY", mg_env_get(steering, "I_MPI_PMI_LIBRARY"),
-		   NULL);
+	mg_env_retract(&step->env, MG_MADE_FOR_ONE_STEP);
 	if (step->launcher)
 		steer_daemon(step, steering);
 	else if (mg_setting_is(&step->settings, MG_DISABLE, "0"))

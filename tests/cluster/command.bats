@@ -51,7 +51,7 @@ json() {
 	run login "$launch"
 	ranks 2 1
 	says 'srun --mpi=pmi2'
-	damage head 'mount --bind /dev/null "$(command -v srun)"'
+	damage head 'for srun in $(type -ap srun); do mount --bind /dev/null "$srun"; done'
 	run login "$launch"
 	ranks 2 1
 	says /opt/mpi/mpich5/bin/mpirun
@@ -80,7 +80,7 @@ json() {
 	[[ ${lines[1]} =~ ^n\[1-3\]\ +[0-9.]+.*Open\ MPI ]] || fail "wrong table"
 	remove_libpmix n2
 	run -1 job -N3 'mpiguard check hello-debian'
-	says 'n[1,3] ' '[pmix-missing]' '[library-missing]'
+	says 'n[1,3] ' '[pmix-missing]'
 	[[ $output =~ n2\ +cannot\ load ]]
 }
 

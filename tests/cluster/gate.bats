@@ -15,12 +15,12 @@ remove_libmpi() {
 	remove_libpmix n2
 	run login 'srun -N3 --mpi=pmix hello-ompi4'
 	refused pmix-missing n2
-	says 'pmix plugin cannot load ' 'libpmix.so.2 [' 'found on n[1,3]: /usr/lib/' '(PMIx ' '--exclude=n2'
+	says 'pmix plugin cannot load ' 'libpmix.so' 'found on n[1,3]: /usr/lib/' '(PMIx ' '--exclude=n2'
 	cluster_is_healthy
 	stock
 	LIMIT=5 run login 'srun -N3 --mpi=pmix hello-ompi4'
 	no_job
-	never_says libpmix.so.2
+	never_says libpmix.so
 }
 
 # bats test_tags=pmix

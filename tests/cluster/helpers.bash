@@ -54,9 +54,10 @@ job() {
 	LIMIT=90 login "BATCH_SECONDS=$limit batch ${*@Q}"
 }
 
-# terminal SCRIPT: like login, on a pseudo-terminal.
+# terminal SCRIPT: like login, on a pseudo-terminal. At the end of its input, script would type a key.
 terminal() {
-	login "script -qec ${1@Q} /dev/null | tr -d '\0\r'; exit \${PIPESTATUS[0]}"
+	login "[[ -p keys ]] || mkfifo keys
+		script -qec ${1@Q} /dev/null <>keys | tr -d '\0\r'; exit \${PIPESTATUS[0]}"
 }
 
 # hangs COMMAND...: for launches that stock Slurm never ends.

@@ -66,12 +66,14 @@ repaired() {
 }
 
 @test "what the user set on purpose is kept, and so is SLURM_CONF" {
-	run login 'export SLURM_CONF=/etc/slurm/slurm.conf SLURM_CPU_BIND=verbose SLURM_MPI_TYPE=pmi2
+	run login 'export SLURM_CPU_BIND=verbose SLURM_MPI_TYPE=pmi2
 		batch -c2 "export SLURM_CPUS_PER_TASK=1 PMIX_MCA_gds=hash; batch env"'
-	for line in SLURM_CONF=/etc/slurm/slurm.conf SLURM_CPU_BIND=verbose SLURM_MPI_TYPE=pmi2 \
+	for line in SLURM_CPU_BIND=verbose SLURM_MPI_TYPE=pmi2 \
 		SLURM_CPUS_PER_TASK=1 PMIX_MCA_gds=hash; do
 		has_line "$line"
 	done
+	run login 'SLURM_CONF=/etc/slurm/./slurm.conf salloc -Q salloc -Q env'
+	has_line SLURM_CONF=/etc/slurm/./slurm.conf
 }
 
 @test "a job submitted from a login shell is untouched" {

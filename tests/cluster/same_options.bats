@@ -133,6 +133,7 @@ load differential
 	same "LD_LIBRARY_PATH=\$PWD/bad $SRUN -N2 --export=PATH hello-mpich" 'rank 1 of 2'
 }
 
+# bats test_tags=main
 @test "same: sbatch --export-file" {
 	printf 'PATH=%s\0A=b\0' "$PATH_ON_NODES" >"$here/variables"
 	same "batch -N2 --export-file=variables '$SRUN /usr/local/bin/hello-mpich'" 'rank 1 of 2'
