@@ -94,14 +94,14 @@ wrong_launcher() {
 # incomplete MPI FINDING FILES: under that MPI's mpirun, with the files gone from n2.
 incomplete() {
 	need "$1"
-	damage n2 "rm $3"
+	damage n2 "rm -f $3"
 	run job -N3 "with-mpi $1 mpirun -n 3 hello-$1"
 	refused "$2" n2
 	cluster_is_healthy
 }
 
 @test "a node without Open MPI 4's daemon is named, where mpirun blames the network" {
-	incomplete ompi4 daemon-missing /opt/mpi/ompi4/bin/orted
+	incomplete ompi4 daemon-missing '/opt/mpi/ompi4/bin/orted /usr/bin/orted'
 	says 'its daemon orted is missing'
 	stock
 	run job -N3 'with-mpi ompi4 mpirun -n 3 hello-ompi4'
@@ -149,7 +149,7 @@ incomplete() {
 
 @test "the message reaches the user wherever Open MPI's stderr goes" {
 	need ompi4
-	damage n2 'rm /opt/mpi/ompi4/bin/orted'
+	damage n2 'rm -f /opt/mpi/ompi4/bin/orted /usr/bin/orted'
 	local mpirun='with-mpi ompi4 mpirun hello-ompi4'
 	for script in "$mpirun" "$mpirun 2>&1 | cat" "$mpirun 2>>log; cat log" "$mpirun 2>log; sleep 1"; do
 		run job -N2 "$script"

@@ -71,7 +71,7 @@ load differential
 }
 
 @test "same: labels and an output file from variables" {
-	same "SLURM_LABELIO=1 SRUN_OUTPUT=out $SRUN -N2 hello-mpich; cat out" 'rank 1 of 2'
+	same "SLURM_LABELIO=1 SLURM_STDOUTMODE=out SRUN_OUTPUT=out $SRUN -N2 hello-mpich; cat out" 'rank 1 of 2'
 }
 
 @test "same: an output file for each task" {
