@@ -174,7 +174,7 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 
 static bool read_options(struct reader *reader)
 {
-	while (mg_starts(*reader->next, "-") && !mg_equal(*reader->next, "-")) {
+	while (*reader->next && (*reader->next)[0] == '-' && (*reader->next)[1]) {
 		const char *word = *reader->next++;
 
 		if (mg_equal(word, "--"))

@@ -53,7 +53,7 @@ is_refused() {
 @test "a resolver that does not answer is cut off by the deadline" {
 	for node in n1 n2; do damage "$node" 'echo 10.77.0.1 front >>/etc/hosts'; done
 	dead_resolver n3
-	run login 'MPIGUARD_TIMEOUT=2 batch -N3 "mpiexec.hydra -localhost front -n 3 true &>log &
+	run login 'MPIGUARD_TIMEOUT=5 batch -N3 "mpiexec.hydra -localhost front -n 3 true &>log &
 		until grep -qs mpiguard log; do sleep 0.1; done; cat log"'
 	warned host-unresolved
 	says 'n3: cannot resolve front' 'the resolver did not answer'

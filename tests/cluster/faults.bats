@@ -13,7 +13,7 @@ goes_on_with_a_warning() {
 }
 
 goes_on_silently() {
-	run login "$LAUNCH"
+	run login "${LAUNCH#* }"
 	one_job 3 && cluster_is_healthy
 }
 

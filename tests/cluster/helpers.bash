@@ -34,8 +34,14 @@ teardown() {
 
 # Running things. The time limit only ends a hang; no test measures speed.
 
+# A job skips a node on which the previous one is still completing, and tests count on the order.
+none_completing() {
+	[[ -z $(on_node root n3 squeue -h -t COMPLETING 2>/dev/null </dev/null) ]]
+}
+
 # on NODE SCRIPT: as the ordinary user, in the test's folder.
 on() {
+	poll 10 none_completing || true
 	on_node "$lab_user" "$1" env -C "$HERE" HELLO_MARK="$HERE/started" \
 		timeout -k 2 "${LIMIT:-90}" bash -c "$2" </dev/null 3>&-
 }

@@ -151,7 +151,8 @@ incomplete() {
 	need ompi4
 	damage n2 'rm -f /opt/mpi/ompi4/bin/orted /usr/bin/orted'
 	local mpirun='with-mpi ompi4 mpirun hello-ompi4'
-	for script in "$mpirun" "$mpirun 2>&1 | cat" "$mpirun 2>>log; cat log" "$mpirun 2>log; sleep 1"; do
+	for script in "$mpirun" "$mpirun 2>&1 | cat" "$mpirun 2>>log; cat log" "$mpirun 2>log
+		until grep -q daemon-missing \$(scontrol show job \$SLURM_JOB_ID | sed -n s/.*StdOut=//p); do sleep 0.1; done"; do
 		run job -N2 "$script"
 		count 1 '[daemon-missing]'
 	done

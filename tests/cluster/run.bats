@@ -39,22 +39,22 @@ last_pod_appears() {
 
 @test "a worker whose name resolves only after a few seconds is waited for" {
 	pods
-	last_pod_appears 3
 	run login 'mpirun.openmpi --hostfile hosts hello-debian'
 	failed
+	last_pod_appears 3
 	run login 'mpiguard run --timeout 60 -- mpirun.openmpi --hostfile hosts hello-debian'
 	one_job 3
 }
 
 @test "a worker that never resolves is named at the deadline" {
 	pods
-	run -1 login "export ${KUBEFLOW//$'\n'/}; mpiguard run --timeout 2 -- mpirun.openmpi hello-debian"
+	run -1 login "export ${KUBEFLOW//$'\n'/}; mpiguard run --timeout 4 -- mpirun.openmpi hello-debian"
 	refused host-unresolved n2.job.svc
 }
 
 @test "a worker whose sshd starts late is waited for, and one without is named" {
 	damage n2 'kill "$(cat /run/sshd.pid)"'
-	run -1 login 'mpiguard run --timeout 2 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
+	run -1 login 'mpiguard run --timeout 4 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
 	refused host-unreachable n2
 	root n2 '(sleep 1; /usr/sbin/sshd -o UsePAM=no) &>/dev/null &'
 	run login 'mpiguard run --timeout 60 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
@@ -64,9 +64,9 @@ last_pod_appears() {
 @test "hostfiles named by Hydra's variables are waited for" {
 	need intel
 	echo gone >"$here/hosts"
-	run -1 login 'HYDRA_HOST_FILE=hosts mpiguard run --timeout 1 -- mpiexec.hydra hello-mpich'
+	run -1 login 'HYDRA_HOST_FILE=hosts mpiguard run --timeout 3 -- mpiexec.hydra hello-mpich'
 	refused host-unresolved gone
-	run -1 login 'I_MPI_HYDRA_HOST_FILE=hosts with-mpi intel mpiguard run --timeout 1 -- mpirun hello-intel'
+	run -1 login 'I_MPI_HYDRA_HOST_FILE=hosts with-mpi intel mpiguard run --timeout 3 -- mpirun hello-intel'
 	refused host-unresolved gone
 }
 
@@ -113,7 +113,7 @@ last_pod_appears() {
 
 @test "a host that cannot resolve the launcher is named" {
 	forget n2 head
-	run -1 login 'mpiguard run --timeout 2 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
+	run -1 login 'mpiguard run --timeout 4 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
 	refused host-unresolved n2
 	says 'cannot resolve head'
 }

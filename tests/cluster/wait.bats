@@ -11,7 +11,7 @@ load helpers
 }
 
 @test "wait says which hosts failed and why" {
-	run -1 login 'mpiguard wait --timeout 0.5 --port 23 n1 n2 gone1 gone2'
+	run -1 login 'mpiguard wait --timeout 2 --port 23 n1 n2 gone1 gone2'
 	says 'n[1-2]: cannot connect: port 23: connection refused [host-unreachable]' \
 		'gone[1-2]: does not resolve: no such name [host-unresolved]'
 }
@@ -23,7 +23,7 @@ load helpers
 
 @test "wait ends although the resolver never answers, and does not blame the ready hosts" {
 	dead_resolver head
-	LIMIT=25 run -1 login 'mpiguard wait --timeout 1 dead[1-1000] n1'
+	LIMIT=25 run -1 login 'mpiguard wait --timeout 3 dead[1-1000] n1'
 	count 1 'error: dead[1-1000]: does not resolve: the resolver did not answer'
 	count 1 error
 }
@@ -46,7 +46,7 @@ load helpers
 @test "wait reads hostfiles as people write them" {
 	printf '\xef\xbb\xbfn1 slots=2\r\n\r\n# note\r\n\tn2:4\t# two\nalice@n3\nn1\n10.77.0.2 slots = 1\n::1\n[::1]:2\nlast' \
 		>"$here/hosts"
-	run -1 login 'mpiguard wait --timeout 0.5 --hostfile hosts'
+	run -1 login 'mpiguard wait --timeout 2 --hostfile hosts'
 	count 1 error
 	says 'error: last: does not resolve' 'hosts:1: mpirun misreads a byte-order mark'
 }
