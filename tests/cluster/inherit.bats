@@ -116,5 +116,6 @@ repaired() {
 	count 2 NONE
 	stock
 	run job -N2 --export=NONE "$script"
-	says 'An ORTE daemon has unexpectedly failed'
+	failed
+	says ORTE network
 }

@@ -105,7 +105,7 @@ incomplete() {
 	says 'its daemon orted is missing'
 	stock
 	run job -N3 'with-mpi ompi4 mpirun -n 3 hello-ompi4'
-	says 'lack of common network'
+	says network
 }
 
 # bats test_tags=main

@@ -37,10 +37,11 @@ installed_plugin_works() {
 	need gcc7
 	unpack
 	damage head 'rm /usr/bin/{auto,aclocal,libtoolize}* /usr/include/check.h /usr/lib/*/pkgconfig/check.pc'
-	LIMIT=900 run login 'mkdir build headers && cp -r /usr/include/{slurm,gelf.h,libelf.h} headers && cd build &&
+	LIMIT=900 run login 'mkdir build headers && cp -r /usr/include/{slurm,gelf.h,libelf.h} headers &&
+		cp -L /usr/lib/*/libelf.so headers && cd build &&
 		../source/configure --enable-werror CPPFLAGS="-isystem $PWD/../headers" \
 			CC="$(echo /opt/mpi/gcc7/bin/*-linux-gnu-gcc)" \
-			ELF_LIBS="$(echo /usr/lib/*/libelf.so) -Wl,--allow-shlib-undefined" --prefix="$PWD/../there" &&
+			LDFLAGS="-L$PWD/../headers -Wl,--allow-shlib-undefined" --prefix="$PWD/../there" &&
 		make -s -j2 install && readelf -p .comment mpiguard'
 	succeeded
 	says 7.3.0 'runs no unit tests'
