@@ -21,7 +21,7 @@ repaired() {
 @test "--mem-per-cpu inside a --mem job" {
 	repaired 'mutually exclusive' "batch --mem=100 \"batch -N2 --mem-per-cpu=50 'srun hello-mpich'\""
 	one_job 2
-	repaired 'mutually exclusive' "batch --mem=100 \"salloc -Q -N2 --mem-per-cpu=50 mpiexec.hydra hello-mpich\""
+	repaired 'mutually exclusive' "batch --mem=100 \"salloc -Q -N2 --mem-per-cpu=50 srun hello-mpich\""
 	one_job 2
 }
 
