@@ -21,8 +21,7 @@ int main(int argc, char **argv)
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
-	/* MPICH 4.0 with UCX over TCP often hangs in MPI_Finalize once ranks have exchanged data.
-	 */
+	/* MPICH 4.0 with UCX over TCP often hangs in MPI_Finalize after an exchange. */
 #if !defined(MPICH_NUMVERSION) || MPICH_NUMVERSION >= 40100000
 	MPI_Barrier(MPI_COMM_WORLD);
 #endif

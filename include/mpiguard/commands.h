@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Readers of the command lines that lead to an MPI program: srun's, mpirun's and wrappers'. Pure.
- */
+/* Pure readers of the command lines that lead to a program: srun's, mpirun's and wrappers'. */
 #ifndef MPIGUARD_COMMANDS_H
 #define MPIGUARD_COMMANDS_H
 

@@ -55,8 +55,7 @@ void mg_bootstrap_foresee(struct mg_env *env);
 void mg_bootstrap_restore(struct mg_env *env, const struct mg_env *sent);
 /* Takes the flag out of Hydra's arguments. */
 void mg_bootstrap_move_flag(struct mg_env *env);
-/* Points every launcher at the chosen bootstrap. A site's default yields to the user's variables.
- */
+/* Points launchers at the chosen bootstrap. A site's default yields to a user's variables. */
 void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
 			 const struct mg_settings *settings);
 

@@ -70,8 +70,7 @@ struct mg_facts {
 /* A report with a longer value counts as damaged. */
 #define MG_REPORT_VALUE_LIMIT 16000
 
-/* The report of the node at `position` in its step, in lines short enough for Slurm to keep whole.
- */
+/* The report of the node at `position` in its step, in lines that Slurm keeps whole. */
 const char *mg_report_write(struct mg_pool *pool, const struct mg_facts *facts, size_t position);
 
 /*

@@ -21,8 +21,7 @@ bool mg_exists(const char *path);
 bool mg_is_stream(const char *path);
 /* The matches of a glob pattern below `folder`, whose own name is taken literally. */
 struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pattern);
-/* The first executable file of that name in a PATH value, or NULL. A name with a slash is a path.
- */
+/* The first executable of that name in a PATH value, or NULL. A name with a slash is a path. */
 const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path);
 /* The strings in a file such as /proc/PID/cmdline, or an empty list. */
 struct mg_list mg_read_strings(struct mg_pool *pool, const char *path);

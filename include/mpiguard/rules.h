@@ -42,8 +42,7 @@ const char *mg_type_of_pmi_library(const struct mg_facts *facts, const char *pat
 
 /* judge.c */
 
-/* Adds one finding for each cause, with its nodes as a range. Incomplete reports are passed over.
- */
+/* Adds one finding for each cause, with its nodes as a range. Skips incomplete reports. */
 void mg_judge(struct mg_findings *findings, const struct mg_launch *launch,
 	      const struct mg_facts *nodes, size_t count);
 /* Adds one warning for the nodes among `names` that sent no report. `names` may be empty. */

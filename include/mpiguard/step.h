@@ -68,8 +68,7 @@ struct mg_placement {
 
 /* srun loads the pmix plugin too, and gives up before the gate if it cannot. This says why. */
 void mg_step_judge_own_host(const struct mg_step *step, struct mg_findings *findings);
-/* Runs the gate if the step needs one, and adds to the step's findings. Returns a line to explain.
- */
+/* Runs the gate if need be, and adds to the step's findings. Returns a line to explain. */
 const char *mg_step_gate(struct mg_step *step, const struct mg_placement *placement);
 
 #endif

@@ -5,8 +5,7 @@
 #include "mpiguard/json.h"
 #include "mpiguard/rules.h"
 
-/* The mpirun installed with the library: in a bin folder above it, under Debian's name or its own.
- */
+/* The library's own mpirun: in a bin folder above it, under Debian's name or the usual one. */
 static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *facts)
 {
 	const char *debian =

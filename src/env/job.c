@@ -83,8 +83,7 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 {
 	mg_bootstrap_restore(env, sent);
 	mg_bootstrap_move_flag(env);
-	/* A daemon must agree with its launcher, so it gets nothing that the launcher did not see.
-	 */
+	/* A daemon must agree with its launcher, so it gets nothing that is new to that. */
 	if (!mg_equal(mg_env_get(sent, MG_STEP_ROLE), "daemon")) {
 		mg_env_retract(env, "PRTE_MCA_* OMPI_MCA_* PMIX_MCA_* I_MPI_* HYDRA_*");
 		if (mg_setting_is(settings, MG_TRANSLATE, "on"))

@@ -254,8 +254,7 @@ static void add_switches(struct mg_env *env, const char *users_policy)
 	}
 }
 
-/* The size of the first object that a policy names, as its place in OBJECTS, or 0 if it names none.
- */
+/* The size of the first object that a policy names, as its place in OBJECTS; 0 for none. */
 static size_t level(struct mg_pool *pool, const char *text)
 {
 	struct mg_list objects = mg_split(pool, OBJECTS, " ");

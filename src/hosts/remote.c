@@ -128,8 +128,7 @@ void mg_ssh_probe(struct mg_hosts *hosts, const struct mg_list *shell, struct mg
 		for (size_t n = 0; n < count; n++) {
 			size_t i = pending[n];
 
-			/* An attempt that the deadline cut short says less than the one before it.
-			 */
+			/* An attempt that the deadline cut short says less than the last. */
 			if (round[n].end == MG_CHILD_LATE)
 				continue;
 			last[i] = round[n];

@@ -11,8 +11,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-/* Whoever started the helper keeps the deadline. This only bounds a helper that nobody waits for.
- */
+/* Whoever started the helper keeps the deadline. This bounds a helper that nobody waits for. */
 #define PATIENCE 86400
 
 /* Others, such as LD_AUDIT and LD_WARN, would make the loader run code or print more. */

@@ -6,8 +6,7 @@
 
 #include <unistd.h>
 
-/* The part of the gate's time that a lookup or handshake may take, so that the report is in time.
- */
+/* The part of the gate's time that a lookup or handshake may take, to report in time. */
 static double allowance(const struct mg_request *request)
 {
 	return 0.6 *

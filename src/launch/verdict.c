@@ -259,8 +259,7 @@ static const char *gate_once(struct trial *trial)
 	return mg_format(trial->pool, "checked %s", trial->nodes);
 }
 
-/* Did the early reading of the command line find what Slurm found? test_exec makes it a full path.
- */
+/* Did the early reading of the command line agree with Slurm's? test_exec gives a full path. */
 static bool read_right(const char *const *early, const char *const *late)
 {
 	if (!early || !late || !mg_equal(mg_basename(*early), mg_basename(*late)))

@@ -140,8 +140,7 @@ static void collect(struct mg_child *child, double deadline)
 	}
 }
 
-/* Waits for output from the running children among the first `count`. Returns how many still run.
- */
+/* Waits for output from those of the first `count` that run. Returns how many still do. */
 static size_t attend(struct mg_child *children, size_t count, double deadline)
 {
 	struct mg_child *running[AT_ONCE];

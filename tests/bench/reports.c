@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* bench-reports COUNT: what srun does with that many node reports, from their text to the message.
- */
+/* bench-reports COUNT: srun's work on that many node reports, from their text to the message. */
 #include "mpiguard/child.h"
 #include "mpiguard/rules.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The MPIs that the lab cannot have are stood in for by libraries with their strings and symbols.
- */
+/* Libraries with their strings and symbols stand in for the MPIs that the lab cannot have. */
 #include "unit.h"
 
 #include "mpiguard/file.h"
