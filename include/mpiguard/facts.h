@@ -19,6 +19,9 @@ enum mg_program_kind {
 	MG_PROGRAM_MPI
 };
 
+/* The one family that the rules ask for by name. */
+#define MG_INTEL_MPI "Intel MPI"
+
 /* Enumerations and booleans are ints, so that one table can describe every field. */
 struct mg_facts {
 	const char *node;

@@ -68,6 +68,11 @@ static struct mg_request remote_request(struct attempt *a, bool any_local)
 	return request;
 }
 
+static bool has_our_name(struct mg_pool *pool, const struct mg_host *host)
+{
+	return mg_equal(mg_before(pool, host->name, "."), mg_short_host_name(pool));
+}
+
 /* A name that ssh's configuration sends elsewhere need never resolve. */
 static void wait_for_names(struct attempt *a, struct mg_hosts *hosts, bool by_ssh)
 {
@@ -80,16 +85,14 @@ static void wait_for_names(struct attempt *a, struct mg_hosts *hosts, bool by_ss
 		      &(struct mg_wait){ look < a->deadline ? look : a->deadline, .once = true });
 	for (size_t i = 0; late.items && i < hosts->count; i++)
 		if (hosts->items[i].state != MG_HOST_READY &&
-		    !mg_equal(mg_before(a->pool, hosts->items[i].name, "."),
-			      mg_short_host_name(a->pool)) &&
+		    !has_our_name(a->pool, &hosts->items[i]) &&
 		    !(by_ssh &&
 		      mg_ssh_redirects(&a->route.shell, &hosts->items[i], &a->env, a->deadline)))
 			late.items[late.count++] = hosts->items[i];
 	if (late.count > 0)
 		cli_wait_for(a->cli, &late, 0, a->deadline);
 	for (size_t i = 0; i < hosts->count; i++)
-		hosts->items[i].is_local |= mg_equal(mg_before(a->pool, hosts->items[i].name, "."),
-						     mg_short_host_name(a->pool));
+		hosts->items[i].is_local |= has_our_name(a->pool, &hosts->items[i]);
 }
 
 /* Where ranks may all go elsewhere, a fault on some hosts is worth a warning and no more. */

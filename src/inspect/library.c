@@ -82,7 +82,7 @@ static const struct family {
 		*version_near; /* a string that the compiler puts near the version, if not that */
 } families[] = {
 	{ "Open MPI", "Open MPI v", openmpi_protocols, "ompi_version_string" },
-	{ "Intel MPI", "Intel(R) MPI Library ", intel_protocols, NULL, "Intel(R) MPI Library %s" },
+	{ MG_INTEL_MPI, "Intel(R) MPI Library ", intel_protocols, NULL, "Intel(R) MPI Library %s" },
 	{ "Cray MPICH", "CRAY MPICH version ", cray_protocols },
 	{ "MVAPICH", "MVAPICH2 Version", mpich_protocols, "MPIR_Version_string", "--prefix=" },
 	{ "MVAPICH", "MVAPICH Version", mpich_protocols, "MPII_Version_string", "--prefix=" },

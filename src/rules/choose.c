@@ -11,7 +11,7 @@ const char *mg_type_family(const char *type)
 
 const char *mg_type_of_pmi_library(const struct mg_facts *facts, const char *path)
 {
-	if (!mg_equal(facts->family, "Intel MPI"))
+	if (!mg_equal(facts->family, MG_INTEL_MPI))
 		return NULL;
 	if (mg_starts(mg_basename(path), "libpmix.") || (mg_is_set(path) && facts->pmi_shim))
 		return "pmix";
@@ -33,7 +33,7 @@ const char *mg_choose_type(struct mg_pool *pool, const struct mg_facts *facts, c
 	struct mg_list types = mg_split(pool, spoken, " ");
 
 	/* Any other library of the user's, such as Slurm's libpmi, needs no help from a type. */
-	if (mg_equal(facts->family, "Intel MPI") && mg_is_set(pmi_library) &&
+	if (mg_equal(facts->family, MG_INTEL_MPI) && mg_is_set(pmi_library) &&
 	    !mg_type_of_pmi_library(facts, pmi_library))
 		return mg_or(current, "none");
 	if (mg_among(mg_type_family(current), spoken))

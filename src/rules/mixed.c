@@ -11,7 +11,7 @@ static const char *series(struct mg_pool *pool, const struct mg_facts *node)
 {
 	size_t length = strspn(node->version, "0123456789");
 
-	if (!mg_equal(node->family, "Intel MPI") && node->version[length] == '.')
+	if (!mg_equal(node->family, MG_INTEL_MPI) && node->version[length] == '.')
 		length += 1 + strspn(node->version + length + 1, "0123456789");
 	return mg_strndup(pool, node->version, length);
 }

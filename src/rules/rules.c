@@ -132,7 +132,7 @@ static bool type_fails(const struct mg_case *c)
 {
 	return c->launch->type && c->launch->several && !c->node->incomplete &&
 	       mg_among(mg_type_family(c->launch->type), c->node->rejects) &&
-	       !(mg_equal(c->node->family, "Intel MPI") && mg_is_set(c->launch->pmi_library));
+	       !(mg_equal(c->node->family, MG_INTEL_MPI) && mg_is_set(c->launch->pmi_library));
 }
 
 static const char *working_type(const struct mg_case *c)
@@ -196,7 +196,7 @@ static const char *launcher_cause(const struct mg_case *c)
 
 	if (!launch->launcher || !launch->several ||
 	    !mg_among(launch->launcher->protocol, c->node->rejects) ||
-	    (launch->pmi_steered && mg_equal(c->node->family, "Intel MPI")))
+	    (launch->pmi_steered && mg_equal(c->node->family, MG_INTEL_MPI)))
 		return NULL;
 	return mg_format(c->pool, "%s, which the mpirun of %s%s%s cannot launch", uses(c),
 			 launch->launcher->name, launch->launcher_version ? " " : "",
