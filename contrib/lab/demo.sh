@@ -5,7 +5,7 @@
 launch() {
 	local status=0
 	on_node "$lab_user" head env BATCH_SECONDS=6 batch "$@" >"$state/demo" 2>&1 </dev/null || status=$?
-	tr -d '\0' <"$state/demo" | grep -v '^-*$' | awk 'NR <= 6 { print "    " $0 } NR == 7 { print "    ..." }'
+	tr -d '\0' <"$state/demo" | awk '/^-*$/ { next } ++n <= 6 { print "    " $0 } n == 7 { print "    ..." }'
 	if ((status == 124)); then echo '    (hangs; cancelled after 6 s)'; else echo "    (exit $status)"; fi
 }
 
