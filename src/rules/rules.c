@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "rule.h"
 
+#include "mpiguard/file.h"
+
+#include <string.h>
+
 static const char *program_name(const struct mg_case *c)
 {
 	return mg_or(c->launch->program, mg_or(c->node->program, "the program"));
@@ -89,10 +93,25 @@ static const char *program_elsewhere(const struct mg_case *c)
 	return c->node->kind == MG_PROGRAM_ABSENT ? NULL : c->node->program;
 }
 
+/* A library that Slurm's plugin or the daemon lacks too has been named in their error. */
+static bool already_named(const struct mg_case *c, const char *library)
+{
+	const struct mg_facts *node = c->node;
+	const char *name = mg_basename(library);
+
+	return (node->pmix == MG_BAD && strstr(mg_or(node->pmix_error, ""), name)) ||
+	       (node->daemon == MG_BAD && c->launch->launcher &&
+		strstr(mg_or(node->daemon_error, ""), name));
+}
+
 static const char *library_cause(const struct mg_case *c)
 {
-	struct mg_list missing = mg_split(c->pool, c->node->missing, ",");
+	struct mg_list all = mg_split(c->pool, c->node->missing, ",");
+	struct mg_list missing = { .pool = c->pool };
 
+	for (size_t i = 0; i < all.count; i++)
+		if (!already_named(c, all.items[i]))
+			mg_list_add(&missing, all.items[i]);
 	if (missing.count == 0)
 		return NULL;
 	return mg_format(c->pool, "%s cannot load %s", mg_or(c->node->program, program_name(c)),

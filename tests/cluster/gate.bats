@@ -24,6 +24,16 @@ remove_libmpi() {
 }
 
 # bats test_tags=pmix
+@test "a libpmix that the program and its daemon need too is named once" {
+	remove_libpmix n2
+	run login 'srun -N3 --mpi=pmix hello-debian'
+	refused pmix-missing n2
+	run job -N3 'mpirun.openmpi -n 3 hello-debian'
+	refused daemon-missing n2
+	says libpmix.so
+}
+
+# bats test_tags=pmix
 @test "after a refusal the job's next srun starts, and no step is left" {
 	need ompi4
 	remove_libpmix n2

@@ -3,6 +3,8 @@
 
 #include "mpiguard/rules.h"
 
+#include <string.h>
+
 #define MANY 10000
 
 static struct mg_facts open_mpi(const char *node, const char *version)
@@ -73,6 +75,22 @@ START_TEST(different_pmix_versions_are_no_finding)
 	ck_assert_str_eq(verdict((struct mg_launch){ .type = "pmix" }, nodes, 2), "");
 }
 
+START_TEST(a_lost_library_is_named_once)
+{
+	struct mg_facts facts = open_mpi("n1", "5.0.7");
+	struct mg_launch launch = { .type = "pmix" };
+
+	facts.pmix = MG_BAD;
+	facts.pmix_error = "/opt/pmix/lib/libpmix.so.2";
+	facts.missing = "libpmix.so.2";
+	assert_has(verdict(launch, &facts, 1), "[pmix-missing]");
+	ck_assert_ptr_null(strstr(verdict(launch, &facts, 1), "[library-missing]"));
+	facts.missing = "libpmix.so.2,libx.so";
+	assert_has(verdict(launch, &facts, 1), "cannot load libx.so [library-missing]");
+	facts.pmix = MG_UNSURE;
+	assert_has(verdict(launch, &facts, 1), "libpmix.so.2, libx.so [library-missing]");
+}
+
 START_TEST(ten_thousand_nodes_give_one_message_for_each_cause)
 {
 	struct mg_facts *nodes = mg_alloc(&pool, MANY, sizeof(*nodes));
@@ -95,5 +113,6 @@ void add_rules_tests(TCase *tests)
 	tcase_add_test(tests, a_mismatch_is_an_error_only_when_certain);
 	add_table_test(tests, versions_that_differ, pairs);
 	tcase_add_test(tests, different_pmix_versions_are_no_finding);
+	tcase_add_test(tests, a_lost_library_is_named_once);
 	tcase_add_test(tests, ten_thousand_nodes_give_one_message_for_each_cause);
 }
