@@ -22,20 +22,18 @@ die() {
 	exit 1
 }
 
-# stage TITLE COMMAND...: run a slow step, with its output in a log that is shown if it fails.
+# stage TITLE COMMAND...: run a slow step, and show the end of its output if it fails.
 stage() {
 	local title=$1 log start=$SECONDS status=0
 	shift
-	log=$(mktemp)
 	printf 'lab: %s ... ' "$title" >&2
-	"$@" >"$log" 2>&1 </dev/null || status=$?
+	log=$("$@" 2>&1 </dev/null) || status=$?
 	if ((status == 0)); then
 		printf '%d s\n' $((SECONDS - start)) >&2
 	else
 		printf 'failed\n' >&2
-		tail -n 40 "$log" >&2
+		tail -n 40 <<<"$log" >&2
 	fi
-	rm -f "$log"
 	return "$status"
 }
 
