@@ -170,18 +170,31 @@ static bool read_placement(spank_t spank, struct mg_placement *placement)
 static bool conclude(const struct mg_placement *placement)
 {
 	const struct mg_settings *settings = &plugin.settings;
-	bool refuse;
+	bool failed;
 
 	if (mg_setting_is(settings, MG_CHECK, "warn"))
 		mg_findings_soften(&step.findings);
-	refuse = mg_findings_have_error(&step.findings) && mg_settings_active(settings);
+	failed = mg_findings_have_error(&step.findings) && mg_settings_active(settings);
 	announce_findings(
 		&step.findings,
 		mg_format(&plugin.pool, "job %s step %u", placement->job, placement->step),
-		refuse ? "no rank was started; --mpi-check=warn launches anyway" : NULL);
+		failed ? "no rank was started; --mpi-check=warn launches anyway" : NULL);
 	if (step.findings.count > 0 && mg_settings_active(settings) && message_may_be_lost())
 		notify_job(placement->job);
-	return refuse;
+	return failed;
+}
+
+/*
+ * Leaving srun now would strand the step in the controller, and a signal can miss a node that is
+ * still starting. So the step is launched, and its tasks end before they exec.
+ */
+static void refuse(const struct mg_placement *placement)
+{
+	setenv(MG_STEP_REFUSED, mg_format(&plugin.pool, "%s.%u", placement->job, placement->step),
+	       1);
+	/* slurmstepd would die there, and in a step of 7 nodes or more hold up the rest. */
+	if (mg_findings_have(&step.findings, MG_PMIX_MISSING))
+		slurm_drop_mpi_type();
 }
 
 /* After salloc -M this names the job's cluster. srun removes it from its environment at once. */
@@ -213,13 +226,8 @@ void local_before_launch(spank_t spank)
 	else if (note)
 		explain("%s", note);
 	refused = interrupted || conclude(&placement);
-	/*
-	 * Leaving here would strand the step in the controller, and a signal can miss a node that
-	 * is still starting. So the step is launched, and its tasks end before they exec.
-	 */
 	if (refused)
-		setenv(MG_STEP_REFUSED,
-		       mg_format(&plugin.pool, "%s.%u", placement.job, placement.step), 1);
+		refuse(&placement);
 }
 
 void local_exit(void)

@@ -6,7 +6,9 @@
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 
+#include <fcntl.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 /* Earlier releases inject nothing, and their srun has no such option. */
 #define HAS_EXTERNAL_LAUNCHER (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0))
@@ -26,6 +28,34 @@ static inline const char *slurm_plugin_dir(void)
 static inline const char *slurm_default_type(void)
 {
 	return &slurm_conf ? slurm_conf.mpi_default : NULL;
+}
+
+/*
+ * Makes the step that srun is about to launch one of --mpi=none. Slurm has no public way, so this
+ * uses two of its own functions: one unloads the MPI plugin, and one loads the type that it reads
+ * from a descriptor. They work alike from 22.05 to 26.05; read a later release before allowing it.
+ */
+extern int mpi_fini(void) __attribute__((weak));
+extern int mpi_conf_recv_stepd(int fd) __attribute__((weak));
+
+static inline void slurm_drop_mpi_type(void)
+{
+	const struct {
+		uint32_t name_size;
+		char name[4];
+		uint32_t settings_size;
+	} none = { 4, { 'n', 'o', 'n', 'e' }, 0 };
+	int ends[2];
+
+	if (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 6, 0) || !mpi_fini ||
+	    !mpi_conf_recv_stepd || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return;
+	if (write(ends[1], &none, sizeof(none)) == sizeof(none)) {
+		mpi_fini();
+		mpi_conf_recv_stepd(ends[0]);
+	}
+	close(ends[0]);
+	close(ends[1]);
 }
 
 /* Not the batch, extern or interactive step. */

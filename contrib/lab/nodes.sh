@@ -43,10 +43,13 @@ on_node() {
 }
 
 write_shared_files() {
-	local node
 	mkdir -p "$state"/{pids,logs,mnt,build,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
 	chown 2000:2000 "$state/home/$lab_user"
 	install -m 755 "$lab_dir"/{with-mpi,batch} "$state/usr-local/bin/"
+}
+
+write_hosts() {
+	local node
 	echo '127.0.0.1 localhost' >"$state/hosts"
 	for node in $(node_names); do
 		echo "$(node_address "$node") $node" >>"$state/hosts"
@@ -112,6 +115,7 @@ slurm_start() {
 nodes_boot() {
 	local node
 	mkdir -p "$state/ready"
+	write_hosts
 	for node in $(node_names); do node_start "$node"; done
 	for node in $(node_names); do
 		node_connect "$node"

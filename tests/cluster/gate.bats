@@ -46,6 +46,24 @@ remove_libmpi() {
 	cluster_is_healthy
 }
 
+# From 7 nodes on, each slurmstepd waits a minute for those below it in a tree.
+# bats test_tags=pmix
+@test "a refusal on eight nodes leaves none waiting for the one without libpmix" {
+	local script='srun --mpi=pmix sh -c "touch started" && exit; srun -I10 true'
+	resize 8
+	remove_libpmix n8
+	run job -N8 "$script"
+	succeeded
+	says 'n8: ' '[pmix-missing]'
+	never_says 'Task launch'
+	[[ ! -e $here/started ]]
+	cluster_is_healthy
+	stock
+	run job -N8 "$script"
+	failed
+	says 'Task launch' 'Unable to create step'
+}
+
 # bats test_tags=pmix
 @test "a pmix step whose program is a script has Slurm's PMIx checked" {
 	remove_libpmix n3

@@ -26,6 +26,7 @@ setup() {
 }
 
 teardown() {
+	compute_count=${LAB_NODES:-3}
 	rm -rf "$state"/etc-slurm/plugstack.conf*
 	if [[ -e $BATS_TEST_TMPDIR/dirty ]] || ! poll 3 no_jobs; then
 		(cluster_reboot)
@@ -98,6 +99,13 @@ dirty() {
 reconfigure() {
 	dirty
 	(cluster_reboot "$@")
+}
+
+# resize COUNT: that many compute nodes, for this test.
+resize() {
+	compute_count=$1
+	dirty
+	(cluster_reboot)
 }
 
 # damage NODE SCRIPT: as root, on that node's own file system.
