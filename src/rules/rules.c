@@ -97,11 +97,11 @@ static const char *program_elsewhere(const struct mg_case *c)
 static bool already_named(const struct mg_case *c, const char *library)
 {
 	const struct mg_facts *node = c->node;
-	const char *name = mg_basename(library);
+	const char *stem = mg_format(c->pool, "%s.", mg_before(c->pool, mg_basename(library), "."));
 
-	return (node->pmix == MG_BAD && strstr(mg_or(node->pmix_error, ""), name)) ||
+	return (node->pmix == MG_BAD && strstr(mg_or(node->pmix_error, ""), stem)) ||
 	       (node->daemon == MG_BAD && c->launch->launcher &&
-		strstr(mg_or(node->daemon_error, ""), name));
+		strstr(mg_or(node->daemon_error, ""), stem));
 }
 
 static const char *library_cause(const struct mg_case *c)
@@ -141,7 +141,9 @@ static const char *daemon_cause(const struct mg_case *c)
 
 static const char *component_cause(const struct mg_case *c)
 {
-	if (!c->node->incomplete)
+	const char *library = mg_after(c->node->incomplete, " cannot load ");
+
+	if (!c->node->incomplete || (library && already_named(c, library)))
 		return NULL;
 	return mg_format(c->pool, "%s is incomplete: %s", mg_facts_mpi(c->pool, c->node),
 			 c->node->incomplete);

@@ -29,8 +29,9 @@ remove_libmpi() {
 	run login 'srun -N3 --mpi=pmix hello-debian'
 	refused pmix-missing n2
 	run job -N3 'mpirun.openmpi -n 3 hello-debian'
-	refused daemon-missing n2
-	says libpmix.so
+	failed
+	count 1 'mpiguard: error:'
+	says 'mpiguard: error: n2: ' 'cannot load libpmix.so'
 }
 
 # bats test_tags=pmix

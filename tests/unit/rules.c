@@ -81,14 +81,17 @@ START_TEST(a_lost_library_is_named_once)
 	struct mg_launch launch = { .type = "pmix" };
 
 	facts.pmix = MG_BAD;
-	facts.pmix_error = "/opt/pmix/lib/libpmix.so.2";
+	facts.pmix_error = "/opt/pmix/lib/libpmix.so";
 	facts.missing = "libpmix.so.2";
+	facts.incomplete = "/lib/mca_pmix_ext3x.so cannot load libpmix.so.2";
 	assert_has(verdict(launch, &facts, 1), "[pmix-missing]");
 	ck_assert_ptr_null(strstr(verdict(launch, &facts, 1), "[library-missing]"));
+	ck_assert_ptr_null(strstr(verdict(launch, &facts, 1), "[component-missing]"));
 	facts.missing = "libpmix.so.2,libx.so";
 	assert_has(verdict(launch, &facts, 1), "cannot load libx.so [library-missing]");
 	facts.pmix = MG_UNSURE;
 	assert_has(verdict(launch, &facts, 1), "libpmix.so.2, libx.so [library-missing]");
+	assert_has(verdict(launch, &facts, 1), "[component-missing]");
 }
 
 START_TEST(ten_thousand_nodes_give_one_message_for_each_cause)
