@@ -95,7 +95,8 @@ dirty() {
 	touch "$BATS_TEST_TMPDIR/dirty"
 }
 
-# reconfigure KEY=VALUE...
+# reconfigure [KEY=VALUE...]
+# shellcheck disable=SC2120 # The tests give it arguments.
 reconfigure() {
 	dirty
 	(cluster_reboot "$@")
@@ -104,8 +105,7 @@ reconfigure() {
 # resize COUNT: that many compute nodes, for this test.
 resize() {
 	compute_count=$1
-	dirty
-	(cluster_reboot)
+	reconfigure
 }
 
 # damage NODE SCRIPT: as root, on that node's own file system.
