@@ -85,6 +85,11 @@ struct mg_mpirun {
 
 /* `argv` starts with the launcher's name. `styles` is one or both of enum mg_launcher_style. */
 struct mg_mpirun mg_mpirun_read(const char *const *argv, unsigned styles, const struct mg_env *env);
+/*
+ * Hydra cuts a host list in place, so /proc shows "-hosts a:2,b" as four words. This joins those
+ * that are counts or among `nodes` again.
+ */
+const char *const *mg_mpirun_rejoin_hosts(const char *const *argv, const struct mg_list *nodes);
 /* Has the user told Intel MPI how to find its launcher? */
 bool mg_pmi_steered(const struct mg_mpirun *mpirun, const struct mg_env *env);
 /* Is Open MPI, which starts a daemon on every node of the job, certain to put a rank on each? */

@@ -203,6 +203,26 @@ struct mg_mpirun mg_mpirun_read(const char *const *argv, unsigned styles, const 
 	return reader.mpirun;
 }
 
+const char *const *mg_mpirun_rejoin_hosts(const char *const *argv, const struct mg_list *nodes)
+{
+	struct mg_pool *pool = nodes->pool;
+	struct mg_list words = { .pool = pool };
+
+	for (bool is_list = false; *argv; argv++) {
+		const char *word = *argv;
+
+		while (is_list && argv[1] &&
+		       (mg_number(argv[1]) >= 0 ||
+			mg_list_has(nodes, mg_before(pool, argv[1], "."))))
+			argv++, word = mg_format(pool, "%s%c%s", word,
+						 mg_number(*argv) >= 0 ? ':' : ',', *argv);
+		mg_list_add(&words, word);
+		is_list =
+			word[0] == '-' && mg_among(word + strspn(word, "-"), "host hosts hostlist");
+	}
+	return mg_list_array(&words);
+}
+
 bool mg_pmi_steered(const struct mg_mpirun *mpirun, const struct mg_env *env)
 {
 	for (size_t i = 0; i < mpirun->assignments.count; i++)

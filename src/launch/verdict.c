@@ -45,11 +45,13 @@ static void describe_daemons(struct trial *trial)
 	const char *const *daemon = trial->placement->command;
 	/* A launcher removes variables from its srun's environment, so this is its own. */
 	struct mg_env users = mg_env_from(trial->pool, step->context.parent_env);
-	struct mg_mpirun mpirun =
-		mg_mpirun_read(step->context.parent_argv, step->launcher->style, &users);
 	bool open_mpi = step->launcher->style == MG_OPEN_MPI;
 	struct mg_list job_nodes =
 		mg_hostlist_expand(trial->pool, mg_env_get(&users, "SLURM_JOB_NODELIST"));
+	struct mg_mpirun mpirun = mg_mpirun_read(
+		open_mpi ? step->context.parent_argv
+			 : mg_mpirun_rejoin_hosts(step->context.parent_argv, &job_nodes),
+		step->launcher->style, &users);
 
 	for (const char *const *word = daemon; *word; word++)
 		if (word == daemon || (!open_mpi && mg_launcher_of_daemon(*word)))
@@ -58,6 +60,10 @@ static void describe_daemons(struct trial *trial)
 	trial->launch.callback = trial->request.callback;
 	trial->launch.launcher = step->launcher;
 	if (!step->parent_is_launcher || !mpirun.command)
+		return;
+	/* A bare word that names no program here may be one more host, under another name. */
+	if (!open_mpi && mpirun.hosts.count > 0 && !mg_after(*mpirun.command, "/") &&
+	    !mg_which(trial->pool, *mpirun.command, mg_env_get(&users, "PATH")))
 		return;
 	trial->launch.maybe_idle = open_mpi && !mg_mpirun_fills_job(&mpirun, &users);
 	trial->ranks_here = open_mpi && mg_list_has(&job_nodes, mg_node_name(&users));

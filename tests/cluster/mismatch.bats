@@ -128,6 +128,20 @@ incomplete() {
 	incomplete mpich library-missing '/usr/lib/*/libmpich.so*'
 }
 
+@test "a host list on Hydra's command line is not taken for the program" {
+	need intel
+	for mpi in mpich intel; do
+		for hosts in n1,n2 n1:1,n2:1 n1,n2,10.77.0.3; do
+			run job -N3 "with-mpi $mpi mpiexec -n 2 -ppn 1 -hosts $hosts hello-$mpi"
+			one_job 2
+		done
+	done
+	unmark
+	damage n2 'rm /usr/lib/*/libmpich.so*'
+	run job -N2 'mpiexec.hydra -hosts n1:1,n2:1 hello-mpich'
+	refused library-missing n2
+}
+
 # bats test_tags=pmix
 @test "Open MPI 4 without its PMIx component is named under mpirun and srun" {
 	incomplete ompi4 component-missing /opt/mpi/ompi4/lib/openmpi/mca_pmix_pmix3x.so
