@@ -11,24 +11,29 @@ noinst_LTLIBRARIES = libcore.la libhelper.la
 
 # What the plugin may hold: it needs libc alone.
 libcore_la_SOURCES = \
-	src/env/bootstrap.c src/env/env.c src/env/inherit.c src/env/job.c src/env/settings.c \
-	src/env/translate.c \
-	src/launch/gate.c src/launch/launcher.c src/launch/memory.c src/launch/mpirun.c \
-	src/launch/plan.c src/launch/request.c src/launch/srun.c src/launch/verdict.c \
-	src/launch/wrappers.c \
-	src/report/facts.c src/report/finding.c src/report/hostlist.c src/report/json.c \
-	src/report/output.c \
-	src/rules/choose.c src/rules/judge.c src/rules/mixed.c src/rules/rule.h src/rules/rules.c \
-	src/util/child.c src/util/file.c src/util/groups.c src/util/list.c src/util/pool.c \
-	src/util/text.c
+	src/base/child.c src/base/env.c src/base/file.c src/base/groups.c src/base/hostlist.c \
+	src/base/list.c src/base/pool.c src/base/text.c \
+	src/model/decision.c src/model/facts.c src/model/launch.c src/model/policy.c \
+	src/model/protocol.c \
+	src/mpi/cray.c src/mpi/intel.c src/mpi/mpi.c src/mpi/mpich.c src/mpi/mvapich.c \
+	src/mpi/openmpi.c src/mpi/pmix.c \
+	src/read/mpirun.c src/read/settings.c src/read/slots.c src/read/srun.c \
+	src/collect/cache.c src/collect/local.c src/collect/step.c \
+	src/decide/bootstrap.c src/decide/decide.c src/decide/inherit.c src/decide/job.c \
+	src/decide/judge.c src/decide/mixed.c src/decide/rules.c src/decide/rules.h \
+	src/decide/translate.c src/decide/type.c \
+	src/report/syslog.c src/report/text.c \
+	src/pipeline/gate.c src/pipeline/plan.c src/pipeline/srun.c
 
 # What runs only in the command's own process.
 libhelper_la_SOURCES = \
+	src/resolve/chain.c src/resolve/python.c src/resolve/wrappers.c \
+	src/probe/components.c src/probe/elf.c src/probe/handshake.c src/probe/library.c \
+	src/probe/loader.c src/probe/network.c src/probe/pmix.c src/probe/program.c \
 	src/admin/health.c src/admin/plugstack.c src/admin/replace.c src/admin/rewrite.c \
 	src/admin/slurm.c \
-	src/hosts/hostfile.c src/hosts/remote.c src/hosts/route.c src/hosts/wait.c \
-	src/inspect/elf.c src/inspect/handshake.c src/inspect/library.c src/inspect/loader.c src/inspect/openmpi.c \
-	src/inspect/pmix.c src/inspect/probe.c src/inspect/program.c src/inspect/python.c
+	src/collect/ssh.c src/read/hostfile.c src/report/json.c \
+	src/pipeline/answer.c src/pipeline/mpirun.c
 libhelper_la_LIBADD = $(ELF_LIBS) -lpthread -ldl
 
 plugindir = $(libdir)/slurm
@@ -44,8 +49,8 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
-	src/cli/main.c src/cli/output.c src/cli/preflight.c src/cli/preflight.h src/cli/probe.c \
-	src/cli/run.c src/cli/shared.c src/cli/wait.c
+	src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/run.c src/cli/shared.c \
+	src/cli/wait.c
 mpiguard_LDADD = libhelper.la libcore.la
 
 completiondir = $(datadir)/bash-completion/completions
@@ -75,9 +80,10 @@ if HAVE_CHECK
 TESTS = unit-tests
 check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
-	tests/unit/admin.c tests/unit/commands.c tests/unit/edits.c tests/unit/hosts.c \
-	tests/unit/inspect.c tests/unit/main.c tests/unit/process.c tests/unit/report.c \
-	tests/unit/rules.c tests/unit/unit.h
+	tests/unit/admin.c tests/unit/collect.c tests/unit/decide.c tests/unit/edits.c \
+	tests/unit/hosts.c tests/unit/main.c tests/unit/pipeline.c tests/unit/probe.c \
+	tests/unit/read.c tests/unit/replay.c tests/unit/replay.h tests/unit/report.c \
+	tests/unit/unit.h
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
 unit_tests_LDADD = libhelper.la libcore.la $(CHECK_LIBS)
 endif

@@ -2,8 +2,6 @@
 /* sbatch and salloc. A batch script's environment is edited on its node, and salloc's here. */
 #include "plugin.h"
 
-#include "mpiguard/file.h"
-
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -44,19 +42,20 @@ static void correct_child(void)
 static void prepare_salloc(struct mg_env *env)
 {
 	struct mg_list fixes = { .pool = &plugin.pool };
-	struct mg_env sent = mg_job_receive(env, &plugin.settings);
+	struct mg_env sent = mg_job_receive(env);
 	struct mg_env wanted;
 
+	mg_settings_receive(&plugin.settings, env);
 	mg_env_apply(env);
-	if (mg_setting_is(&plugin.settings, MG_DISABLE, "1"))
+	if (plugin.policy.disabled)
 		return;
 	wanted = mg_env_copy(env);
 	if (HAS_EXTERNAL_LAUNCHER)
-		mg_bootstrap_foresee(&wanted);
+		mg_predict_injected_variables(&wanted);
 	mg_env_settle(&wanted);
-	mg_job_edit(&wanted, &sent, &plugin.settings);
+	mg_job_edit(&wanted, &sent, &plugin.policy);
 	announce_changes(&wanted, "salloc");
-	if (!mg_settings_active(&plugin.settings))
+	if (!plugin.policy.active)
 		return;
 	for (size_t i = 0; i < wanted.count; i++) {
 		const struct mg_variable *variable = &wanted.items[i];
@@ -80,12 +79,11 @@ static void clean_inherited(struct mg_env *env)
 {
 	struct mg_env cleaned = mg_env_copy(env);
 
-	if (mg_setting_is(&plugin.settings, MG_INHERIT, "keep") ||
-	    mg_setting_is(&plugin.settings, MG_DISABLE, "1"))
+	if (!plugin.policy.clean_inherited)
 		return;
 	mg_inherit_clean(&cleaned);
 	announce_changes(&cleaned, "submission");
-	if (mg_settings_active(&plugin.settings))
+	if (plugin.policy.active)
 		*env = cleaned;
 }
 
@@ -97,9 +95,9 @@ void allocator_after_options(void)
 		mg_starts(command, "salloc") || mg_equal(program_invocation_short_name, "salloc");
 
 	options_check(&env, true);
-	options_anchor_library();
 	clean_inherited(&env);
-	mg_job_send(&env, &plugin.settings, is_salloc);
+	mg_settings_send(&plugin.settings, &env);
+	mg_job_send(&env, &plugin.policy, is_salloc);
 	if (is_salloc)
 		prepare_salloc(&env);
 	else

@@ -2,9 +2,6 @@
 /* srun. */
 #include "plugin.h"
 
-#include "mpiguard/file.h"
-#include "mpiguard/step.h"
-
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,7 +9,7 @@
 
 #define NOTIFY_SECONDS 2
 
-static struct mg_step step;
+static struct mg_pipeline pipeline;
 static pid_t parent;
 static bool planned;
 static bool refused;
@@ -20,6 +17,20 @@ static bool refused;
 static const char *parent_file(const char *name)
 {
 	return mg_format(&plugin.pool, "/proc/%ld/%s", (long)parent, name);
+}
+
+/* The call follows stepmgr and the working cluster. */
+static const char *step_nodes(struct mg_pool *pool, const struct mg_step *step)
+{
+	slurm_step_id_t id = { .job_id = (uint32_t)strtoul(step->job, NULL, 10),
+			       .step_id = step->id,
+			       .step_het_comp = NO_VAL };
+	slurm_step_layout_t *layout = slurm_job_step_layout_get(&id);
+	const char *nodes = layout && layout->node_list ? mg_strdup(pool, layout->node_list) : NULL;
+
+	if (layout)
+		slurm_job_step_layout_free(layout);
+	return nodes;
 }
 
 static struct mg_context gather_context(void)
@@ -43,7 +54,9 @@ static struct mg_context gather_context(void)
 		.parent = parent_path,
 		.parent_argv = mg_list_array(&parent_argv),
 		.parent_env = mg_list_array(&parent_env),
-		.memory = mg_format(pool, "/tmp/mpiguard-%lu", (unsigned long)geteuid()),
+		.library_path = mg_strdup(pool, mg_or(getenv("LD_LIBRARY_PATH"), "")),
+		.step_nodes = step_nodes,
+		.cache = mg_format(pool, "/tmp/mpiguard-%lu", (unsigned long)geteuid()),
 		.cancelled = &interrupted,
 		.has_external_launcher = HAS_EXTERNAL_LAUNCHER,
 	};
@@ -58,44 +71,41 @@ static void borrow_launchers_stderr(void)
 		plugin.message_fd = fd;
 }
 
-/* Switched off or only observing: all that is owed is to make good an enclosing job's edits. */
-static void keep_promises(const struct mg_env *steering)
+/* The job's --external-launcher was removed at its start, so its daemons still need it from us. */
+static void restore_external_launcher(struct mg_env *env)
 {
-	struct mg_env env = mg_env_of_process(&plugin.pool);
-
-	mg_env_retract(&env, MG_MADE_FOR_ONE_STEP);
-	if (mg_env_get(&env, MG_FLAG_MOVED))
-		mg_env_set(&env, "SLURM_EXTERNAL_LAUNCHER",
-			   mg_env_get(steering, "SLURM_EXTERNAL_LAUNCHER"), NULL);
-	mg_env_apply(&env);
+	if (mg_env_get(env, MG_FLAG_MOVED))
+		mg_env_set(env, "SLURM_EXTERNAL_LAUNCHER",
+			   mg_env_get(&pipeline.decision.edits, "SLURM_EXTERNAL_LAUNCHER"), NULL);
 }
 
 void local_init(void)
 {
-	struct mg_env steering = mg_env_of_process(&plugin.pool);
-	struct mg_findings findings = { .pool = &plugin.pool };
-	struct mg_context context;
+	struct mg_env env = mg_env_of_process(&plugin.pool);
 
 	/* The gate's own srun is left exactly as it is. */
-	if (mg_equal(mg_env_get(&steering, MG_STEP_ROLE), "gate"))
+	if (mg_equal(mg_env_get(&env, MG_STEP_ROLE), "gate"))
 		return;
 	parent = getppid();
-	context = gather_context();
-	mg_step_plan(&step, &context, &plugin.settings, &steering);
+	pipeline.context = gather_context();
+	mg_env_retract(&env, MG_MADE_FOR_ONE_STEP);
+	mg_srun_plan(&pipeline, &plugin.settings, &env);
 	planned = true;
-	if (step.parent_is_launcher && step.launcher->style == MG_OPEN_MPI)
-		borrow_launchers_stderr();
-	plugin.settings = step.settings;
+	plugin.policy = pipeline.policy;
+	/* Slurm reads the flags again, and bad values are reported then. */
 	plugin.settings.user_errors = (struct mg_list){ .pool = &plugin.pool };
-	if (mg_setting_is(&plugin.settings, MG_DISABLE, "0"))
-		announce_changes(&steering, "srun");
-	if (mg_settings_active(&plugin.settings))
-		mg_env_apply(&steering);
+	if (pipeline.parent_is_launcher && pipeline.launch.launcher->hides_stderr)
+		borrow_launchers_stderr();
+	if (!plugin.policy.disabled)
+		announce_changes(&pipeline.decision.edits, "srun");
+	if (plugin.policy.active)
+		announce_changes(&env, "srun");
 	else
-		keep_promises(&steering);
-	if (!mg_setting_is(&plugin.settings, MG_CHECK, "off"))
-		mg_step_judge_own_host(&step, &findings);
-	announce_findings(&findings, "srun", NULL);
+		restore_external_launcher(&env);
+	mg_env_apply(&env);
+	if (plugin.policy.active)
+		mg_env_apply(&pipeline.decision.edits);
+	announce_findings(&pipeline.decision.findings, "srun", NULL);
 }
 
 void local_after_options(void)
@@ -106,14 +116,14 @@ void local_after_options(void)
 	if (!planned)
 		return;
 	/* Some launchers wait for ever for an srun that has given up. */
-	options_check(&env, !step.launcher);
-	options_anchor_library();
+	options_check(&env, !pipeline.launch.launcher);
+	pipeline.policy = plugin.policy;
 	/* By now srun has written variables that must not pass for the user's. */
-	users = mg_env_copy(&step.env);
-	mg_job_send(&users, &plugin.settings, true);
+	users = mg_env_copy(&pipeline.launch.env);
+	mg_settings_send(&plugin.settings, &users);
+	mg_job_send(&users, &plugin.policy, true);
 	mg_env_apply(&users);
-	mg_step_send(&step, &env);
-	mg_env_apply(&env);
+	mg_env_apply(&pipeline.decision.task_edits);
 }
 
 /* In a file opened with "2>", mpirun writes its own message over ours. */
@@ -123,77 +133,61 @@ static bool message_may_be_lost(void)
 		mg_after(mg_read_file(&plugin.pool, parent_file("fdinfo/2"), 4096, NULL), "flags:");
 	struct stat status;
 
-	if (!step.parent_is_launcher || step.launcher->style != MG_OPEN_MPI)
+	if (!pipeline.parent_is_launcher || !pipeline.launch.launcher->hides_stderr)
 		return false;
 	return plugin.message_fd == STDERR_FILENO || !flags ||
 	       fstat(plugin.message_fd, &status) < 0 ||
 	       (S_ISREG(status.st_mode) && !(strtol(flags, NULL, 8) & O_APPEND));
 }
 
-static void notify_job(const char *job)
+static void notify_job(const char *job, const struct mg_findings *findings)
 {
 	struct mg_pool *pool = &plugin.pool;
-	struct mg_env env = mg_env_without_slurm_options(&step.env);
-	struct mg_child scontrol = {
-		.argv = MG_WORDS(mg_path_in(pool, mg_dirname(pool, step.context.srun), "scontrol"),
-				 "notify", job,
-				 mg_trim(pool, mg_findings_text(&step.findings, false))),
-		.envp = mg_env_array(&env),
-		.kill_if_late = true
-	};
+	struct mg_env env = mg_env_without_slurm_options(&pipeline.launch.env);
 
-	mg_child_run(pool, &scontrol, mg_now() + NOTIFY_SECONDS);
+	mg_child_ask(MG_WORDS(mg_path_in(pool, mg_dirname(pool, pipeline.context.srun), "scontrol"),
+			      "notify", job, mg_trim(pool, mg_findings_text(findings, false))),
+		     &env, mg_now() + NOTIFY_SECONDS);
 }
 
-static bool read_placement(spank_t spank, struct mg_placement *placement)
+static bool read_step(spank_t spank, struct mg_step *step)
 {
-	const char *own_job = mg_env_get(&step.env, "SLURM_JOB_ID");
 	char **argv = NULL;
 	uint32_t job = 0;
 	int argc = 0;
 
 	if (spank_get_item(spank, S_JOB_ID, &job) ||
-	    spank_get_item(spank, S_JOB_STEPID, &placement->step) ||
-	    spank_get_item(spank, S_JOB_NNODES, &placement->nodes) ||
-	    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &placement->tasks) ||
+	    spank_get_item(spank, S_JOB_STEPID, &step->id) ||
+	    spank_get_item(spank, S_JOB_NNODES, &step->nodes) ||
+	    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &step->tasks) ||
 	    spank_get_item(spank, S_JOB_ARGV, &argc, &argv))
 		return false;
-	placement->job = mg_format(&plugin.pool, "%u", job);
-	placement->command = (const char *const *)argv;
-	/* Under --jobid the variable may describe another job. */
-	if (mg_equal(own_job, placement->job))
-		placement->job_nodes = mg_env_get(&step.env, "SLURM_JOB_NODELIST");
-	return argc > 0 && is_ordinary_step(placement->step);
+	step->job = mg_format(&plugin.pool, "%u", job);
+	step->command = (const char *const *)argv;
+	/* srun has just set this, also under --jobid. */
+	step->job_nodes = mg_strdup(&plugin.pool, mg_or(getenv("SLURM_NODELIST"), ""));
+	return argc > 0 && is_ordinary_step(step->id);
 }
 
-/* Tells the user what the gate found, and returns whether the step is to be refused. */
-static bool conclude(const struct mg_placement *placement)
+static void report(const struct mg_step *step, const struct mg_decision *decision)
 {
-	const struct mg_settings *settings = &plugin.settings;
-	bool failed;
-
-	if (mg_setting_is(settings, MG_CHECK, "warn"))
-		mg_findings_soften(&step.findings);
-	failed = mg_findings_have_error(&step.findings) && mg_settings_active(settings);
+	explain("%s", mg_decision_summary(decision, pipeline.nodes));
 	announce_findings(
-		&step.findings,
-		mg_format(&plugin.pool, "job %s step %u", placement->job, placement->step),
-		failed ? "no rank was started; --mpi-check=warn launches anyway" : NULL);
-	if (step.findings.count > 0 && mg_settings_active(settings) && message_may_be_lost())
-		notify_job(placement->job);
-	return failed;
+		&decision->findings, mg_format(&plugin.pool, "job %s step %u", step->job, step->id),
+		decision->refuse ? "no rank was started; --mpi-check=warn launches anyway" : NULL);
+	if (decision->findings.count > 0 && plugin.policy.active && message_may_be_lost())
+		notify_job(step->job, &decision->findings);
 }
 
 /*
  * Leaving srun now would strand the step in the controller, and a signal can miss a node that is
  * still starting. So the step is launched, and its tasks end before they exec.
  */
-static void refuse(const struct mg_placement *placement)
+static void refuse(const struct mg_step *step)
 {
-	setenv(MG_STEP_REFUSED, mg_format(&plugin.pool, "%s.%u", placement->job, placement->step),
-	       1);
+	setenv(MG_STEP_REFUSED, mg_format(&plugin.pool, "%s.%u", step->job, step->id), 1);
 	/* slurmstepd would die there, and in a step of 7 nodes or more hold up the rest. */
-	if (mg_findings_have(&step.findings, MG_PMIX_MISSING))
+	if (mg_findings_have(&pipeline.decision.findings, MG_PMIX_MISSING))
 		slurm_drop_mpi_type();
 }
 
@@ -204,35 +198,33 @@ static void recover_cluster(void)
 
 	for (size_t i = 0; i < original.count; i++)
 		if (mg_starts(original.items[i], "SLURM_WORKING_CLUSTER="))
-			mg_env_put(&step.env, original.items[i]);
+			mg_env_put(&pipeline.launch.env, original.items[i]);
 }
 
 void local_before_launch(spank_t spank)
 {
-	struct mg_placement placement = { 0 };
-	const char *note;
+	struct mg_step step = { 0 };
 
-	if (!planned || mg_setting_is(&plugin.settings, MG_DISABLE, "1") ||
-	    mg_setting_is(&plugin.settings, MG_CHECK, "off") || !read_placement(spank, &placement))
+	if (!planned || plugin.policy.disabled || !read_step(spank, &step))
 		return;
 	recover_cluster();
 	interrupts_take();
-	note = mg_step_gate(&step, &placement);
+	mg_srun_gate(&pipeline, &step);
 	interrupts_return();
 	if (mg_pool_failed(&plugin.pool))
 		return;
 	if (interrupted)
 		say(mg_line(&plugin.pool, "interrupted; no rank was started"));
-	else if (note)
-		explain("%s", note);
-	refused = interrupted || conclude(&placement);
+	else
+		report(&step, &pipeline.decision);
+	refused = interrupted || pipeline.decision.refuse;
 	if (refused)
-		refuse(&placement);
+		refuse(&step);
 }
 
 void local_exit(void)
 {
-	if (refused && step.parent_is_launcher && step.launcher->outlives_daemons &&
+	if (refused && pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons &&
 	    getppid() == parent)
 		kill(parent, SIGTERM);
 }

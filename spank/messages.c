@@ -1,20 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugin.h"
 
-#include "mpiguard/file.h"
-
 #include <syslog.h>
-
-static bool observing(void)
-{
-	return mg_setting_is(&plugin.settings, MG_MODE, "observe");
-}
-
-bool explaining(void)
-{
-	return mg_setting_is(&plugin.settings, MG_EXPLAIN, "1") &&
-	       mg_setting_is(&plugin.settings, MG_DISABLE, "0");
-}
 
 /* Not slurm_error(), which would put the host program's name before each line. */
 void say(const char *text)
@@ -27,7 +14,7 @@ void explain(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	if (explaining())
+	if (plugin.policy.explain)
 		say(mg_line(&plugin.pool, mg_vformat(&plugin.pool, format, args)));
 	va_end(args);
 }
@@ -38,7 +25,7 @@ void announce_changes(const struct mg_env *env, const char *context)
 	size_t changes = lines.count - env->remarks.count;
 
 	for (size_t i = 0; i < lines.count; i++) {
-		bool not_made = observing() && i < changes;
+		bool not_made = plugin.policy.observe && i < changes;
 
 		explain("%s%s", not_made ? "would " : "", lines.items[i]);
 		if (not_made)
@@ -53,9 +40,10 @@ void announce_findings(const struct mg_findings *findings, const char *context, 
 
 	if (findings->count == 0)
 		return;
-	mg_findings_log(findings,
-			observing() ? mg_format(pool, "%s: would report", context) : context);
-	if (!observing() || explaining())
+	mg_findings_log(findings, plugin.policy.observe
+					  ? mg_format(pool, "%s: would report", context)
+					  : context);
+	if (!plugin.policy.observe || plugin.policy.explain)
 		say(mg_format(pool, "%s%s",
 			      mg_findings_text(findings, mg_wants_colour(plugin.message_fd)),
 			      ending ? mg_line(pool, ending) : ""));

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugin.h"
 
-#include "mpiguard/file.h"
-
 #include <stdlib.h>
 
 /* A bad value is only noted here, and reported with the others by options_check(). */
@@ -32,12 +30,12 @@ void options_register(spank_t spank)
 }
 
 static void add_errors(struct mg_findings *findings, const struct mg_list *texts, const char *where,
-		       bool error)
+		       enum mg_verdict verdict)
 {
 	for (size_t i = 0; i < texts->count; i++)
 		mg_findings_add(findings,
 				(struct mg_finding){ .kind = MG_SETTING_INVALID,
-						     .error = error,
+						     .verdict = verdict,
 						     .text = mg_format(&plugin.pool, "%s%s", where,
 								       texts->items[i]) });
 }
@@ -48,22 +46,17 @@ void options_check(const struct mg_env *env, bool strict)
 	struct mg_settings *settings = &plugin.settings;
 
 	mg_settings_read_variables(settings, env);
-	if (mg_setting_is(settings, MG_DISABLE, "1"))
+	plugin.policy = mg_settings_policy(settings);
+	if (plugin.policy.disabled)
 		return;
 	/* The site's mistake is reported once for a job, not again by each of its steps. */
 	if (!mg_env_get(env, "SLURM_JOB_ID"))
-		add_errors(&findings, &settings->site_errors, "ignored in plugstack.conf: ", false);
-	add_errors(&findings, &settings->user_errors, "", strict && mg_settings_active(settings));
+		add_errors(&findings, &settings->site_errors,
+			   "ignored in plugstack.conf: ", MG_WARN);
+	add_errors(&findings, &settings->user_errors, "",
+		   strict && plugin.policy.active ? MG_REFUSE : MG_WARN);
 	announce_findings(&findings, "submission", NULL);
 	/* Nothing has been allocated yet, and a return value would be ignored under "optional". */
 	if (mg_findings_have_error(&findings))
 		exit(1);
-}
-
-void options_anchor_library(void)
-{
-	const char **library = &plugin.settings.value[MG_LIBRARY];
-
-	if (mg_is_set(*library))
-		*library = mg_path_in(&plugin.pool, mg_current_folder(&plugin.pool), *library);
 }

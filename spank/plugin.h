@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The Slurm adapter: one file for each SPANK context. The decisions are all made in src/. */
-#ifndef MPIGUARD_PLUGIN_H
-#define MPIGUARD_PLUGIN_H
+#pragma once
 
-#include "mpiguard/commands.h"
-#include "mpiguard/edits.h"
-#include "mpiguard/finding.h"
+#include "mpiguard/pipeline.h"
+#include "mpiguard/report.h"
 #include "slurm_compat.h"
 
 #include <signal.h>
@@ -14,20 +12,19 @@
 struct plugin {
 	struct mg_pool pool;
 	struct mg_settings settings;
-	int message_fd; /* where the user reads */
+	struct mg_policy policy; /* from the settings, once they are complete */
+	int message_fd;		 /* where the user reads */
 };
 
 extern struct plugin plugin;
 
 /* options.c */
 void options_register(spank_t spank);
-/* Reads the user's variables and reports bad values. Exits on a user's, if `strict`. */
+/* Completes the policy with the user's variables, and reports bad values. Exits on a user's, if
+ * `strict`. */
 void options_check(const struct mg_env *env, bool strict);
-/* Makes a relative --mpi-library independent of the folder that tasks run in. */
-void options_anchor_library(void);
 
 /* messages.c */
-bool explaining(void);
 void say(const char *text);
 /* Prints a line under --mpi-explain. */
 void explain(const char *format, ...) MG_PRINTF(1, 2);
@@ -53,5 +50,3 @@ void local_exit(void);
 /* remote.c: slurmstepd */
 void remote_init(void);
 void remote_task(spank_t spank);
-
-#endif

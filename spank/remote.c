@@ -5,8 +5,6 @@
  */
 #include "plugin.h"
 
-#include "mpiguard/gate.h"
-
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -38,12 +36,12 @@ static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sen
 {
 	uint32_t task = 0;
 
-	mg_job_edit(env, sent, &plugin.settings);
+	mg_job_edit(env, sent, &plugin.policy);
 	mg_inherit_record(env, sent);
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
 	if (task == 0)
 		announce_changes(env, context);
-	if (mg_settings_active(&plugin.settings))
+	if (plugin.policy.active)
 		apply(spank, env);
 }
 
@@ -61,7 +59,9 @@ void remote_task(spank_t spank)
 	    step == SLURM_EXTERN_CONT)
 		return;
 	env = mg_env_from(&plugin.pool, (const char *const *)entries);
-	sent = mg_job_receive(&env, &plugin.settings);
+	sent = mg_job_receive(&env);
+	mg_settings_receive(&plugin.settings, &env);
+	plugin.policy = mg_settings_policy(&plugin.settings);
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
 	if (mg_equal(mg_env_get(&sent, MG_STEP_REFUSED),
 		     mg_format(&plugin.pool, "%u.%u", job, step)))
@@ -73,6 +73,6 @@ void remote_task(spank_t spank)
 		return;
 	}
 	apply(spank, &env);
-	if (mg_setting_is(&plugin.settings, MG_DISABLE, "0"))
+	if (!plugin.policy.disabled)
 		edit_job(spank, &env, &sent, mg_format(&plugin.pool, "job %u", job));
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* All that the plugin takes from Slurm beyond the SPANK calls, and all that differs by release. */
-#ifndef MPIGUARD_SLURM_COMPAT_H
-#define MPIGUARD_SLURM_COMPAT_H
+#pragma once
 
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
@@ -63,5 +62,3 @@ static inline bool is_ordinary_step(uint32_t step)
 {
 	return step <= SLURM_MAX_NORMAL_STEP_ID;
 }
-
-#endif

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The Slurm installed on this machine, and mpiguard's line in its plugstack.conf. */
-#ifndef MPIGUARD_ADMIN_H
-#define MPIGUARD_ADMIN_H
+#pragma once
 
-#include "mpiguard/env.h"
-#include "mpiguard/finding.h"
+#include "mpiguard/decision.h"
 
 #define MG_PLUGIN_FILE "spank_mpiguard.so"
 #define MG_CONFIG_LIMIT ((size_t)64 << 20)
@@ -109,5 +107,3 @@ bool mg_srun_loads_plugin(const struct mg_slurm *slurm, const struct mg_env *env
 /* All of doctor's checks of this machine. Adds a line to `passed` for each that finds nothing. */
 void mg_check_health(struct mg_findings *findings, struct mg_list *passed,
 		     const struct mg_slurm *slurm, const struct mg_env *env);
-
-#endif

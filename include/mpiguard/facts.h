@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What one node knows about a launch, and how that travels to srun. Text that is absent is NULL. */
-#ifndef MPIGUARD_FACTS_H
-#define MPIGUARD_FACTS_H
+/* What one node knows about one program of a launch. Text that is absent is NULL. */
+#pragma once
 
-#include "mpiguard/text.h"
+#include "mpiguard/base.h"
 
 enum mg_state {
 	MG_UNCHECKED,
@@ -19,14 +18,29 @@ enum mg_program_kind {
 	MG_PROGRAM_MPI
 };
 
-/* The one family that the rules ask for by name. */
-#define MG_INTEL_MPI "Intel MPI"
+/* Why a node sent no report. From MG_FAILED_NO_SSH on, the launcher could not reach it either. */
+enum mg_failure {
+	MG_NO_FAILURE,
+	MG_FAILED_BEFORE, /* it was late a moment ago, and is not asked again */
+	MG_FAILED_LATE,
+	MG_FAILED_ERROR,
+	MG_FAILED_NO_HELPER,
+	MG_FAILED_NO_SSH,
+	MG_FAILED_NO_CONNECTION,
+	MG_FAILED_NO_ADDRESS
+};
 
-/* Enumerations and booleans are ints, so that one table can describe every field. */
+/*
+ * Enumerations and booleans are ints, so that one table can describe every field. A field that ends
+ * in _lacks has the bare names, such as "libpmix", of the libraries that the text before it is
+ * about.
+ */
 struct mg_facts {
 	const char *node;
 	int complete;	/* the whole report arrived */
 	int has_plugin; /* the node's slurmstepd loads mpiguard, and so would honour a refusal */
+	int failure;	/* enum mg_failure; set by the collector */
+	const char *failure_text;
 
 	/* Slurm's side. */
 	const char *slurm_types; /* its MPI plugins, separated by spaces */
@@ -34,12 +48,18 @@ struct mg_facts {
 	const char *pmix_path;
 	const char *pmix_version;
 	const char *pmix_error;
+	const char *pmix_lacks;
 
 	/* The program. */
-	int kind; /* enum mg_program_kind */
+	int kind;	  /* enum mg_program_kind */
+	const char *name; /* as the user wrote it */
 	const char *program;
-	const char *missing; /* what the loader cannot find, separated by commas */
-	int guessed;	     /* the MPI would be loaded at run time, and may never be */
+	int position; /* these three are from struct mg_chain */
+	int words_read;
+	const char *sources;	   /* separated by newlines */
+	const char *missing;	   /* what the loader cannot find, separated by commas */
+	const char *program_lacks; /* one for each of those */
+	int guessed;		   /* the MPI would be loaded at run time, and may never be */
 	int calls_init;
 
 	/* Its MPI library. */
@@ -49,9 +69,11 @@ struct mg_facts {
 	const char *speaks;  /* --mpi types that work, best first, separated by spaces */
 	const char *rejects; /* --mpi types and launcher protocols that are certain not to */
 	const char *incomplete;
+	const char *component_lacks;
 	const char *pmi_library; /* what I_MPI_PMI_LIBRARY must be for pmi2, where it is needed */
-	int pmi_shim;		 /* the user's I_MPI_PMI_LIBRARY speaks PMIx, whatever its name */
-	const char *client_path; /* its PMIx client */
+	const char *own_pmi_library; /* what the user has set it to, if this MPI reads it */
+	int pmi_shim;		     /* that library uses PMIx, whatever its name */
+	const char *client_path;     /* its PMIx client */
 	const char *client_version;
 	const char *client_psec;
 	const char *client_gds;
@@ -59,6 +81,7 @@ struct mg_facts {
 	/* The launcher's needs. */
 	int daemon; /* enum mg_state */
 	const char *daemon_error;
+	const char *daemon_lacks;
 	int callback; /* enum mg_state */
 	const char *callback_error;
 
@@ -67,25 +90,14 @@ struct mg_facts {
 	const char *handshake_error;
 };
 
-/* How a report ends. */
-#define MG_REPORT_END " complete true\n"
+/* All the facts of one launch. */
+struct mg_survey {
+	struct mg_facts here; /* of the host where srun or the command runs */
+	struct mg_facts *nodes;
+	size_t count;
+};
 
-/* A report with a longer value counts as damaged. */
-#define MG_REPORT_VALUE_LIMIT 16000
-
-/* The report of the node at `position` in its step, in lines that Slurm keeps whole. */
-const char *mg_report_write(struct mg_pool *pool, const struct mg_facts *facts, size_t position);
-
-/*
- * Reads the interleaved reports in `text` into `count` zeroed entries. Keys of other versions are
- * skipped. Returns the first line that belongs to no report, which is often an error, or NULL.
- */
-const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_facts *nodes,
-			    size_t count);
-
-/* One JSON object. */
-const char *mg_facts_json(struct mg_pool *pool, const struct mg_facts *facts);
+/* Is the program certain to start its MPI? */
+bool mg_facts_surely_mpi(const struct mg_facts *facts);
 /* "Open MPI 5.0.7", or as much of it as is known. */
 const char *mg_facts_mpi(struct mg_pool *pool, const struct mg_facts *facts);
-
-#endif

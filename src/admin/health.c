@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/admin.h"
-#include "mpiguard/file.h"
-#include "mpiguard/inspect.h"
-#include "mpiguard/rules.h"
+#include "mpiguard/pipeline.h"
+#include "mpiguard/probe.h"
 
 #include <string.h>
 
 #define SRUN_SECONDS 30
 #define REBUILD "build mpiguard against this Slurm's headers and install it again"
 
-struct checkup {
+struct doctor {
 	struct mg_pool *pool;
 	struct mg_findings *findings;
 	struct mg_list *passed;
@@ -17,23 +16,20 @@ struct checkup {
 	const struct mg_env *env;
 };
 
-static void problem(struct mg_findings *findings, enum mg_finding_kind kind, const char *text,
-		    const char *fix)
+static void add_error(struct mg_findings *findings, enum mg_finding_kind kind, const char *text,
+		      const char *fix)
 {
-	mg_findings_add(findings, (struct mg_finding){
-					  .kind = kind, .error = true, .text = text, .fix = fix });
+	mg_findings_add(findings,
+			(struct mg_finding){
+				.kind = kind, .verdict = MG_REFUSE, .text = text, .fix = fix });
 }
 
 static const char *ask_srun(const struct mg_slurm *slurm, const struct mg_env *env,
 			    const char *option)
 {
 	struct mg_env clean = mg_env_without_slurm_options(env);
-	struct mg_child srun = { .argv = MG_WORDS(slurm->srun, option),
-				 .envp = mg_env_array(&clean),
-				 .kill_if_late = true };
 
-	mg_child_run(env->pool, &srun, mg_now() + SRUN_SECONDS);
-	return mg_or(mg_buffer_text(&srun.output), mg_child_failure(env->pool, &srun));
+	return mg_child_ask(MG_WORDS(slurm->srun, option), &clean, mg_now() + SRUN_SECONDS);
 }
 
 /* "24.11" from "slurm-wlm 24.11.5", which may follow complaints. NULL if srun gave none. */
@@ -61,14 +57,14 @@ bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, 
 
 	mg_elf_close(elf);
 	if (!version)
-		problem(findings, MG_PLUGIN_MISSING,
-			mg_format(pool, "%s is missing, unreadable or not a plugin", plugin),
-			"install mpiguard on this machine, at the same path as on the others");
+		add_error(findings, MG_PLUGIN_MISSING,
+			  mg_format(pool, "%s is missing, unreadable or not a plugin", plugin),
+			  "install mpiguard on this machine, at the same path as on the others");
 	else if (running && !mg_equal(built, running))
-		problem(findings, MG_PLUGIN_STALE,
-			mg_format(pool, "%s was built for Slurm %s, and this is %s", plugin, built,
-				  running),
-			REBUILD);
+		add_error(findings, MG_PLUGIN_STALE,
+			  mg_format(pool, "%s was built for Slurm %s, and this is %s", plugin,
+				    built, running),
+			  REBUILD);
 	return version && (!running || mg_equal(built, running));
 }
 
@@ -82,7 +78,7 @@ bool mg_srun_loads_plugin(const struct mg_slurm *slurm, const struct mg_env *env
 }
 
 /* Slurm looks for a plugin that is named without a path in PluginDir. */
-static const char *plugin_path(const struct checkup *c, const char *written)
+static const char *plugin_path(const struct doctor *c, const char *written)
 {
 	struct mg_list folders = mg_split(c->pool, c->slurm->plugin_dir, ":");
 
@@ -103,32 +99,32 @@ static bool looks_stray(const char *path)
 		!strchr(name, '.'));
 }
 
-static void check_foreign_lines(const struct checkup *c, const struct mg_stack_file *file)
+static void check_foreign_lines(const struct doctor *c, const struct mg_stack_file *file)
 {
 	if (looks_stray(file->path))
-		problem(c->findings, MG_PLUGSTACK_INVALID,
-			mg_format(c->pool, "%s looks like a leftover, and Slurm reads it",
-				  file->path),
-			"move it out of that folder");
+		add_error(c->findings, MG_PLUGSTACK_INVALID,
+			  mg_format(c->pool, "%s looks like a leftover, and Slurm reads it",
+				    file->path),
+			  "move it out of that folder");
 	for (size_t i = 0; i < file->count; i++) {
 		const struct mg_stack_line *line = &file->lines[i];
 		const char *place = mg_format(c->pool, "%s:%zu", file->path, i + 1);
 
 		if (line->kind == MG_LINE_INVALID)
-			problem(c->findings, MG_PLUGSTACK_INVALID,
-				mg_format(c->pool, "%s is not a line that Slurm understands",
-					  place),
-				"start it with optional, required or include, or remove it");
+			add_error(c->findings, MG_PLUGSTACK_INVALID,
+				  mg_format(c->pool, "%s is not a line that Slurm understands",
+					    place),
+				  "start it with optional, required or include, or remove it");
 		else if (line->required && !mg_line_is_ours(line) &&
 			 !mg_exists(plugin_path(c, line->path)))
-			problem(c->findings, MG_PLUGSTACK_INVALID,
-				mg_format(c->pool, "%s requires %s, which is missing", place,
-					  line->path),
-				"install that plugin or remove the line: it stops every job");
+			add_error(c->findings, MG_PLUGSTACK_INVALID,
+				  mg_format(c->pool, "%s requires %s, which is missing", place,
+					    line->path),
+				  "install that plugin or remove the line: it stops every job");
 	}
 }
 
-static void check_our_line(const struct checkup *c, const struct mg_stack_line *line)
+static void check_our_line(const struct doctor *c, const struct mg_stack_line *line)
 {
 	struct mg_settings settings =
 		mg_settings_of_site(c->pool, line->args.items, line->args.count);
@@ -136,8 +132,8 @@ static void check_our_line(const struct checkup *c, const struct mg_stack_line *
 	const char *why;
 
 	for (size_t i = 0; i < settings.site_errors.count; i++)
-		problem(c->findings, MG_SETTING_INVALID, settings.site_errors.items[i],
-			"run mpiguard enable with the right arguments");
+		add_error(c->findings, MG_SETTING_INVALID, settings.site_errors.items[i],
+			  "run mpiguard enable with the right arguments");
 	if (settings.site_errors.count == 0)
 		mg_list_add(c->passed, "its arguments are valid");
 	if (!mg_check_build(c->findings, c->slurm, path, c->env))
@@ -146,20 +142,20 @@ static void check_our_line(const struct checkup *c, const struct mg_stack_line *
 	if (mg_srun_loads_plugin(c->slurm, c->env, &why))
 		mg_list_add(c->passed, "srun loads it");
 	else
-		problem(c->findings, MG_PLUGIN_NOT_LOADED,
-			mg_format(c->pool, "srun does not load mpiguard: %s", why),
-			"correct what srun names; every user must be able to read these files");
+		add_error(c->findings, MG_PLUGIN_NOT_LOADED,
+			  mg_format(c->pool, "srun does not load mpiguard: %s", why),
+			  "correct what srun names; every user must be able to read these files");
 }
 
-static void check_stack(const struct checkup *c)
+static void check_stack(const struct doctor *c)
 {
 	struct mg_stack stack = mg_stack_read(c->pool, c->slurm->plugstack);
 	const struct mg_stack_line *ours = NULL;
 	struct mg_list places = { .pool = c->pool };
 
 	if (stack.error)
-		problem(c->findings, MG_PLUGSTACK_INVALID, stack.error,
-			"make it a text file that every user can read, or remove it");
+		add_error(c->findings, MG_PLUGSTACK_INVALID, stack.error,
+			  "make it a text file that every user can read, or remove it");
 	for (const struct mg_stack_file *file = stack.files; file < stack.files + stack.count;
 	     file++) {
 		check_foreign_lines(c, file);
@@ -172,14 +168,14 @@ static void check_stack(const struct checkup *c)
 		}
 	}
 	if (!ours)
-		problem(c->findings, MG_PLUGIN_NOT_LISTED,
-			mg_format(c->pool, "%s does not list mpiguard", c->slurm->plugstack),
-			"run mpiguard enable");
+		add_error(c->findings, MG_PLUGIN_NOT_LISTED,
+			  mg_format(c->pool, "%s does not list mpiguard", c->slurm->plugstack),
+			  "run mpiguard enable");
 	else if (places.count > 1)
-		problem(c->findings, MG_PLUGIN_LISTED_TWICE,
-			mg_format(c->pool, "mpiguard is listed more than once: %s",
-				  mg_join(&places, ", ")),
-			"run mpiguard enable, which keeps one line");
+		add_error(c->findings, MG_PLUGIN_LISTED_TWICE,
+			  mg_format(c->pool, "mpiguard is listed more than once: %s",
+				    mg_join(&places, ", ")),
+			  "run mpiguard enable, which keeps one line");
 	else
 		mg_list_add(c->passed, mg_format(c->pool, "listed once, in %s", places.items[0]));
 	if (ours)
@@ -187,7 +183,7 @@ static void check_stack(const struct checkup *c)
 }
 
 /* slurmd loads its MPI plugins once, so a libpmix that came later looks healthy and is not. */
-static void check_slurmd(const struct checkup *c)
+static void check_slurmd(const struct doctor *c)
 {
 	const char *process = mg_slurmd_process(c->pool);
 	const char *maps = process ? mg_read_file(c->pool, mg_path_in(c->pool, process, "maps"),
@@ -197,9 +193,9 @@ static void check_slurmd(const struct checkup *c)
 	if (mg_after(maps, "/mpi_pmix"))
 		mg_list_add(c->passed, "the running slurmd has loaded its pmix plugin");
 	else if (mg_is_set(maps))
-		problem(c->findings, MG_SLURMD_STALE,
-			"the running slurmd started before its pmix plugin could load",
-			"restart slurmd");
+		add_error(c->findings, MG_SLURMD_STALE,
+			  "the running slurmd started before its pmix plugin could load",
+			  "restart slurmd");
 	else if (process)
 		mg_findings_add(c->findings,
 				(struct mg_finding){
@@ -207,10 +203,11 @@ static void check_slurmd(const struct checkup *c)
 					.text = "only root can see whether slurmd loaded PMIx" });
 }
 
-static void check_pmix(const struct checkup *c)
+static void check_pmix(const struct doctor *c)
 {
 	struct mg_facts facts = { .node = "", .complete = true };
-	size_t before = c->findings->count;
+	struct mg_launch launch = mg_launch_new(MG_COMMAND_DOCTOR, c->env);
+	struct mg_decision decision;
 
 	mg_inspect_slurm_types(&facts, c->pool, c->slurm->plugin_dir);
 	if (!mg_among("pmix", facts.slurm_types)) {
@@ -219,9 +216,8 @@ static void check_pmix(const struct checkup *c)
 	}
 	mg_inspect_slurm_pmix(&facts, c->pool, c->slurm->plugin_dir, "pmix",
 			      mg_slurm_library_path(c->env));
-	mg_judge(c->findings, &(struct mg_launch){ 0 }, &facts, 1);
-	for (size_t i = before; i < c->findings->count; i++)
-		c->findings->items[i].fix = "restore it, and then restart slurmd";
+	decision = mg_decide(&launch, &(struct mg_survey){ facts }, &(struct mg_policy){ 0 });
+	mg_findings_extend(c->findings, &decision.findings);
 	if (facts.pmix != MG_GOOD)
 		return;
 	mg_list_add(c->passed,
@@ -233,7 +229,7 @@ static void check_pmix(const struct checkup *c)
 void mg_check_health(struct mg_findings *findings, struct mg_list *passed,
 		     const struct mg_slurm *slurm, const struct mg_env *env)
 {
-	struct checkup c = { env->pool, findings, passed, slurm, env };
+	struct doctor c = { env->pool, findings, passed, slurm, env };
 
 	check_stack(&c);
 	check_pmix(&c);

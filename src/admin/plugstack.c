@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/admin.h"
-#include "mpiguard/file.h"
 
 #include <errno.h>
 #include <string.h>

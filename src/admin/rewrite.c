@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/admin.h"
-#include "mpiguard/file.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -10,16 +9,8 @@
 static void add(struct mg_rewrites *rewrites, const char *path, const char *before,
 		const char *after)
 {
-	struct mg_rewrite *items;
-
-	if (before == after || mg_equal(before, after))
-		return;
-	items = mg_grow(rewrites->pool, rewrites->items, &rewrites->capacity, rewrites->count + 1,
-			sizeof(*items));
-	if (!items)
-		return;
-	items[rewrites->count++] = (struct mg_rewrite){ path, before, after };
-	rewrites->items = items;
+	if (before != after && !mg_equal(before, after))
+		MG_APPEND(rewrites->pool, rewrites, (struct mg_rewrite){ path, before, after });
 }
 
 static const char *with_line(struct mg_pool *pool, const char *text, const char *line)
@@ -48,24 +39,24 @@ static bool is_only_ours(const struct mg_stack_file *file)
 static bool includes_removed_file(struct mg_pool *pool, const struct mg_stack *stack,
 				  const struct mg_stack_file *file,
 				  const struct mg_stack_line *line,
-				  const struct mg_stack_file *keeper)
+				  const struct mg_stack_file *target)
 {
 	for (size_t i = 0; line->kind == MG_LINE_INCLUDE && i < stack->count; i++)
-		if (&stack->files[i] != keeper && is_only_ours(&stack->files[i]) &&
+		if (&stack->files[i] != target && is_only_ours(&stack->files[i]) &&
 		    mg_equal(stack->files[i].path, mg_include_pattern(pool, file, line)))
 			return true;
 	return false;
 }
 
-/* The file's text with `line` in place of our first line, if this is the keeper, and no other. */
+/* The file's text with `line` in place of our first line, if this is the target, and no other. */
 static const char *rewritten(struct mg_pool *pool, const struct mg_stack *stack,
-			     const struct mg_stack_file *file, const struct mg_stack_file *keeper,
+			     const struct mg_stack_file *file, const struct mg_stack_file *target,
 			     const char *line)
 {
 	struct mg_buffer text = { .pool = pool };
-	bool placed = file != keeper;
+	bool placed = file != target;
 
-	if (!file->text || (file != keeper && is_only_ours(file)))
+	if (!file->text || (file != target && is_only_ours(file)))
 		return NULL;
 	for (size_t i = 0; i < file->count; i++) {
 		const struct mg_stack_line *old = &file->lines[i];
@@ -75,7 +66,7 @@ static const char *rewritten(struct mg_pool *pool, const struct mg_stack *stack,
 			mg_append(&text, "%s%s%s", line, comment ? " " : "", mg_or(comment, "\n"));
 		else if (mg_line_is_ours(old))
 			mg_append(&text, "%s", mg_or(comment, ""));
-		else if (!includes_removed_file(pool, stack, file, old, keeper))
+		else if (!includes_removed_file(pool, stack, file, old, target))
 			mg_append(&text, "%s", old->text);
 		placed |= mg_line_is_ours(old);
 	}
@@ -130,8 +121,8 @@ static void append(struct mg_rewrites *rewrites, const struct mg_stack *stack, c
 }
 
 /* A new include names our file alone: a glob could wake files that nobody meant to load. */
-static void list_afresh(struct mg_rewrites *rewrites, const struct mg_stack *stack,
-			const char *line, bool one_file)
+static void add_new_line(struct mg_rewrites *rewrites, const struct mg_stack *stack,
+			 const char *line, bool one_file)
 {
 	struct mg_pool *pool = rewrites->pool;
 	const char *top = stack->files[0].path;
@@ -151,15 +142,15 @@ struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack 
 				    const char *line, bool one_file)
 {
 	struct mg_rewrites rewrites = { .pool = pool };
-	const struct mg_stack_file *keeper = NULL;
+	const struct mg_stack_file *target = NULL;
 
-	for (size_t i = 0; line && !keeper && i < (one_file ? 1 : stack->count); i++)
+	for (size_t i = 0; line && !target && i < (one_file ? 1 : stack->count); i++)
 		if (lists_us(&stack->files[i]) && stack->files[i].times_read == 1)
-			keeper = &stack->files[i];
+			target = &stack->files[i];
 	for (size_t i = 0; i < stack->count; i++)
 		add(&rewrites, stack->files[i].path, stack->files[i].text,
-		    rewritten(pool, stack, &stack->files[i], keeper, line));
-	if (line && !keeper)
-		list_afresh(&rewrites, stack, line, one_file);
+		    rewritten(pool, stack, &stack->files[i], target, line));
+	if (line && !target)
+		add_new_line(&rewrites, stack, line, one_file);
 	return rewrites;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/admin.h"
-#include "mpiguard/file.h"
-#include "mpiguard/inspect.h"
+#include "mpiguard/probe.h"
 
 #include <string.h>
 

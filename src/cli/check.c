@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
-#include "mpiguard/file.h"
-#include "mpiguard/hostlist.h"
-#include "mpiguard/inspect.h"
-#include "mpiguard/rules.h"
+#include "mpiguard/probe.h"
 
 #include <string.h>
-
-struct survey {
-	struct mg_facts *nodes;
-	size_t count;
-	bool whole; /* every node reported */
-};
 
 /* A prolog or epilog has a job's variables, but cannot start a step. */
 static bool in_allocation(const struct cli *cli, const struct mg_slurm *slurm)
@@ -20,29 +11,6 @@ static bool in_allocation(const struct cli *cli, const struct mg_slurm *slurm)
 	return slurm->srun && !cli_option(cli, "local") && mg_env_get(&cli->env, "SLURM_JOB_ID") &&
 	       mg_env_get(&cli->env, "SLURM_JOB_NODELIST") &&
 	       !mg_env_get(&cli->env, "SLURM_SCRIPT_CONTEXT");
-}
-
-static struct survey survey_job(struct cli *cli, const struct mg_slurm *slurm,
-				const struct mg_request *request, double deadline)
-{
-	struct mg_pool *pool = cli->pool;
-	struct mg_list names =
-		mg_hostlist_expand(pool, mg_env_get(&cli->env, "SLURM_JOB_NODELIST"));
-	struct mg_gate gate = { slurm->srun, mg_env_get(&cli->env, "SLURM_JOB_ID"), NULL,
-				names.count };
-	struct mg_list command = mg_request_command(request, mg_own_path(pool));
-	struct mg_child step = mg_gate_child(&gate, &command, &cli->env);
-	struct survey survey = { mg_alloc(pool, names.count, sizeof(*survey.nodes)), names.count };
-	const char *failure;
-
-	if (!survey.nodes)
-		return (struct survey){ 0 };
-	mg_child_run(pool, &step, deadline);
-	failure = mg_child_reports(pool, &step, survey.nodes, survey.count);
-	if (failure)
-		mg_judge_silence(&cli->findings, &names, survey.nodes, survey.count, failure);
-	survey.whole = !failure;
-	return survey;
 }
 
 static const char *slurm_cell(struct mg_pool *pool, const struct mg_facts *node)
@@ -72,7 +40,7 @@ static const char *program_cell(struct mg_pool *pool, const struct mg_facts *nod
 	return node->kind == MG_PROGRAM_PLAIN ? "no MPI" : "unknown";
 }
 
-static void print_table(const struct cli *cli, const struct survey *survey)
+static void print_table(const struct cli *cli, const struct mg_survey *survey)
 {
 	struct mg_pool *pool = cli->pool;
 	struct mg_groups rows = { .pool = pool };
@@ -98,7 +66,7 @@ static void print_table(const struct cli *cli, const struct survey *survey)
 		cli_print(cli, "%-*s  %s", width, ranges.items[i], rows.items[i].key);
 }
 
-static void print_json(const struct cli *cli, const struct survey *survey, int status)
+static void print_json(const struct cli *cli, const struct mg_survey *survey, int status)
 {
 	struct mg_list objects = { .pool = cli->pool };
 
@@ -110,43 +78,45 @@ static void print_json(const struct cli *cli, const struct survey *survey, int s
 		  mg_findings_json(&cli->findings));
 }
 
-static struct mg_request make_request(const struct cli *cli, const struct mg_slurm *slurm,
-				      double timeout)
+static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *pipeline)
 {
-	struct mg_request request = cli_request(cli, slurm);
-	struct mg_facts plugins = { 0 };
+	struct mg_collector step = mg_collector_of(pipeline);
 
-	request.deep = cli_option(cli, "deep") ? "yes" : NULL;
-	request.timeout = mg_format(cli->pool, "%.3f", timeout);
-	mg_inspect_slurm_types(&plugins, cli->pool, slurm->plugin_dir);
-	if (cli->operands.count == 0)
-		request.type = mg_among("pmix", plugins.slurm_types) ? "pmix" : NULL;
-	return request;
+	if (pipeline->launch.origin == MG_COMMAND_LOCAL) {
+		mg_plan(pipeline);
+		return (struct mg_survey){ .nodes = &pipeline->survey.here, .count = 1 };
+	}
+	step.collect = mg_collect_step;
+	step.job = mg_env_get(&cli->env, "SLURM_JOB_ID");
+	step.nodes = mg_env_get(&cli->env, "SLURM_JOB_NODELIST");
+	mg_gate(pipeline, &step);
+	return pipeline->survey;
 }
 
 static int check(struct cli *cli)
 {
-	struct mg_launch launch = { .program = *mg_list_array(&cli->operands), .several = true };
 	double timeout = cli_timeout(cli);
-	struct mg_request request;
-	struct mg_facts here;
-	struct survey survey;
+	struct mg_facts plugins = { 0 };
+	struct mg_pipeline pipeline;
+	struct mg_survey survey;
 	struct mg_slurm slurm;
 	int status;
 
 	if (timeout < 0 || cli_become_user(cli, cli->operands.count > 0) != EXIT_FINE)
 		return EXIT_USAGE;
 	slurm = mg_slurm_find(&cli->env);
-	request = make_request(cli, &slurm, timeout);
-	launch.by_hand = !in_allocation(cli, &slurm);
-	if (launch.by_hand) {
-		here = cli_probe_here(cli, &request, mg_now() + timeout);
-		survey = (struct survey){ &here, 1, here.complete };
-	} else {
-		survey = survey_job(cli, &slurm, &request, mg_now() + timeout);
-	}
-	mg_judge(&cli->findings, &launch, survey.nodes, survey.count);
-	status = survey.whole && !mg_findings_have_error(&cli->findings) ? EXIT_FINE : EXIT_PROBLEM;
+	pipeline =
+		cli_pipeline(cli, in_allocation(cli, &slurm) ? MG_COMMAND_CHECK : MG_COMMAND_LOCAL,
+			     &slurm, timeout);
+	mg_inspect_slurm_types(&plugins, cli->pool, slurm.plugin_dir);
+	if (cli->operands.count == 0)
+		pipeline.launch.type = mg_among("pmix", plugins.slurm_types) ? "pmix" : NULL;
+	survey = survey_nodes(cli, &pipeline);
+	cli->findings = pipeline.decision.findings;
+	status = pipeline.decision.refuse || survey.count == 0 ||
+				 mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE)
+			 ? EXIT_PROBLEM
+			 : EXIT_FINE;
 	if (cli_option(cli, "json")) {
 		print_json(cli, &survey, status);
 	} else {

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The mpiguard command: one file for each subcommand, and what they share. */
-#ifndef MPIGUARD_CLI_H
-#define MPIGUARD_CLI_H
+#pragma once
 
 #include "mpiguard/admin.h"
-#include "mpiguard/gate.h"
-#include "mpiguard/hosts.h"
+#include "mpiguard/pipeline.h"
+#include "mpiguard/report.h"
 
 enum {
 	EXIT_FINE,
@@ -60,13 +59,10 @@ int cli_report(struct cli *cli);
 double cli_timeout(const struct cli *cli);
 /* Becomes --user. Root must name one to have a program looked at. Returns an exit status. */
 int cli_become_user(struct cli *cli, bool has_program);
-/* A request about the operands' program, with what this Slurm would do for it. */
-struct mg_request cli_request(const struct cli *cli, const struct mg_slurm *slurm);
-/* Answers a request on this machine. If it cannot, adds a warning and gives incomplete facts. */
-struct mg_facts cli_probe_here(struct cli *cli, const struct mg_request *request, double deadline);
-/* Waits for hosts, with a progress line on a terminal. Adds an error for those that fail. */
-void cli_wait_for(struct cli *cli, struct mg_hosts *hosts, int port, double deadline);
+/* A pipeline for the operands' program, with what this Slurm would do for it. */
+struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
+				const struct mg_slurm *slurm, double timeout);
+/* Shows on a terminal how a wait for hosts is going. */
+void cli_show_progress(size_t ready, size_t count, double seconds_left);
 /* Finds Slurm and its configuration, or says why not. */
 bool cli_find_slurm(const struct cli *cli, struct mg_slurm *slurm);
-
-#endif

@@ -1,57 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
-#include "mpiguard/file.h"
-#include "mpiguard/hostlist.h"
-
 #include <unistd.h>
 
-/* How one node's doctor answers another's: a finding on each line, in fields between tabs. */
-#define FINDING "mpiguard-finding\t"
-#define END "mpiguard-end"
+/* One node's doctor answers another's with at most so many findings, and then an empty report. */
+#define MOST_FINDINGS 64
 
-enum {
-	NAME,
-	SEVERITY,
-	TEXT,
-	FIX,
-	FIELDS
-};
-
-static const char *as_line(struct mg_pool *pool, const struct mg_finding *finding)
-{
-	return mg_format(pool, FINDING "%s\t%s\t%s\t%s", mg_finding_name(finding->kind),
-			 finding->error ? "error" : "warning", mg_printable(pool, finding->text),
-			 mg_printable(pool, mg_or(finding->fix, "-")));
-}
-
-static void add_group(struct cli *cli, const struct mg_group *group)
-{
-	struct mg_list fields = mg_split(cli->pool, mg_after(group->key, FINDING), "\t");
-	struct mg_finding finding = { .kind = MG_CHECK_INCOMPLETE };
-
-	if (fields.count != FIELDS)
-		return;
-	for (enum mg_finding_kind kind = 0; kind < MG_FINDING_KINDS; kind++)
-		if (mg_equal(fields.items[NAME], mg_finding_name(kind)))
-			finding.kind = kind;
-	finding.error = mg_equal(fields.items[SEVERITY], "error");
-	finding.nodes = mg_hostlist_fold(cli->pool, &group->members);
-	finding.text = fields.items[TEXT];
-	finding.fix = mg_equal(fields.items[FIX], "-") ? NULL : fields.items[FIX];
-	mg_findings_add(&cli->findings, finding);
-}
-
-static struct mg_finding silence(struct mg_pool *pool, const struct mg_child *child)
+static struct mg_finding no_answer(struct mg_pool *pool, const struct mg_child *child)
 {
 	const char *output = mg_buffer_text(&child->output);
 
 	if (mg_after(output, "execve()"))
-		return (struct mg_finding){ MG_PLUGIN_MISSING, true,
+		return (struct mg_finding){ MG_PLUGIN_MISSING, MG_REFUSE,
 					    .text = mg_format(pool, "%s is missing",
 							      mg_own_path(pool)),
 					    .fix = "install mpiguard there, at the same path" };
-	return (struct mg_finding){ MG_CHECK_INCOMPLETE, true,
+	return (struct mg_finding){ MG_CHECK_INCOMPLETE, MG_REFUSE,
 				    .text = mg_format(pool, "not checked: %s",
 						      mg_or(mg_before(pool, output, "\n"),
 							    mg_child_failure(pool, child))),
@@ -92,21 +56,27 @@ static void examine_nodes(struct cli *cli, const struct mg_slurm *slurm,
 	mg_children_run(pool, visits, names->count, deadline);
 	for (size_t i = 0; i < names->count; i++) {
 		const char *output = mg_buffer_text(&visits[i].output);
-		struct mg_list lines = mg_split(pool, output, "\n");
-		struct mg_finding unheard = silence(pool, &visits[i]);
+		struct mg_finding *found = mg_alloc(pool, MOST_FINDINGS + 1, sizeof(*found));
 
-		if (!mg_list_has(&lines, END))
-			mg_list_add(&lines, as_line(pool, &unheard));
-		else if (!mg_after(output, FINDING))
+		if (!found)
+			return;
+		mg_records_read(pool, mg_finding_fields, output, found, sizeof(*found),
+				MOST_FINDINGS);
+		if (!mg_after(output, MG_REPORT_END))
+			found[0] = no_answer(pool, &visits[i]);
+		if (!found->text)
 			mg_list_add(&healthy, names->items[i]);
-		for (size_t n = 0; n < lines.count; n++)
-			if (mg_starts(lines.items[n], FINDING))
-				mg_groups_add(&causes, lines.items[n], names->items[i], NULL);
+		for (; found->text; found++)
+			mg_groups_add(&causes, found->text, names->items[i], found);
 	}
 	if (healthy.count > 0)
 		cli_print(cli, "ok: %s: all checks pass", mg_hostlist_fold(pool, &healthy));
-	for (size_t i = 0; i < causes.count; i++)
-		add_group(cli, &causes.items[i]);
+	for (size_t i = 0; i < causes.count; i++) {
+		struct mg_finding finding = *(const struct mg_finding *)causes.items[i].first;
+
+		finding.nodes = mg_hostlist_fold(pool, &causes.items[i].members);
+		mg_findings_add(&cli->findings, finding);
+	}
 }
 
 static const char *partition_nodes(const struct cli *cli, const struct mg_slurm *slurm,
@@ -148,10 +118,11 @@ static int doctor(struct cli *cli)
 	mg_check_health(&cli->findings, &passed, &slurm, &cli->env);
 	if (cli_option(cli, "brief")) {
 		for (size_t i = 0; i < cli->findings.count; i++)
-			mg_write_all(STDOUT_FILENO,
-				     mg_format(cli->pool, "%s\n",
-					       as_line(cli->pool, &cli->findings.items[i])));
-		cli_print(cli, END);
+			mg_write_all(STDOUT_FILENO, mg_record_write(cli->pool, mg_finding_fields,
+								    &cli->findings.items[i], i));
+		mg_write_all(STDOUT_FILENO,
+			     mg_record_write(cli->pool, mg_facts_fields,
+					     &(struct mg_facts){ .complete = true }, 0));
 		return EXIT_FINE;
 	}
 	for (size_t i = 0; i < passed.count; i++)

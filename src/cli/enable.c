@@ -2,8 +2,6 @@
 /* enable and disable. */
 #include "cli.h"
 
-#include "mpiguard/file.h"
-
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
@@ -51,8 +49,8 @@ static bool write_file(const struct cli *cli, const struct mg_slurm *slurm, cons
 }
 
 /* Makes all the rewrites, or none. */
-static bool carry_out(const struct cli *cli, const struct mg_slurm *slurm,
-		      const struct mg_rewrites *rewrites, bool enabling)
+static bool write_all_or_none(const struct cli *cli, const struct mg_slurm *slurm,
+			      const struct mg_rewrites *rewrites, bool enabling)
 {
 	const char *why = NULL;
 	bool undone = true;
@@ -118,7 +116,8 @@ static int change(struct cli *cli, const char *line)
 	}
 	rewrites = mg_stack_rewrite(cli->pool, &stack, line, slurm.serves_configs);
 	if (mg_pool_failed(cli->pool) || !keeps_unread_files(cli, &rewrites) ||
-	    (!cli_option(cli, "dry-run") && !carry_out(cli, &slurm, &rewrites, line != NULL)))
+	    (!cli_option(cli, "dry-run") &&
+	     !write_all_or_none(cli, &slurm, &rewrites, line != NULL)))
 		return EXIT_PROBLEM;
 	show(cli, &rewrites);
 	if (slurm.serves_configs && rewrites.count > 0)

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
-#include "mpiguard/file.h"
-#include "mpiguard/json.h"
-#include "mpiguard/rules.h"
-
 /* The library's own mpirun: in a bin folder above it, under Debian's name or the usual one. */
 static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *facts)
 {
-	const char *debian =
-		mg_equal(facts->family, "Open MPI") ? "bin/mpirun.openmpi" : "bin/mpirun.mpich";
+	const char *debian = mg_path_in(
+		pool, "bin", mg_or(mg_mpi_named(facts->family)->debian_launcher, "mpirun"));
 
 	for (const char *folder = mg_dirname(pool, mg_or(facts->library, "/"));
 	     !mg_among(folder, "/ ."); folder = mg_dirname(pool, folder)) {
@@ -25,9 +21,7 @@ static const char *launch_line(const struct cli *cli, const struct mg_slurm *slu
 			       const struct mg_facts *facts)
 {
 	struct mg_pool *pool = cli->pool;
-	const char *type = slurm->srun ? mg_choose_type(pool, facts, slurm->default_type,
-							mg_env_get(&cli->env, "I_MPI_PMI_LIBRARY"))
-				       : NULL;
+	const char *type = slurm->srun ? mg_choose_type(pool, facts, slurm->default_type) : NULL;
 	struct mg_list words = { .pool = pool };
 
 	if (!facts->family)
@@ -77,7 +71,7 @@ static void print_text(const struct cli *cli, const struct mg_facts *facts, cons
 static int inspect(struct cli *cli)
 {
 	double timeout = cli_timeout(cli);
-	struct mg_request request;
+	struct mg_pipeline pipeline;
 	struct mg_slurm slurm;
 	struct mg_facts facts;
 	const char *launch;
@@ -88,14 +82,12 @@ static int inspect(struct cli *cli)
 	if (timeout < 0 || cli_become_user(cli, true) != EXIT_FINE)
 		return EXIT_USAGE;
 	slurm = mg_slurm_find(&cli->env);
-	request = cli_request(cli, &slurm);
-	facts = cli_probe_here(cli, &request, mg_now() + timeout);
+	pipeline = cli_pipeline(cli, MG_COMMAND_LOCAL, &slurm, timeout);
+	mg_plan(&pipeline);
+	facts = pipeline.survey.here;
 	launch = launch_line(cli, &slurm, &facts);
-	mg_judge(&cli->findings,
-		 &(struct mg_launch){ .program = cli->operands.items[0], .by_hand = true }, &facts,
-		 1);
-	status = !facts.complete || mg_findings_have_error(&cli->findings) ? EXIT_PROBLEM
-									   : EXIT_FINE;
+	cli->findings = pipeline.decision.findings;
+	status = !facts.complete || pipeline.decision.refuse ? EXIT_PROBLEM : EXIT_FINE;
 	if (cli_option(cli, "json")) {
 		cli_print(cli, "{\"facts\": %s, \"launch\": %s, \"findings\": %s}",
 			  mg_facts_json(cli->pool, &facts), mg_json_string(cli->pool, launch),

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
+#include <getopt.h>
 #include <stdio.h>
+
+#define MOST_OPTIONS 8
+/* What getopt_long() returns for an operand, and for our first option. */
+#define OPERAND 1
+#define FIRST_OPTION 256
 
 static const struct cli_command *const commands[] = {
 	&cli_check,  &cli_inspect, &cli_run,   &cli_wait,      &cli_doctor,
@@ -37,54 +43,49 @@ static void print_help(const struct cli *cli)
 	cli_print(cli, "  --%-18s %s", "help", "show this help");
 }
 
-/* Reads the option at `*word` and moves past it. Returns EXIT_FINE or EXIT_USAGE. */
-static int read_option(struct cli *cli, char ***word)
+static int take_option(struct cli *cli, int found, const char *word)
 {
-	const char *text = *(*word)++;
-	const char *name = mg_starts(text, "--") ? mg_before(cli->pool, text + 2, "=") : "";
-	const char *value = mg_after(text, "=");
+	int which = (found == '?' || found == ':' ? optopt : found) - FIRST_OPTION;
+	const struct cli_option *option = which >= 0 ? &cli->command->options[which] : NULL;
 
-	if (mg_among(text, "-h --help")) {
-		mg_env_set(&cli->options, "help", "", NULL);
-		return EXIT_FINE;
-	}
-	for (const struct cli_option *option = cli->command->options; option && option->name;
-	     option++) {
-		if (!mg_equal(option->name, name))
-			continue;
-		if (option->value && !value && **word)
-			value = *(*word)++;
-		if (option->value ? !mg_is_set(value) : value != NULL)
-			return cli_usage_error(cli, "--%s %s", name,
-					       option->value ? "needs a value" : "takes no value");
-		if (option->value && cli_option(cli, name))
-			return cli_usage_error(cli, "--%s is given twice", name);
-		mg_env_set(&cli->options, option->name, mg_or(value, ""), NULL);
-		return EXIT_FINE;
-	}
-	return cli_usage_error(cli, "unknown option %s", text);
+	if (!option && found != 'h')
+		return cli_usage_error(cli, "unknown option %s", word);
+	if (option && (found == '?' || (option->value && (found == ':' || !*optarg))))
+		return cli_usage_error(cli, "--%s %s", option->name,
+				       option->value ? "needs a value" : "takes no value");
+	if (option && option->value && cli_option(cli, option->name))
+		return cli_usage_error(cli, "--%s is given twice", option->name);
+	mg_env_set(&cli->options, option ? option->name : "help", mg_or(optarg, ""), NULL);
+	return EXIT_FINE;
 }
 
-static int run_command(struct cli *cli, char **word)
+/* `words` starts with the command's name. */
+static int run_command(struct cli *cli, int count, char **words)
 {
-	while (*word && !mg_equal(*word, "--")) {
-		if (mg_starts(*word, "-") && (*word)[1]) {
-			if (read_option(cli, &word) != EXIT_FINE)
-				return EXIT_USAGE;
-		} else if (cli->command->takes_command) {
-			break;
-		} else {
-			mg_list_add(&cli->operands, *word++);
-		}
+	const struct cli_option *own = cli->command->options;
+	struct option options[MOST_OPTIONS + 2] = { { "help", no_argument, NULL, 'h' } };
+	const char *letters = cli->command->takes_command ? "+:h" : "-:h";
+	int found;
+
+	for (int i = 0; own && own[i].name && i < MOST_OPTIONS; i++)
+		options[i + 1] = (struct option){ own[i].name,
+						  own[i].value ? required_argument : no_argument,
+						  NULL, FIRST_OPTION + i };
+	for (int at = 1; (found = getopt_long(count, words, letters, options, NULL)) >= 0;
+	     at = optind) {
+		if (found == OPERAND)
+			mg_list_add(&cli->operands, optarg);
+		else if (take_option(cli, found, words[at]) != EXIT_FINE)
+			return EXIT_USAGE;
 	}
-	mg_list_extend(&cli->operands, (const char *const *)word + mg_equal(*word, "--"));
+	mg_list_extend(&cli->operands, (const char *const *)words + optind);
 	if (!cli_option(cli, "help"))
 		return cli->command->run(cli);
 	print_help(cli);
 	return EXIT_FINE;
 }
 
-static int dispatch(struct cli *cli, char **words)
+static int dispatch(struct cli *cli, int count, char **words)
 {
 	if (mg_equal(*words, "--version")) {
 		cli_print(cli, "mpiguard %s, built for Slurm %s", MG_VERSION, MG_SLURM_RELEASE);
@@ -97,7 +98,7 @@ static int dispatch(struct cli *cli, char **words)
 	for (size_t i = 0; i < MG_COUNT(commands); i++) {
 		if (mg_equal(*words, commands[i]->name)) {
 			cli->command = commands[i];
-			return run_command(cli, words + 1);
+			return run_command(cli, count, words);
 		}
 	}
 	return cli_usage_error(cli, "unknown command %s", *words);
@@ -111,7 +112,7 @@ int main(int argc, char **argv)
 			   .options = mg_env_from(&pool, NULL),
 			   .operands.pool = &pool,
 			   .findings.pool = &pool };
-	int status = dispatch(&cli, argv + (argc > 0));
+	int status = dispatch(&cli, argc - 1, argv + (argc > 0));
 
 	if (mg_pool_failed(&pool) || fflush(stdout) != 0 || ferror(stdout)) {
 		(void)fputs(mg_pool_failed(&pool) ? "mpiguard: out of memory\n"

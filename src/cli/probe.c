@@ -2,8 +2,7 @@
 /* The helper that srun runs on its own host and, as the gate, on each node. */
 #include "cli.h"
 
-#include "mpiguard/file.h"
-#include "mpiguard/inspect.h"
+#include "mpiguard/probe.h"
 
 #include <unistd.h>
 
@@ -11,11 +10,12 @@ static int probe(struct cli *cli)
 {
 	struct mg_request request = mg_request_read(cli->pool, mg_list_array(&cli->operands));
 	long position = request.in_step ? mg_number(mg_env_get(&cli->env, "SLURM_PROCID")) : 0;
-	struct mg_facts facts = mg_probe(&request, &cli->env);
+	struct mg_facts facts = mg_answer(&request, &cli->env);
 
 	if (position < 0)
 		position = 0;
-	return mg_write_all(STDOUT_FILENO, mg_report_write(cli->pool, &facts, (size_t)position))
+	return mg_write_all(STDOUT_FILENO,
+			    mg_record_write(cli->pool, mg_facts_fields, &facts, (size_t)position))
 		       ? EXIT_FINE
 		       : EXIT_PROBLEM;
 }

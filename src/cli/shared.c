@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
-#include "mpiguard/file.h"
-#include "mpiguard/rules.h"
-
 #include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -47,48 +44,38 @@ int cli_become_user(struct cli *cli, bool has_program)
 	return EXIT_FINE;
 }
 
-struct mg_request cli_request(const struct cli *cli, const struct mg_slurm *slurm)
+struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
+				const struct mg_slurm *slurm, double timeout)
 {
-	struct mg_request request = mg_request_new(cli->pool);
+	struct mg_pipeline pipeline = {
+		.context = { mg_own_path(cli->pool), slurm->srun, slurm->plugin_dir,
+			     slurm->srun ? mg_slurm_library_path(&cli->env) : NULL,
+			     .progress = cli_show_progress },
+		.policy = { .active = true,
+			    .deep = cli_option(cli, "deep"),
+			    .library =
+				    mg_env_first(&cli->env, mg_setting_table[MG_LIBRARY].variable),
+			    .timeout = timeout },
+		.launch = mg_launch_new(origin, &cli->env),
+		.deadline = mg_now() + timeout,
+	};
 
-	request.plugin_dir = slurm->plugin_dir;
-	request.library_path = slurm->srun ? mg_slurm_library_path(&cli->env) : NULL;
-	request.type = slurm->default_type;
-	request.choosing = "yes";
-	request.library = mg_or(mg_env_get(&cli->env, mg_setting_table[MG_LIBRARY].variable), NULL);
-	mg_request_set_command(&request, mg_list_array(&cli->operands), NULL);
-	return request;
+	pipeline.launch.type = slurm->default_type;
+	pipeline.launch.several = true;
+	if (cli->operands.count > 0)
+		MG_APPEND(cli->pool, &pipeline.launch.programs,
+			  (struct mg_program){ cli->operands.items });
+	return pipeline;
 }
 
-struct mg_facts cli_probe_here(struct cli *cli, const struct mg_request *request, double deadline)
+void cli_show_progress(size_t ready, size_t count, double seconds_left)
 {
-	struct mg_list argv = mg_request_command(request, mg_own_path(cli->pool));
-	struct mg_child probe = { .argv = mg_list_array(&argv), .envp = mg_env_array(&cli->env) };
-	struct mg_facts facts = { 0 };
-	const char *failure;
-
-	mg_child_run(cli->pool, &probe, deadline);
-	failure = mg_child_reports(cli->pool, &probe, &facts, 1);
-	if (failure)
-		mg_judge_silence(&cli->findings, &(struct mg_list){ 0 }, NULL, 0, failure);
-	return facts;
-}
-
-static void show_progress(size_t ready, size_t count, double seconds_left)
-{
-	(void)fprintf(stderr, CLEAR_LINE "mpiguard: %zu of %zu hosts are ready; %.0f s left", ready,
-		      count, seconds_left > 0 ? seconds_left : 0);
-}
-
-void cli_wait_for(struct cli *cli, struct mg_hosts *hosts, int port, double deadline)
-{
-	bool on_terminal = isatty(STDERR_FILENO);
-	struct mg_wait how = { deadline, port, .progress = on_terminal ? show_progress : NULL };
-
-	mg_hosts_wait(hosts->items, hosts->count, &how);
-	if (on_terminal)
-		(void)fputs(CLEAR_LINE, stderr);
-	mg_hosts_judge(&cli->findings, hosts->items, hosts->count, port);
+	if (!isatty(STDERR_FILENO))
+		return;
+	(void)fputs(CLEAR_LINE, stderr);
+	if (count > 0)
+		(void)fprintf(stderr, "mpiguard: %zu of %zu hosts are ready; %.0f s left", ready,
+			      count, seconds_left > 0 ? seconds_left : 0);
 }
 
 bool cli_find_slurm(const struct cli *cli, struct mg_slurm *slurm)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
+#include "mpiguard/probe.h"
+
 #define HIGHEST_PORT 65535
 
 static int wait_for_hosts(struct cli *cli)
@@ -11,6 +13,8 @@ static int wait_for_hosts(struct cli *cli)
 	long port = port_text ? mg_number(port_text) : 0;
 	double timeout = cli_timeout(cli);
 	double deadline = mg_now() + timeout;
+	struct mg_launch launch = mg_launch_new(MG_COMMAND_LOCAL, &cli->env);
+	struct mg_survey failed;
 
 	if (timeout < 0)
 		return EXIT_USAGE;
@@ -29,12 +33,15 @@ static int wait_for_hosts(struct cli *cli)
 		mg_findings_add(&cli->findings,
 				(struct mg_finding){
 					.kind = MG_HOSTFILE_INVALID,
-					.error = true,
+					.verdict = MG_REFUSE,
 					.text = mg_format(cli->pool, "%s names no host",
 							  mg_or(hostfile, "the command line")) });
 	if (cli_report(cli) != EXIT_FINE)
 		return EXIT_PROBLEM;
-	cli_wait_for(cli, &hosts, (int)port, deadline);
+	failed = mg_hosts_wait(
+		cli->pool, hosts.items, hosts.count,
+		&(struct mg_wait){ deadline, (int)port, .progress = cli_show_progress });
+	cli->findings = mg_decide(&launch, &failed, &(struct mg_policy){ 0 }).findings;
 	return cli_report(cli);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* bench-reports COUNT: srun's work on that many node reports, from their text to the message. */
-#include "mpiguard/child.h"
-#include "mpiguard/rules.h"
+#include "mpiguard/decide.h"
+#include "mpiguard/report.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +42,7 @@ static const char *generate(struct mg_pool *pool, size_t count)
 		facts.pmix = i % 7 == 1 ? MG_BAD : MG_GOOD;
 		facts.missing = i % 11 == 2 ? "libhdf5.so.310" : NULL;
 		facts.version = i % 13 == 3 ? "4.1.6" : facts.version;
-		report = mg_report_write(&scratch, &facts, i);
+		report = mg_record_write(&scratch, mg_facts_fields, &facts, i);
 		mg_append_bytes(&text, report, strlen(report));
 		mg_pool_clear(&scratch);
 	}
@@ -53,7 +53,9 @@ int main(int argc, char **argv)
 {
 	long count = argc == 2 ? mg_number(argv[1]) : -1;
 	struct mg_pool pool = { 0 };
-	struct mg_findings findings = { .pool = &pool };
+	struct mg_env env = mg_env_from(&pool, NULL);
+	struct mg_launch launch = mg_launch_new(MG_SRUN_TASKS, &env);
+	struct mg_findings findings;
 	struct mg_facts *nodes;
 	struct rusage usage;
 	const char *text;
@@ -67,8 +69,11 @@ int main(int argc, char **argv)
 	if (!nodes)
 		return 1;
 	mg_reports_read(&pool, text, nodes, (size_t)count);
-	mg_judge(&findings, &(struct mg_launch){ .several = true, .type = "pmix" }, nodes,
-		 (size_t)count);
+	launch.several = true;
+	launch.type = "pmix";
+	findings = mg_decide(&launch, &(struct mg_survey){ healthy, nodes, (size_t)count },
+			     &(struct mg_policy){ 0 })
+			   .findings;
 	mg_findings_text(&findings, false);
 	getrusage(RUSAGE_SELF, &usage);
 	printf("%6ld reports: %5.1f ms, %4.1f MB at peak, %zu messages\n", count,

@@ -119,7 +119,7 @@ shared_files() {
 	local before
 	before=$(shared_files)
 	unpack
-	root head 'echo "#error broken" >>source/src/util/pool.c; tar -czf broken.tgz source'
+	root head 'echo "#error broken" >>source/src/base/pool.c; tar -czf broken.tgz source'
 	for words in /no/such.tgz "$TARBALL sha256=0123" broken.tgz http://localhost/x.tgz; do
 		run -1 root head "./action $words"
 		says install-mpiguard:

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A libFuzzer target for each parser. FUZZ_TARGET names one; its seed is in seeds/. */
 #include "mpiguard/admin.h"
-#include "mpiguard/edits.h"
-#include "mpiguard/hostlist.h"
-#include "mpiguard/hosts.h"
-#include "mpiguard/inspect.h"
-#include "mpiguard/rules.h"
+#include "mpiguard/pipeline.h"
+#include "mpiguard/probe.h"
+#include "mpiguard/report.h"
+#include "mpiguard/resolve.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -28,26 +27,28 @@ static void require(bool holds)
 static void srun(struct input *in)
 {
 	struct mg_env env = mg_env_from(in->pool, NULL);
-	struct mg_srun read = mg_srun_read(in->pool, in->lines, &env);
+	struct mg_settings settings = mg_settings_of_site(in->pool, NULL, 0);
+	struct mg_launch launch = mg_read_srun(in->lines, &env, &settings);
 
-	mg_srun_exported(&env, read.export);
-	if (read.command)
-		mg_judge_nesting(&in->findings, read.command, 2);
+	mg_srun_exported(&env, launch.srun.export);
+	if (launch.srun.command)
+		mg_starts_whole_job(in->pool, mg_unwrap(launch.srun.command, &env));
 }
 
 static void mpirun(struct input *in)
 {
 	struct mg_env env = mg_env_from(in->pool, in->lines);
+	struct mg_list nodes = mg_split(in->pool, "a b", " ");
 	const char *version;
 
-	for (const char *const *daemon = MG_WORDS("prted", "pmi_proxy"); *daemon; daemon++) {
-		const struct mg_launcher *launcher = mg_launcher_of_daemon(*daemon);
-		struct mg_mpirun read = mg_mpirun_read(in->lines, launcher->style, &env);
+	for (size_t i = 0; mg_launcher_at(i); i++) {
+		struct mg_launch launch = mg_launch_new(MG_COMMAND_RUN, &env);
 
-		mg_route_of(launcher, &read, &env);
-		mg_mpirun_fills_job(&read, &env);
+		launch.launcher = mg_launcher_at(i);
+		mg_read_mpirun(&launch, mg_rejoin_hosts(launch.launcher, in->lines, &nodes), &env);
+		mg_read_daemons(&launch, in->lines);
+		mg_fills_job(&launch.mpirun, &env);
 	}
-	mg_callback_host(in->pool, in->lines);
 	mg_launcher_of_banner(in->pool, in->text, &version);
 }
 
@@ -90,13 +91,17 @@ static void plugstack(struct input *in)
 
 static void report(struct input *in)
 {
-	struct mg_launch launch = { .several = true,
-				    .type = "none",
-				    .launcher = mg_launcher_of_daemon("prted") };
+	struct mg_env env = mg_env_from(in->pool, NULL);
+	struct mg_launch launch = mg_launch_new(MG_SRUN_TASKS, &env);
 	struct mg_facts nodes[3] = { 0 };
 
+	launch.several = true;
+	launch.type = "none";
+	launch.launcher = mg_launcher_of_daemon("prted");
 	mg_reports_read(in->pool, in->text, nodes, MG_COUNT(nodes));
-	mg_judge(&in->findings, &launch, nodes, MG_COUNT(nodes));
+	in->findings = mg_decide(&launch, &(struct mg_survey){ *nodes, nodes, MG_COUNT(nodes) },
+				 &(struct mg_policy){ 0 })
+			       .findings;
 	mg_facts_json(in->pool, nodes);
 }
 
@@ -114,9 +119,12 @@ static void environment(struct input *in)
 {
 	struct mg_settings settings = mg_settings_of_site(in->pool, NULL, 0);
 	struct mg_env env = mg_env_from(in->pool, in->lines);
-	struct mg_env sent = mg_job_receive(&env, &settings);
+	struct mg_env sent = mg_job_receive(&env);
+	struct mg_policy policy;
 
-	mg_job_edit(&env, &sent, &settings);
+	mg_settings_receive(&settings, &env);
+	policy = mg_settings_policy(&settings);
+	mg_job_edit(&env, &sent, &policy);
 	mg_inherit_clean(&env);
 }
 
@@ -134,7 +142,7 @@ static void library(struct input *in)
 	mg_inspect_pmix_client(&facts, path, &env);
 	elf = mg_elf_open(in->pool, path);
 	mg_elf_needed(elf);
-	mg_loader_speaks_for(in->pool, path, elf);
+	mg_loader_can_list(in->pool, path, elf);
 	mg_elf_close(elf);
 	close(fd);
 }

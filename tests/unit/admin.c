@@ -2,7 +2,6 @@
 #include "unit.h"
 
 #include "mpiguard/admin.h"
-#include "mpiguard/file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

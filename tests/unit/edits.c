@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unit.h"
 
-#include "mpiguard/edits.h"
-
 #define ROUNDS 500
 #define MAPPING "PRTE_MCA_rmaps_default_mapping_policy"
 #define BINDING "PRTE_MCA_hwloc_default_binding_policy"
 
 static void edit(struct mg_env *env)
 {
-	struct mg_settings settings = mg_settings_of_site(&pool, NULL, 0);
-	struct mg_env sent = mg_job_receive(env, &settings);
+	struct mg_settings settings = settings_of("");
+	struct mg_env sent = mg_job_receive(env);
+	struct mg_policy policy;
 
-	mg_job_edit(env, &sent, &settings);
+	mg_settings_receive(&settings, env);
+	policy = mg_settings_policy(&settings);
+	mg_job_edit(env, &sent, &policy);
 }
 
 static const struct {
@@ -47,6 +48,15 @@ static const struct {
 	  NULL },
 	{ "PMIX_GDS_MODULE=shmem2,hash SLURM_MPIGUARD_STEP_GDS=ds12~hash", "PMIX_MCA_gds", "hash" },
 	{ "PMIX_GDS_MODULE=hash SLURM_MPIGUARD_STEP_GDS=ds12~hash", "PMIX_MCA_gds", NULL },
+	{ "SLURM_MPIGUARD_STEP_PMI_LIBRARY=A=b", "A", "b" },
+	{ "SLURM_MPIGUARD_STEP_PMI_LIBRARY=A=b A=mine", "A", "mine" },
+	{ "SLURM_MPIGUARD_STEP_TYPE=pmix PMI_RANK=0 PMI_FD=5", "PMI_FD", NULL },
+	{ "SLURM_MPIGUARD_STEP_TYPE=pmi2 PMI_RANK=0 PMI_FD=5", "PMI_FD", "5" },
+	{ "OMPI_MCA_ras=slurm OMPI_MCA_orte_max_vm_size=0", "PRTE_MCA_prte_max_vm_size", NULL },
+	{ "OMPI_MCA_rmaps_base_ranking_policy=node", "PRTE_MCA_rmaps_default_ranking_policy",
+	  "node" },
+	{ "OMPI_MCA_oob_tcp_keepalive_time=~7", "PRTE_MCA_prte_keepalive_time", "7" },
+	{ "OMPI_MCA_plm=rsh MPIGUARD_TRANSLATE=off", "PRTE_MCA_plm", NULL },
 };
 
 START_TEST(one_edit)
@@ -154,6 +164,32 @@ START_TEST(a_value_changed_since_the_job_started_is_the_users)
 	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_CPUS_PER_TASK"), "2");
 }
 
+START_TEST(the_users_arguments_come_back_after_slurm_has_overwritten_them)
+{
+	struct mg_env env = env_of("OMPI_MCA_plm_slurm_args=-v I_MPI_HYDRA_BOOTSTRAP=ssh");
+
+	mg_job_send(&env, &(struct mg_policy){ 0 }, true);
+	mg_predict_injected_variables(&env);
+	ck_assert_pstr_eq(mg_env_get(&env, "OMPI_MCA_plm_slurm_args"), MG_EXTERNAL_LAUNCHER);
+	ck_assert_pstr_eq(mg_env_get(&env, "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"), NULL);
+	edit(&env);
+	ck_assert_pstr_eq(mg_env_get(&env, "OMPI_MCA_plm_slurm_args"), "-v");
+}
+
+START_TEST(a_jobs_flag_reaches_its_tasks_as_a_variable)
+{
+	struct mg_settings client = settings_of("check=off");
+	struct mg_settings task = settings_of("check=off");
+	struct mg_env env = env_of("MPIGUARD_CHECK=enforce");
+
+	mg_settings_offer(&client, MG_CHECK, MG_FROM_FLAG, " WARN");
+	mg_settings_read_variables(&client, &env);
+	mg_settings_send(&client, &env);
+	mg_settings_receive(&task, &env);
+	ck_assert_int_eq(mg_settings_policy(&task).check, MG_CHECK_WARN);
+	ck_assert_pstr_eq(mg_env_get(&env, "MPIGUARD_CHECK"), "warn");
+}
+
 static const char *const bad_timeouts[] = { "",	    "0",  "-1",	   "1e3",  "nan",
 					    "0x10", "1s", "86401", "1.2.3" };
 
@@ -163,7 +199,7 @@ START_TEST(bad_timeout_keeps_the_default)
 		&pool, MG_WORDS(mg_format(&pool, "timeout=%s", bad_timeouts[_i])), 1);
 
 	ck_assert_uint_eq(settings.site_errors.count, 1);
-	ck_assert_double_eq(mg_settings_timeout(&settings), 10);
+	ck_assert_double_eq(mg_settings_policy(&settings).timeout, 10);
 }
 
 void add_edits_tests(TCase *tests)
@@ -172,5 +208,7 @@ void add_edits_tests(TCase *tests)
 	tcase_add_test(tests, edits_are_idempotent);
 	tcase_add_test(tests, edits_keep_every_foreign_token);
 	tcase_add_test(tests, a_value_changed_since_the_job_started_is_the_users);
+	tcase_add_test(tests, the_users_arguments_come_back_after_slurm_has_overwritten_them);
+	tcase_add_test(tests, a_jobs_flag_reaches_its_tasks_as_a_variable);
 	add_table_test(tests, bad_timeout_keeps_the_default, bad_timeouts);
 }

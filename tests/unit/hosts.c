@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unit.h"
 
-#include "mpiguard/hostlist.h"
-#include "mpiguard/hosts.h"
-
 #include <string.h>
 
 static const struct {
@@ -76,41 +73,10 @@ START_TEST(bad_range_gives_no_names)
 	ck_assert_uint_eq(mg_hostlist_expand(&pool, bad_ranges[_i]).count, 0);
 }
 
-static const struct {
-	const char *daemon;
-	const char *line;
-	const char *env;
-	const char *route;
-} routes[] = {
-	{ "prted", "mpirun a", "PRTE_MCA_prte_default_hostfile=f", "ssh|ssh||f" },
-	{ "prted", "mpirun a",
-	  "PRTE_MCA_prte_default_hostfile=f SLURM_JOBID=1 SLURM_JOB_NODELIST=n", "slurm|slurm|n|" },
-	{ "orted", "mpirun --mca plm rsh -H b a",
-	  "SLURM_JOBID=1 OMPI_MCA_plm_rsh_agent=ssh~-4~:~rsh", "ssh|ssh -4|b|" },
-	{ "hydra_pmi_proxy", "mpiexec a",
-	  "HYDRA_BOOTSTRAP=slurm HYDRA_LAUNCHER=ssh HYDRA_HOST_FILE=a~b", "ssh|ssh||a b" },
-	{ "pmi_proxy", "mpirun -rsh=ssh -f g a",
-	  "I_MPI_HYDRA_BOOTSTRAP=slurm I_MPI_HYDRA_HOST_FILE=f", "ssh|ssh||g" },
-};
-
-START_TEST(route)
-{
-	const struct mg_launcher *launcher = mg_launcher_of_daemon(routes[_i].daemon);
-	struct mg_env env = env_of(routes[_i].env);
-	struct mg_mpirun mpirun = mg_mpirun_read(words(routes[_i].line), launcher->style, &env);
-	struct mg_route found = mg_route_of(launcher, &mpirun, &env);
-
-	ck_assert_str_eq(mg_format(&pool, "%s|%s|%s|%s", found.bootstrap,
-				   mg_join(&found.shell, " "), mg_join(&found.hosts, ","),
-				   mg_join(&found.hostfiles, ",")),
-			 routes[_i].route);
-}
-
 void add_hosts_tests(TCase *tests)
 {
 	add_table_test(tests, hostfile, hostfiles);
 	tcase_add_test(tests, hostfile_of_too_many_lines_is_refused);
 	add_table_test(tests, ranges_expand_and_fold_back, ranges);
 	add_table_test(tests, bad_range_gives_no_names, bad_ranges);
-	add_table_test(tests, route, routes);
 }

@@ -2,14 +2,13 @@
 #include "unit.h"
 
 #include "mpiguard/admin.h"
-#include "mpiguard/file.h"
 
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define PATIENCE 120
+#define TEST_SECONDS 120
 
 struct mg_pool pool;
 static const char *folder;
@@ -45,6 +44,25 @@ struct mg_env env_of(const char *text)
 	return mg_env_from(&pool, words(text));
 }
 
+struct mg_settings settings_of(const char *text)
+{
+	struct mg_list args = mg_split(&pool, text, " ");
+
+	return mg_settings_of_site(&pool, args.items, args.count);
+}
+
+struct mg_facts recorded(const char *name, const char *node)
+{
+	const char *path = mg_path_in(&pool, MG_SOURCE_DIR "/tests/unit/facts", name);
+	struct mg_facts facts = { 0 };
+
+	mg_reports_read(&pool, mg_or(mg_read_file(&pool, path, 1 << 20, NULL), ""), &facts, 1);
+	ck_assert_msg(facts.complete, "%s is not a report", path);
+	facts.node = node;
+	facts.has_plugin = true;
+	return facts;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
 	(void)status, (void)type, (void)place;
@@ -65,10 +83,11 @@ int main(void)
 		const char *name;
 		void (*add)(TCase *tests);
 	} groups[] = {
-		{ "admin", add_admin_tests },	  { "commands", add_commands_tests },
-		{ "edits", add_edits_tests },	  { "hosts", add_hosts_tests },
-		{ "inspect", add_inspect_tests }, { "process", add_process_tests },
-		{ "report", add_report_tests },	  { "rules", add_rules_tests },
+		{ "admin", add_admin_tests },	    { "read", add_read_tests },
+		{ "edits", add_edits_tests },	    { "hosts", add_hosts_tests },
+		{ "probe", add_probe_tests },	    { "collect", add_collect_tests },
+		{ "report", add_report_tests },	    { "decide", add_decide_tests },
+		{ "pipeline", add_pipeline_tests },
 	};
 	Suite *suite = suite_create("mpiguard");
 	SRunner *runner = srunner_create(suite);
@@ -77,7 +96,7 @@ int main(void)
 	for (size_t i = 0; i < MG_COUNT(groups); i++) {
 		TCase *tests = tcase_create(groups[i].name);
 
-		tcase_set_timeout(tests, PATIENCE);
+		tcase_set_timeout(tests, TEST_SECONDS);
 		tcase_add_checked_fixture(tests, NULL, clean_up);
 		groups[i].add(tests);
 		suite_add_tcase(suite, tests);

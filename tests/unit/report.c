@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unit.h"
 
-#include "mpiguard/facts.h"
-#include "mpiguard/file.h"
-#include "mpiguard/finding.h"
-#include "mpiguard/json.h"
-
 #include <string.h>
 
 static struct mg_facts sent_and_read(const char *program)
@@ -13,7 +8,7 @@ static struct mg_facts sent_and_read(const char *program)
 	struct mg_facts facts = { .node = "n1", .complete = true, .program = program };
 	struct mg_facts nodes[2] = { 0 };
 
-	mg_reports_read(&pool, mg_report_write(&pool, &facts, 1), nodes, 2);
+	mg_reports_read(&pool, mg_record_write(&pool, mg_facts_fields, &facts, 1), nodes, 2);
 	return nodes[1];
 }
 
@@ -25,7 +20,9 @@ START_TEST(any_bytes_survive_a_report_in_lines_that_slurm_keeps_whole)
 	for (size_t i = 0; i < sizeof(program) - 1; i++)
 		program[i] = (char)(i % 255 + 1);
 	ck_assert_pstr_eq(sent_and_read(program).program, program);
-	lines = mg_split(&pool, mg_report_write(&pool, &(struct mg_facts){ .program = program }, 0),
+	lines = mg_split(&pool,
+			 mg_record_write(&pool, mg_facts_fields,
+					 &(struct mg_facts){ .program = program }, 0),
 			 "\n");
 	for (size_t i = 0; i < lines.count; i++)
 		ck_assert_uint_lt(strlen(lines.items[i]), 1000);
@@ -33,8 +30,8 @@ START_TEST(any_bytes_survive_a_report_in_lines_that_slurm_keeps_whole)
 
 START_TEST(a_value_past_the_limit_spoils_the_report)
 {
-	ck_assert(sent_and_read(mg_format(&pool, "%*s", MG_REPORT_VALUE_LIMIT, "")).complete);
-	ck_assert(!sent_and_read(mg_format(&pool, "%*s", MG_REPORT_VALUE_LIMIT + 1, "")).complete);
+	ck_assert(sent_and_read(mg_format(&pool, "%*s", MG_VALUE_LIMIT, "")).complete);
+	ck_assert(!sent_and_read(mg_format(&pool, "%*s", MG_VALUE_LIMIT + 1, "")).complete);
 }
 
 START_TEST(reports_may_be_interleaved_with_each_other_and_with_noise)
@@ -59,13 +56,37 @@ START_TEST(only_printable_characters_reach_a_terminal_or_json)
 	ck_assert_str_eq(mg_shell_word(&pool, "it's"), "'it'\\''s'");
 }
 
+START_TEST(a_request_holds_nothing_that_a_shell_or_srun_could_misread)
+{
+	struct mg_request request = mg_request_new(&pool);
+	struct mg_list written;
+
+	request.library_path = "";
+	mg_list_extend(&request.words, words("my~$(app) : 100%"));
+	written = mg_request_write(&request);
+	ck_assert_str_eq(mg_join(&written, " "),
+			 "probe library_path= words=my%20%24%28app%29 words=%3a words=100%25");
+	request = mg_request_read(&pool, written.items);
+	ck_assert_str_eq(mg_join(&request.words, "|"), "my $(app)|:|100%");
+	ck_assert_pstr_eq(request.library_path, "");
+}
+
+START_TEST(every_skip_has_a_reason)
+{
+	for (enum mg_skip skip = MG_SKIP_SWITCHED_OFF; skip < MG_SKIP_COUNT; skip++) {
+		struct mg_decision decision = { .skip = skip, .findings.pool = &pool };
+
+		ck_assert(!mg_after(mg_decision_summary(&decision, "n1"), "(null)"));
+	}
+}
+
 START_TEST(every_finding_is_in_the_manual)
 {
 	const char *page = mg_read_file(&pool, MG_SOURCE_DIR "/docs/findings.md", 1 << 20, NULL);
 
 	for (enum mg_finding_kind kind = 0; kind < MG_FINDING_KINDS; kind++)
-		ck_assert_msg(mg_after(page, mg_format(&pool, "| `%s` |", mg_finding_name(kind))),
-			      "%s", mg_finding_name(kind));
+		ck_assert_msg(mg_after(page, mg_format(&pool, "| `%s` |", mg_finding_names[kind])),
+			      "%s", mg_finding_names[kind]);
 }
 
 void add_report_tests(TCase *tests)
@@ -74,5 +95,7 @@ void add_report_tests(TCase *tests)
 	tcase_add_test(tests, a_value_past_the_limit_spoils_the_report);
 	tcase_add_test(tests, reports_may_be_interleaved_with_each_other_and_with_noise);
 	tcase_add_test(tests, only_printable_characters_reach_a_terminal_or_json);
+	tcase_add_test(tests, a_request_holds_nothing_that_a_shell_or_srun_could_misread);
+	tcase_add_test(tests, every_skip_has_a_reason);
 	tcase_add_test(tests, every_finding_is_in_the_manual);
 }

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* From facts and a policy to the type, the edits and the findings. Pure: no I/O and no Slurm. */
+#pragma once
+
+#include "mpiguard/mpi.h"
+#include "mpiguard/policy.h"
+#include "mpiguard/protocol.h"
+
+/* decide.c */
+
+/*
+ * srun calls this twice: for the type, before the step exists, and for the verdict. With no nodes
+ * in the survey, the result tells whether to ask them.
+ */
+struct mg_decision mg_decide(const struct mg_launch *launch, const struct mg_survey *survey,
+			     const struct mg_policy *policy);
+/* Why not even this host need look at the launch. */
+enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy *policy);
+
+/* judge.c: adds one finding for each cause, with its nodes as a range. */
+void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
+	      const struct mg_survey *survey, const struct mg_policy *policy);
+
+/* type.c */
+
+bool mg_may_choose_type(const struct mg_launch *launch, const struct mg_policy *policy);
+/*
+ * The type for a program with these facts: `current` if that works, else the best that this Slurm
+ * has and can load. NULL if there is none, or the program's MPI is not known.
+ */
+const char *mg_choose_type(struct mg_pool *pool, const struct mg_facts *facts, const char *current);
+/* The type that the user's own PMI library belongs to, or NULL. */
+const char *mg_type_of_pmi_library(const struct mg_facts *facts);
+
+/* job.c: the edits to a job's environment, in order. */
+
+#define MG_EXTERNAL_LAUNCHER "--external-launcher"
+/* What a nested srun takes back, if mpiguard set it for the enclosing step. */
+#define MG_MADE_FOR_ONE_STEP "SLURM_MPI_TYPE I_MPI_PMI_LIBRARY"
+
+/*
+ * In a client: tell the tasks which values are the user's own. `overwrites` is for salloc and srun,
+ * which replace the user's launcher arguments; sbatch does not.
+ */
+void mg_job_send(struct mg_env *env, const struct mg_policy *policy, bool overwrites);
+/* In a task: remove from `env` what mg_job_send() and srun sent. The result holds it. */
+struct mg_env mg_job_receive(struct mg_env *env);
+/* In a task, or for salloc's command: every change that the user can see. */
+void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_policy *policy);
+/* The value that the user had given a variable before Slurm touched it, or NULL. */
+const char *mg_own_value(const struct mg_env *sent, const char *name);
+
+/* bootstrap.c */
+
+/* The variables that Slurm 23.11 and later write. */
+#define MG_HYDRA_ARGUMENTS "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS HYDRA_LAUNCHER_EXTRA_ARGS"
+#define MG_OPENMPI_ARGUMENTS "OMPI_MCA_plm_slurm_args PRTE_MCA_plm_slurm_args"
+#define MG_HYDRA_BOOTSTRAPS "I_MPI_HYDRA_BOOTSTRAP HYDRA_BOOTSTRAP"
+
+/* Writes them as salloc is about to. */
+void mg_predict_injected_variables(struct mg_env *env);
+/* Puts back the user's own arguments where Slurm has overwritten them. */
+void mg_bootstrap_restore(struct mg_env *env, const struct mg_env *sent);
+/* Takes the flag out of Hydra's arguments. */
+void mg_bootstrap_move_flag(struct mg_env *env);
+/* Points launchers at the chosen bootstrap. A site's default yields to a user's variables. */
+void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
+			 const struct mg_policy *policy);
+
+/* translate.c */
+
+/* Gives Open MPI 4's launch settings their Open MPI 5 twins. */
+void mg_translate(struct mg_env *env);
+
+/* inherit.c */
+
+/* The variables that Slurm sets to describe a job or step, but that users also set on purpose. */
+#define MG_RESOURCE_VARIABLES                                                                      \
+	"SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_CPUS_PER_TASK "              \
+	"SLURM_TRES_PER_TASK SLURM_CPUS_PER_GPU"
+#define MG_STEP_VARIABLES "SLURM_CPU_BIND* SLURM_MEM_BIND* SLURM_MPI_TYPE"
+
+/* Records which of those came from Slurm. */
+void mg_inherit_record(struct mg_env *env, const struct mg_env *sent);
+/* Does the variable still hold what Slurm gave the enclosing job or step? */
+bool mg_is_inherited(const struct mg_env *env, const char *name);
+/* For a job submitted from inside another: drops what describes the parent. */
+void mg_inherit_clean(struct mg_env *env);
+/* Drops the addresses of an enclosing step's PMI servers, except those that `type` has renewed. */
+void mg_drop_stale_contacts(struct mg_env *env, const char *type);

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What is about to be launched, whoever launches it. */
+#pragma once
+
+#include "mpiguard/base.h"
+
+enum mg_origin {
+	MG_SRUN_TASKS,
+	MG_SRUN_DAEMONS, /* the srun that an mpirun starts */
+	MG_COMMAND_RUN,
+	MG_COMMAND_CHECK, /* on all nodes of a job */
+	MG_COMMAND_LOCAL, /* inspect, or check on this host alone */
+	MG_COMMAND_DOCTOR
+};
+
+/* Why something was not looked at. src/report/text.c has the words. */
+enum mg_skip {
+	MG_NOT_SKIPPED,
+	MG_SKIP_SWITCHED_OFF,
+	MG_SKIP_UNKNOWN_OPTION,
+	MG_SKIP_MISREAD,
+	MG_SKIP_SPECIAL_STEP,
+	MG_SKIP_SEVERAL_PROGRAMS,
+	MG_SKIP_HIDDEN_PROGRAM,
+	MG_SKIP_UNKNOWN_PLACES,
+	MG_SKIP_SEPARATE_RUNS,
+	MG_SKIP_ONE_TASK,
+	MG_SKIP_NO_MPI,
+	MG_SKIP_UNKNOWN_PROGRAM,
+	MG_SKIP_NO_ANSWER,
+	MG_SKIP_PASSED,
+	MG_SKIP_WARNED,
+	MG_SKIP_GATE_LIMIT,
+	MG_SKIP_COUNT
+};
+
+/* Where the step's --mpi type came from. From MG_TYPE_VARIABLE on, the user named it. */
+enum mg_type_source {
+	MG_TYPE_DEFAULT, /* the site's, or an enclosing step's */
+	MG_TYPE_CHOSEN,
+	MG_TYPE_VARIABLE,
+	MG_TYPE_FLAG
+};
+
+struct mg_program {
+	const char *const *words;
+	struct mg_list assignments; /* NAME=VALUE for its ranks, or NAME to pass mpirun's own on */
+	const char *folder;
+	long ranks; /* 0 if the launcher decides */
+};
+
+/* A program, followed through its wrappers. */
+struct mg_chain {
+	size_t position;   /* of its name among the words */
+	size_t words_read; /* how many of the words decided this; their end counts as one */
+	const char *path;  /* NULL if it is absent */
+	bool runs_others;  /* a shell, interpreter or launcher: its own libraries tell nothing */
+	struct mg_list modules; /* the MPI extension modules that it could import */
+	struct mg_list sources; /* other files and folders that the result depends on */
+	struct mg_env env;	/* with the wrappers' changes */
+};
+
+enum mg_host_state {
+	MG_HOST_SILENT, /* no lookup has returned */
+	MG_HOST_READY,
+	MG_HOST_UNKNOWN,       /* the resolver says that there is no such name */
+	MG_HOST_LOOKUP_FAILED, /* `error` is from getaddrinfo() */
+	MG_HOST_CLOSED	       /* `error` is an errno from connecting */
+};
+
+/* A host outside Slurm. */
+struct mg_host {
+	const char *name;
+	const char *user; /* NULL unless it was written user@host */
+	enum mg_host_state state;
+	int error;
+	bool is_local; /* it resolves to an address of this machine */
+};
+
+/* srun's own options. */
+struct mg_srun {
+	const char *const *command; /* NULL if there is none, or an unknown option hides it */
+	const char *chdir;
+	const char *export;
+	const char *node_options; /* those that pick nodes, as one text */
+};
+
+/* mpirun's own options and variables. */
+struct mg_mpirun {
+	struct mg_list hosts; /* as written: "a:2,b" */
+	struct mg_list hostfiles;
+	bool names_hosts;	 /* on its command line */
+	long ranks;		 /* of all programs; 0 if the launcher decides */
+	bool per_node;		 /* so many ranks on each node */
+	long ranks_per_host;	 /* Hydra's -ppn, if above 0 */
+	bool own_address;	 /* the user says how proxies reach the launcher */
+	bool placed;		 /* other options decide which nodes get ranks */
+	bool placed_by_variable; /* or a variable may */
+	const char *bootstrap;	 /* "slurm", "ssh", "rsh", "fork" or something else */
+	struct mg_list shell;	 /* the remote shell and the user's options for it */
+	const char *prefix;
+};
+
+/* The step as Slurm has made it. All zero until then. */
+struct mg_step {
+	const char *job;
+	const char *job_nodes; /* a range */
+	unsigned id;
+	unsigned nodes;
+	unsigned tasks;
+	const char *const *command;
+};
+
+struct mg_launch {
+	enum mg_origin origin;
+	struct mg_env env; /* the user's, before srun or mpirun changes it */
+	struct {
+		struct mg_program *items;
+		size_t count, capacity;
+	} programs;
+	enum mg_skip skip;   /* why nothing about it can be checked */
+	enum mg_skip hidden; /* why its programs cannot */
+	bool several;	     /* may have more than one rank */
+
+	const char *type; /* NULL where no type is at stake */
+	enum mg_type_source type_source;
+	struct mg_srun srun;
+	struct mg_step step;
+	bool has_external_launcher; /* this Slurm's srun has that option */
+	const char *nested;	    /* an mpirun that each task would start as a whole job */
+
+	const struct mg_launcher *launcher;
+	const char *launcher_version;
+	struct mg_mpirun mpirun;
+	struct mg_list daemons;
+	const char *callback; /* the name by which Hydra's proxies reach mpirun */
+	bool maybe_idle;      /* some of the nodes may get no rank */
+	bool ranks_here;      /* this host runs ranks too, without a daemon */
+};
+
+struct mg_launch mg_launch_new(enum mg_origin origin, const struct mg_env *env);
+/* The program that can be checked, or NULL. */
+const struct mg_program *mg_launch_program(const struct mg_launch *launch);
+bool mg_launch_by_srun(const struct mg_launch *launch);
+/* "pmix" for pmix_v5, "none" for NULL, and so on. */
+const char *mg_type_family(const char *type);

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * What is known of each MPI family, as data. A new one is a file in src/mpi/ and its name in mpi.c.
+ * Lists of names are separated by spaces, as mg_among() reads them. Tables end with a zeroed row.
+ */
+#pragma once
+
+#include "mpiguard/base.h"
+
+/* What one of mpirun's options or settings means to us. */
+enum mg_meaning {
+	MG_OPTION_OTHER,
+	MG_OPTION_RANKS,
+	MG_OPTION_PER_NODE,
+	MG_OPTION_PER_HOST,
+	MG_OPTION_ADDRESS,
+	MG_OPTION_PLACES,
+	MG_OPTION_HIDES, /* changes what the ranks load, in a way that we do not follow */
+	MG_OPTION_HOSTS,
+	MG_OPTION_HOSTFILE,
+	MG_OPTION_FOLDER,
+	MG_OPTION_ASSIGNS,
+	MG_OPTION_BOOTSTRAP,
+	MG_OPTION_AGENT,
+	MG_OPTION_AGENT_ARGS,
+	MG_OPTION_PREFIX,
+	MG_OPTION_SETTING, /* its first value names one of the launcher's settings */
+	MG_OPTION_MEANINGS
+};
+
+struct mg_option {
+	const char *names; /* any number of dashes may stand before each */
+	int values;
+	enum mg_meaning meaning;
+};
+
+/* A variable that selects a bootstrap. */
+struct mg_bootstrap_variable {
+	const char *name;
+	const char *values[4]; /* for slurm, ssh, rsh and fork; NULL leaves it alone */
+	bool only_if_set;
+	bool only_if_unset;
+};
+
+struct mg_launcher {
+	const char *name;
+	const char *protocol; /* as it appears in mg_facts.rejects */
+	const char *daemons;
+	const char *executables;
+
+	const char *banner; /* in what --version prints */
+	const char *before_version;
+	const char *versions; /* NULL for any */
+	const char *version_variable;
+
+	const struct mg_option *options[2];
+	const struct mg_option *settings;
+	const char *setting_prefixes; /* of the variables that give those settings */
+	/* The variables that mean the same as an option, strongest first. */
+	const char *variables[MG_OPTION_MEANINGS];
+	const char *slots_variables; /* how many slots a host without a count has */
+	const char *rank_variable;   /* set for the ranks that are the launcher's own children */
+	const struct mg_bootstrap_variable *bootstraps;
+	const char *ssh_names; /* its other names for the ssh bootstrap */
+	const char *misreads;  /* hostfile forms, by their names in src/read/hostfile.c */
+
+	/* Before the host that its daemons call back to, with or without a port. NULL if none do.
+	 */
+	const char *callback_option;
+	bool cuts_host_list;	/* in place, so that /proc shows other words than were typed */
+	bool exports_all;	/* the ranks get all of its environment */
+	bool daemon_everywhere; /* on each node of the job but its own, whether it gets ranks or not
+				 */
+	bool has_prefix;	/* finds its daemon and libraries through a prefix, over ssh */
+	bool hides_stderr;	/* its srun's goes to /dev/null */
+	bool one_slot;		/* a host without a count has one slot, in a hostfile too */
+	bool outlives_daemons;	/* waits for ever when its daemons do not start */
+};
+
+/* A file that gives a library a way to reach a process manager. */
+struct mg_component {
+	const char *names;
+	const char *speaks;
+};
+
+struct mg_components {
+	const char *folders;	 /* below the library's folder */
+	const char *witness;	 /* a pattern that only the right folder matches */
+	const char *prefix;	 /* of the components' file and symbol names */
+	const char *linked_into; /* the library that may have them built in */
+	const char *preloaded;	 /* in the process by the time that one is opened */
+	const char *relocating_variables;
+	const char *rejects;	     /* more launchers, once all components have been seen */
+	struct mg_component list[5]; /* best first */
+};
+
+/* One way that a family is built. The first row whose conditions all hold applies. */
+struct mg_build {
+	const char *speaks; /* as in struct mg_facts; NULL ends the table */
+	const char *rejects;
+	const char *pmi_library;
+	const struct mg_components *components; /* these decide in place of `speaks` */
+
+	const char *if_versions;
+	const char *if_text;
+	const char *if_loads;
+	const char *if_imports;
+	const char *unless_imports;
+};
+
+struct mg_signature {
+	const char *text; /* the version follows it, where the library has both as one string */
+	const char *version_symbol;
+	const char *version_near; /* a string that the compiler puts near the version */
+};
+
+struct mg_mpi {
+	const char *name;
+	struct mg_signature signatures[2];
+	const char *inner_library; /* holds the version where libmpi is a thin layer */
+	bool yearly;		   /* all releases with one first number work together */
+	const struct mg_build *builds;
+	const char *loading_variables;	/* they decide which of its files load */
+	const char *pmi_variable;	/* names the PMI library that it opens */
+	const char *steering_variables; /* with one of these set, any launcher may work */
+	const char *debian_launcher;
+	const struct mg_launcher *launchers[3];
+};
+
+extern const struct mg_mpi mg_openmpi, mg_intel_mpi, mg_cray_mpich, mg_mvapich, mg_mpich;
+/* What MPICH's relatives share. */
+extern const struct mg_build mg_mpich_builds[];
+extern const struct mg_option mg_hydra_options[];
+
+/* These end with NULL. */
+extern const struct mg_mpi *const mg_mpis[];
+const struct mg_launcher *mg_launcher_at(size_t position);
+
+/* A descriptor with nothing in it, if no family has that name. */
+const struct mg_mpi *mg_mpi_named(const char *family);
+/* The variables that decide which program and libraries load. */
+const char *mg_loading_variables(struct mg_pool *pool);
+
+/* These take a path or a name, and give NULL for anything else. */
+const struct mg_launcher *mg_launcher_of_daemon(const char *path);
+const struct mg_launcher *mg_launcher_of_executable(const char *path);
+/* From what `mpirun --version` printed. Sets `version`, to NULL if there is none. */
+const struct mg_launcher *mg_launcher_of_banner(struct mg_pool *pool, const char *banner,
+						const char **version);
+/* Is this what users type to start a launcher? */
+bool mg_is_launcher_command(const char *path);
+
+/* pmix.c: narrows PMIX_MCA_psec and _gds to what the server in `env` offers and the client has. */
+void mg_narrow_pmix(struct mg_env *env, const char *client_psec, const char *client_gds);

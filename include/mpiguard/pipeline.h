@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The stages in order: read, resolve, collect, decide. The caller applies and reports the decision.
+ * The helper resolves and probes, so that no Slurm process reads a user's files.
+ */
+#pragma once
+
+#include "mpiguard/collect.h"
+#include "mpiguard/decide.h"
+#include "mpiguard/read.h"
+
+#define MG_GATES_PER_JOB 100
+
+/* What the caller knows of this host. Anything that it does not need may be absent. */
+struct mg_context {
+	const char *helper;
+	const char *srun;
+	const char *plugin_dir;
+	const char *library_path; /* LD_LIBRARY_PATH of the process that loads Slurm's plugins */
+	const char *default_type;
+	const char *cache;
+	const volatile sig_atomic_t *cancelled; /* set when the user gives up during the gate */
+	void (*progress)(size_t ready, size_t count, double seconds_left);
+
+	/* For srun. */
+	const char *const *argv;
+	const char *parent; /* the executable of srun's parent, or NULL */
+	const char *const *parent_argv;
+	const char *const *parent_env;
+	bool has_external_launcher;
+	/* Asks the controller for a range, or gives NULL. */
+	const char *(*step_nodes)(struct mg_pool *pool, const struct mg_step *step);
+};
+
+struct mg_pipeline {
+	struct mg_context context;
+	struct mg_policy policy;
+	struct mg_launch launch;
+	struct mg_survey survey;
+	struct mg_decision decision;
+	double deadline;
+	const char *nodes;	 /* those that were asked, as a range */
+	bool parent_is_launcher; /* srun's parent is the launch's mpirun */
+};
+
+/* plan.c */
+
+/* Looks at the launch on this host, if need be, and decides. */
+void mg_plan(struct mg_pipeline *pipeline);
+/* What the helper is asked about the launch. */
+struct mg_request mg_request_of(const struct mg_pipeline *pipeline);
+/* A collector for this host, with what the others need too. */
+struct mg_collector mg_collector_of(const struct mg_pipeline *pipeline);
+/* A hash of all that an answer to the request depends on, apart from files. */
+uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_request *request);
+
+/* gate.c */
+
+/* Asks the collector's nodes, and decides. */
+void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector);
+/* The same for the launch's step, unless it has just been checked. */
+void mg_gate_step(struct mg_pipeline *pipeline);
+
+/* srun.c: srun takes its type from the environment before it tells a plugin anything. */
+
+/* Reads the bare command line into a launch, and plans it. Our own flags go to `settings`. */
+void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
+		  const struct mg_env *env);
+/* Once the step has been made. */
+void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step);
+
+/* These two are in the helper only. */
+
+/*
+ * mpirun.c: for a command that `mpiguard run` is about to become. Makes in `env` the changes that
+ * the plugin would, and checks the launch. What is wrong with its hostfiles goes to `findings`.
+ */
+void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, struct mg_env *env,
+		     struct mg_findings *findings);
+/* answer.c: resolves and probes, for a task with this environment. */
+struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env *env);

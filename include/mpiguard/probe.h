@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Looking at programs, libraries and hosts. This runs only in the helper, never in a Slurm process.
+ * It reads files and asks the system's loader to list libraries, and never runs the program.
+ */
+#pragma once
+
+#include "mpiguard/facts.h"
+#include "mpiguard/launch.h"
+#include "mpiguard/mpi.h"
+
+/* handshake.c: the one check that loads libraries, each in a process of its own. */
+
+/* Connects the program's PMIx client, or else Slurm's own, to a server from Slurm's libpmix. */
+void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadline);
+/* The two processes, started as `mpiguard handshake WORD...`. Returns what went wrong, or NULL. */
+const char *mg_handshake_part(const char *const *words, struct mg_env *env);
+
+/* elf.c */
+
+struct mg_elf;
+
+/* NULL if it is not a readable ELF file. All the other functions take that NULL. */
+struct mg_elf *mg_elf_open(struct mg_pool *pool, const char *path);
+void mg_elf_close(struct mg_elf *elf);
+/* NULL for a static program or a library. */
+const char *mg_elf_interpreter(const struct mg_elf *elf);
+struct mg_list mg_elf_needed(const struct mg_elf *elf);
+/* Does it ask the loader to run an audit library? */
+bool mg_elf_audited(const struct mg_elf *elf);
+/* The dynamic symbols among `patterns`, as mg_among() reads them. */
+struct mg_list mg_elf_imports(const struct mg_elf *elf, const char *patterns);
+struct mg_list mg_elf_exports(const struct mg_elf *elf, const char *patterns);
+/* The text of an exported character array, or NULL. */
+const char *mg_elf_symbol_text(const struct mg_elf *elf, const char *name);
+/* The value of an exported 32-bit constant, or 0. */
+uint32_t mg_elf_symbol_number(const struct mg_elf *elf, const char *name);
+
+/* Read-only data. Pointers into it are terminated strings, and last until mg_elf_close(). */
+struct mg_constants {
+	const char *start;
+	const char *end;
+};
+
+struct mg_constants mg_elf_constants(const struct mg_elf *elf);
+const char *mg_constants_find(struct mg_constants constants, const char *text);
+
+/* loader.c */
+
+struct mg_loaded {
+	bool listed;	      /* the loader gave an answer */
+	struct mg_list paths; /* in the order of loading */
+	struct mg_list missing;
+	struct mg_list lacks;	   /* the bare name, such as "libmpi", for each of those */
+	const char *preload_error; /* why a preloaded library that is there cannot be used */
+};
+
+/* What the loader would load for a program or library under `env`. */
+struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env);
+struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output);
+void mg_loaded_add_missing(struct mg_loaded *loaded, const char *file, const char *text);
+/* The first path whose file name is among `patterns`, or NULL. */
+const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns);
+/* Would the kernel start this program with the loader that we ask, and the same environment? */
+bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_elf *elf);
+
+/* program.c */
+
+/* `library` is the user's --mpi-library, or NULL. */
+void mg_inspect_program(struct mg_facts *facts, const struct mg_chain *chain, const char *library);
+/* Is one of mpirun's daemons there, and does it load? */
+void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg_env *env);
+
+/* library.c: fills in the family, version and protocols. False if `path` is not an MPI library. */
+bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct mg_loaded *loaded,
+			const struct mg_env *env);
+
+/* components.c: the protocols of a library that has them in separate files. */
+void mg_inspect_components(struct mg_facts *facts, const struct mg_components *components,
+			   const struct mg_loaded *loaded, const struct mg_env *env);
+
+/* pmix.c */
+
+/* `path` is a libpmix, or a component with one inside. */
+void mg_inspect_pmix_client(struct mg_facts *facts, const char *path, const struct mg_env *env);
+void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir);
+/* `library_path` is the LD_LIBRARY_PATH of the Slurm process, or NULL if that is not known. */
+void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir,
+			   const char *type, const char *library_path);
+
+/* network.c */
+
+struct mg_wait {
+	double deadline;
+	int port;  /* 0 only resolves */
+	bool once; /* do not try a host again */
+	/* May be NULL. The last call has a count of 0. */
+	void (*progress)(size_t ready, size_t count, double seconds_left);
+};
+
+/*
+ * Tries the hosts side by side until all are ready or the deadline, and returns those that are not,
+ * with their failures. A lookup cannot be interrupted, so threads may outlast the call. They keep
+ * nothing of the caller's.
+ */
+struct mg_survey mg_hosts_wait(struct mg_pool *pool, struct mg_host *hosts, size_t count,
+			       const struct mg_wait *how);

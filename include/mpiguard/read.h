@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The first stage: from command lines, hostfiles and settings to a launch and a policy. */
+#pragma once
+
+#include "mpiguard/decision.h"
+#include "mpiguard/mpi.h"
+#include "mpiguard/policy.h"
+
+/* settings.c: flags, variables and plugstack.conf arguments, and which of those wins. */
+
+enum mg_setting {
+	MG_BOOTSTRAP,
+	MG_CHECK,
+	MG_LIBRARY,
+	MG_EXPLAIN,
+	MG_DISABLE,
+	MG_PMI,
+	MG_TRANSLATE,
+	MG_INHERIT,
+	MG_MODE,
+	MG_TIMEOUT,
+	MG_SETTING_COUNT
+};
+
+/* Weakest first. */
+enum mg_source {
+	MG_FROM_DEFAULT,
+	MG_FROM_SITE,
+	MG_FROM_VARIABLE,
+	MG_FROM_FLAG
+};
+
+enum mg_value_kind {
+	MG_VALUE_CHOICE,
+	MG_VALUE_SWITCH, /* "0" or "1" */
+	MG_VALUE_PATH,
+	MG_VALUE_SECONDS
+};
+
+struct mg_setting_info {
+	const char *variable;
+	const char *site_key; /* NULL if plugstack.conf has no such argument */
+	enum mg_value_kind kind;
+	const char *initial;
+	const char *values; /* as --help shows them */
+	const char *flag;   /* NULL if there is none */
+	const char *help;
+};
+
+extern const struct mg_setting_info mg_setting_table[MG_SETTING_COUNT];
+
+struct mg_settings {
+	struct mg_pool *pool;
+	const char *value[MG_SETTING_COUNT];
+	enum mg_source source[MG_SETTING_COUNT];
+	/* One sentence for each value that was not accepted, and so changed nothing. */
+	struct mg_list site_errors;
+	struct mg_list user_errors;
+};
+
+/* The defaults, overridden by plugstack.conf's arguments. */
+struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *args, size_t count);
+/* Takes the value unless a stronger source has given one. A path is made absolute. */
+void mg_settings_offer(struct mg_settings *settings, enum mg_setting which, enum mg_source source,
+		       const char *text);
+void mg_settings_read_variables(struct mg_settings *settings, const struct mg_env *env);
+struct mg_policy mg_settings_policy(const struct mg_settings *settings);
+
+/*
+ * From a client to its tasks. mg_settings_send() puts the user's choices where every --export mode
+ * keeps them. mg_settings_receive() turns those, flags included, into the MPIGUARD_ variables, so
+ * that steps inherit the job's choice and a script can still override it.
+ */
+void mg_settings_send(const struct mg_settings *settings, struct mg_env *env);
+void mg_settings_receive(struct mg_settings *settings, struct mg_env *env);
+
+/* srun.c */
+
+/* `argv` starts with srun's name. mpiguard's own flags go to `settings`. */
+struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
+			      struct mg_settings *settings);
+/* The environment that an --export value gives the tasks. */
+struct mg_env mg_srun_exported(const struct mg_env *env, const char *export);
+
+/* mpirun.c */
+
+/*
+ * Makes the launch that of its launcher with this command line, which starts with mpirun's name,
+ * and this environment.
+ */
+void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const struct mg_env *env);
+/*
+ * Hydra cuts a host list in place, so /proc shows "-hosts a:2,b" as four words. This joins those
+ * that are counts or among `nodes` again.
+ */
+const char *const *mg_rejoin_hosts(const struct mg_launcher *launcher, const char *const *argv,
+				   const struct mg_list *nodes);
+/* Notes the daemons in the command that a launcher gave srun, and the host that they call. */
+void mg_read_daemons(struct mg_launch *launch, const char *const *command);
+/* Is this an mpirun that would start a whole job, on hosts that it does not name? */
+bool mg_starts_whole_job(struct mg_pool *pool, const char *const *command);
+
+/* hostfile.c */
+
+#define MG_HOSTFILE_LIMIT ((size_t)16 << 20)
+
+/* Distinct hosts, in order. Start one with mg_hosts_new(). */
+struct mg_hosts {
+	struct mg_host *items;
+	size_t count;
+	size_t capacity;
+	struct mg_groups seen;
+	struct mg_findings *findings; /* receives what is wrong with the input */
+	/* Reads the same input, and may understand what we do not. NULL makes bad input an error.
+	 */
+	const struct mg_launcher *launcher;
+	long slots;	    /* in all, counting 1 for an entry that gives none */
+	bool slots_implied; /* some entry gave none */
+};
+
+struct mg_hosts mg_hosts_new(struct mg_findings *findings, const struct mg_launcher *launcher);
+/* Adds the hosts of a command-line list such as "a:2,b". */
+void mg_hosts_add_list(struct mg_hosts *hosts, const char *list);
+/* Adds the hosts of a hostfile's text. `name` is for messages. */
+void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *text, size_t length);
+void mg_hosts_add_file(struct mg_hosts *hosts, const char *path);
+
+/* slots.c: is mpirun certain to put a rank on each node of the job, or on each of these hosts? */
+bool mg_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env);
+bool mg_fills_hosts(const struct mg_mpirun *mpirun, const struct mg_hosts *hosts,
+		    const struct mg_env *env);

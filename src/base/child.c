@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/base.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define AT_ONCE 64
+#define KEPT_READER 3
+#define CANNOT_RUN 127
+
+double mg_now(void)
+{
+	struct timespec now = { 0 };
+
+	(void)clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void close_from(int first)
+{
+#ifdef SYS_close_range
+	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+		return;
+#endif
+	for (int fd = first; fd < 4096; fd++)
+		close(fd);
+}
+
+/*
+ * The parent may have threads, so only async-signal-safe calls are made here.
+ * The child keeps a reading end of its own pipe, so that being abandoned cannot raise SIGPIPE in
+ * it, and has its own session, so that Ctrl-C cannot signal a step that is still starting.
+ */
+static _Noreturn void exec_child(const struct mg_child *child, const int ends[2])
+{
+	int reader = fcntl(ends[0], F_DUPFD, KEPT_READER + 1);
+	int writer = fcntl(ends[1], F_DUPFD, KEPT_READER + 1);
+	int nothing = open("/dev/null", O_RDONLY);
+	sigset_t none;
+
+	if (reader < 0 || writer < 0 || nothing < 0)
+		_exit(CANNOT_RUN);
+	setsid();
+	dup2(nothing, STDIN_FILENO);
+	dup2(writer, STDOUT_FILENO);
+	dup2(writer, STDERR_FILENO);
+	dup2(reader, KEPT_READER);
+	close_from(KEPT_READER + 1);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execve(child->argv[0], (char *const *)child->argv, (char *const *)child->envp);
+	_exit(CANNOT_RUN);
+}
+
+static void start(struct mg_child *child)
+{
+	int ends[2];
+
+	child->end = MG_CHILD_FAILED;
+	child->status = W_EXITCODE(CANNOT_RUN, 0);
+	if (!child->argv[0] || pipe2(ends, O_CLOEXEC) < 0)
+		return;
+	child->pid = fork();
+	if (child->pid == 0)
+		exec_child(child, ends);
+	close(ends[1]);
+	if (child->pid < 0) {
+		close(ends[0]);
+		return;
+	}
+	child->fd = ends[0];
+	child->end = MG_CHILD_LATE;
+}
+
+static void abandon(struct mg_child *child)
+{
+	close(child->fd);
+	child->fd = -1;
+	if (child->kill_if_late)
+		kill(-child->pid, SIGKILL);
+}
+
+/* A child closes its output a moment before it can be waited for. */
+static void reap(struct mg_child *child, double deadline)
+{
+	const struct timespec moment = { .tv_nsec = 50000 };
+	pid_t ended;
+
+	while ((ended = waitpid(child->pid, &child->status, WNOHANG)) == 0 && mg_now() < deadline)
+		nanosleep(&moment, NULL);
+	if (ended == 0) {
+		abandon(child);
+		return;
+	}
+	/* Where SIGCHLD is ignored the status is lost, and only the output counts. */
+	if (ended < 0)
+		child->status = 0;
+	child->end = child->status == 0 ? MG_CHILD_OK : MG_CHILD_FAILED;
+	close(child->fd);
+	child->fd = -1;
+}
+
+static bool saw_all_markers(struct mg_child *child)
+{
+	const char *text = mg_buffer_text(&child->output);
+	const char *rest;
+
+	while (child->end_marker && (rest = mg_after(text + child->searched, child->end_marker))) {
+		child->searched = (size_t)(rest - text);
+		if (--child->end_marker_count == 0)
+			return true;
+	}
+	return false;
+}
+
+static void read_output(struct mg_child *child, double deadline)
+{
+	char chunk[16384];
+	ssize_t got = TEMP_FAILURE_RETRY(read(child->fd, chunk, sizeof(chunk)));
+
+	if (got <= 0) {
+		reap(child, deadline);
+	} else if (child->output.length + (size_t)got > MG_OUTPUT_LIMIT) {
+		child->end = MG_CHILD_FLOODED;
+		abandon(child);
+	} else {
+		mg_append_bytes(&child->output, chunk, (size_t)got);
+		if (saw_all_markers(child)) {
+			child->end = MG_CHILD_OK;
+			abandon(child);
+		}
+	}
+}
+
+/* Waits for output from those of the first `count` that run. Returns how many still do. */
+static size_t poll_children(struct mg_child *children, size_t count, double deadline)
+{
+	struct mg_child *running[AT_ONCE];
+	struct pollfd fds[AT_ONCE];
+	double left = deadline - mg_now();
+	size_t watched = 0;
+	size_t remaining = 0;
+
+	for (size_t i = 0; i < count && watched < AT_ONCE; i++) {
+		if (children[i].fd < 0)
+			continue;
+		running[watched] = &children[i];
+		fds[watched++] = (struct pollfd){ .fd = children[i].fd, .events = POLLIN };
+	}
+	if (watched > 0 && left > 0)
+		poll(fds, watched, (int)(left * 1000) + 1);
+	for (size_t i = 0; i < watched; i++) {
+		if (fds[i].revents)
+			read_output(running[i], deadline);
+		remaining += running[i]->fd >= 0;
+	}
+	return remaining;
+}
+
+void mg_children_run(struct mg_pool *pool, struct mg_child *children, size_t count, double deadline)
+{
+	size_t started = 0;
+	size_t running = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		children[i].output = (struct mg_buffer){ .pool = pool };
+		children[i].end = MG_CHILD_LATE;
+		children[i].fd = -1;
+	}
+	while ((started < count || running > 0) && mg_now() < deadline &&
+	       !(children->cancelled && *children->cancelled)) {
+		for (; started < count && running < AT_ONCE; running++)
+			start(&children[started++]);
+		running = poll_children(children, started, deadline);
+	}
+	for (size_t i = 0; i < started; i++)
+		if (children[i].fd >= 0)
+			abandon(&children[i]);
+}
+
+bool mg_child_run(struct mg_pool *pool, struct mg_child *child, double deadline)
+{
+	mg_children_run(pool, child, 1, deadline);
+	return child->end == MG_CHILD_OK;
+}
+
+const char *mg_child_failure(struct mg_pool *pool, const struct mg_child *child)
+{
+	const char *name = mg_or(child->argv[0], "a helper");
+
+	if (child->end == MG_CHILD_LATE)
+		return "no answer in time";
+	if (child->end == MG_CHILD_FLOODED)
+		return mg_format(pool, "%s wrote more than %zu MB", name, MG_OUTPUT_LIMIT >> 20);
+	if (WIFSIGNALED(child->status))
+		return mg_format(pool, "%s died: %s", name, strsignal(WTERMSIG(child->status)));
+	if (WEXITSTATUS(child->status) == CANNOT_RUN)
+		return mg_format(pool, "cannot run %s", name);
+	return mg_format(pool, "%s exited with %d", name, WEXITSTATUS(child->status));
+}
+
+const char *mg_child_ask(const char *const *argv, const struct mg_env *env, double deadline)
+{
+	struct mg_child child = { .argv = argv, .envp = mg_env_array(env), .kill_if_late = true };
+	bool ok = mg_child_run(env->pool, &child, deadline);
+
+	return mg_or(mg_buffer_text(&child.output), ok ? "" : mg_child_failure(env->pool, &child));
+}

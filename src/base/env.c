@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/base.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MADE "MPIGUARD_MADE_"
+
+static struct mg_variable *find(const struct mg_env *env, const char *name)
+{
+	for (size_t i = 0; i < env->count; i++)
+		if (strcmp(env->items[i].name, name) == 0)
+			return &env->items[i];
+	return NULL;
+}
+
+struct mg_env mg_env_from(struct mg_pool *pool, const char *const *entries)
+{
+	struct mg_env env = { .pool = pool, .remarks.pool = pool };
+
+	for (; entries && *entries; entries++) {
+		const char *value = mg_after(*entries, "=");
+
+		if (!value)
+			continue;
+		value = mg_strdup(pool, value);
+		MG_APPEND(pool, &env,
+			  (struct mg_variable){ .name = mg_before(pool, *entries, "="),
+						.value = value,
+						.before = value });
+	}
+	return env;
+}
+
+struct mg_env mg_env_of_process(struct mg_pool *pool)
+{
+	return mg_env_from(pool, (const char *const *)environ);
+}
+
+struct mg_env mg_env_copy(const struct mg_env *env)
+{
+	struct mg_env copy = mg_env_from(env->pool, NULL);
+
+	for (size_t i = 0; i < env->count; i++)
+		MG_APPEND(env->pool, &copy, env->items[i]);
+	mg_env_settle(&copy);
+	return copy;
+}
+
+const char *const *mg_env_array(const struct mg_env *env)
+{
+	struct mg_list entries = { .pool = env->pool };
+
+	for (size_t i = 0; i < env->count; i++)
+		if (env->items[i].value)
+			mg_list_add(&entries, mg_format(env->pool, "%s=%s", env->items[i].name,
+							env->items[i].value));
+	return mg_list_array(&entries);
+}
+
+const char *mg_env_get(const struct mg_env *env, const char *name)
+{
+	const struct mg_variable *variable = find(env, name);
+
+	return variable ? variable->value : NULL;
+}
+
+const char *mg_env_first(const struct mg_env *env, const char *names)
+{
+	struct mg_list list = mg_split(env->pool, names, " ");
+
+	for (size_t i = 0; i < list.count; i++)
+		if (mg_is_set(mg_env_get(env, list.items[i])))
+			return mg_env_get(env, list.items[i]);
+	return NULL;
+}
+
+void mg_env_set(struct mg_env *env, const char *name, const char *value, const char *reason)
+{
+	struct mg_variable *variable = find(env, name);
+
+	if (variable) {
+		variable->value = value;
+		variable->reason = reason;
+	} else if (value) {
+		MG_APPEND(env->pool, env,
+			  (struct mg_variable){ .name = name, .value = value, .reason = reason });
+	}
+}
+
+void mg_env_put(struct mg_env *env, const char *assignment)
+{
+	const char *value = mg_after(assignment, "=");
+
+	if (value)
+		mg_env_set(env, mg_before(env->pool, assignment, "="), value, NULL);
+}
+
+struct mg_list mg_env_names(const struct mg_env *env, const char *patterns)
+{
+	struct mg_list names = { .pool = env->pool };
+
+	for (size_t i = 0; i < env->count; i++)
+		if (env->items[i].value && mg_among(env->items[i].name, patterns))
+			mg_list_add(&names, env->items[i].name);
+	return names;
+}
+
+void mg_env_drop(struct mg_env *env, const char *patterns, const char *reason)
+{
+	for (size_t i = 0; i < env->count; i++) {
+		if (env->items[i].value && mg_among(env->items[i].name, patterns)) {
+			env->items[i].value = NULL;
+			env->items[i].reason = reason;
+		}
+	}
+}
+
+void mg_env_make(struct mg_env *env, const char *name, const char *value, const char *reason)
+{
+	mg_env_set(env, name, value, reason);
+	mg_env_set(env, mg_format(env->pool, MADE "%s", name), value, NULL);
+}
+
+void mg_env_retract(struct mg_env *env, const char *patterns)
+{
+	struct mg_list records = mg_env_names(env, MADE "*");
+
+	for (size_t i = 0; i < records.count; i++) {
+		const char *name = records.items[i] + strlen(MADE);
+
+		if (!mg_among(name, patterns))
+			continue;
+		if (mg_equal(mg_env_get(env, name), mg_env_get(env, records.items[i])))
+			mg_env_set(env, name, NULL, "mpiguard set it for an enclosing job or step");
+		mg_env_set(env, records.items[i], NULL, NULL);
+	}
+}
+
+bool mg_variable_changed(const struct mg_variable *variable)
+{
+	return variable->value != variable->before && !mg_equal(variable->value, variable->before);
+}
+
+struct mg_list mg_env_explain(const struct mg_env *env)
+{
+	struct mg_list lines = { .pool = env->pool };
+
+	for (size_t i = 0; i < env->count; i++) {
+		const struct mg_variable *v = &env->items[i];
+
+		if (!v->reason || !mg_variable_changed(v))
+			continue;
+		mg_list_add(&lines,
+			    v->value ? mg_format(env->pool, "set %s=%s: %s", v->name, v->value,
+						 v->reason)
+				     : mg_format(env->pool, "unset %s: %s", v->name, v->reason));
+	}
+	mg_list_extend(&lines, mg_list_array(&env->remarks));
+	return lines;
+}
+
+void mg_env_settle(struct mg_env *env)
+{
+	for (size_t i = 0; i < env->count; i++)
+		env->items[i].before = env->items[i].value;
+	env->remarks = (struct mg_list){ .pool = env->pool };
+}
+
+void mg_env_apply(struct mg_env *env)
+{
+	for (size_t i = 0; i < env->count && !mg_pool_failed(env->pool); i++) {
+		const struct mg_variable *variable = &env->items[i];
+
+		if (!mg_variable_changed(variable))
+			continue;
+		if (variable->value)
+			setenv(variable->name, variable->value, 1);
+		else
+			unsetenv(variable->name);
+	}
+	mg_env_settle(env);
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The file is a table of slots, and then a fixed place for each slot's text. It is never locked, so
+ * nothing can wait on it: a torn or lost update fails its checksum, and costs one more check.
+ */
+#include "mpiguard/collect.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SLOTS 128
+#define TEXT_SIZE 8192
+
+struct slot {
+	uint64_t key;
+	int64_t time;
+	uint64_t checksum;
+};
+
+static off_t text_offset(size_t slot)
+{
+	return (off_t)(SLOTS * sizeof(struct slot) + slot * TEXT_SIZE);
+}
+
+/* Returns the open file, or -1. */
+static int load(const char *path, int flags, struct slot *slots)
+{
+	int fd = open(path, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | O_NOCTTY, 0600);
+	struct stat status;
+
+	if (fd < 0)
+		return -1;
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+	    status.st_nlink == 1 && (status.st_mode & 077) == 0 &&
+	    pread(fd, slots, SLOTS * sizeof(*slots), 0) >= 0)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+const char *mg_cache_find(struct mg_pool *pool, const char *path, const uint64_t *keys,
+			  size_t count, int64_t now, int64_t max_age)
+{
+	struct slot slots[SLOTS] = { 0 };
+	int fd = load(path, O_RDONLY, slots);
+	const char *found = NULL;
+
+	if (fd < 0)
+		return NULL;
+	for (size_t i = 0; i < SLOTS * count && !found; i++) {
+		const struct slot *slot = &slots[i % SLOTS];
+
+		if (slot->key == keys[i / SLOTS] && slot->time <= now &&
+		    slot->time > now - max_age) {
+			char text[TEXT_SIZE] = "";
+
+			if (pread(fd, text, sizeof(text) - 1, text_offset(i % SLOTS)) > 0 &&
+			    mg_hash(slot->key, text) == slot->checksum)
+				found = mg_strdup(pool, text);
+		}
+	}
+	close(fd);
+	return found;
+}
+
+/* The key's slot, or else the oldest. A time in the future is damage. */
+static size_t slot_for(const struct slot *slots, uint64_t key, int64_t now)
+{
+	size_t oldest = 0;
+
+	for (size_t i = 0; i < SLOTS; i++) {
+		if (slots[i].key == key)
+			return i;
+		if (slots[oldest].time <= now + 1 &&
+		    (slots[i].time < slots[oldest].time || slots[i].time > now + 1))
+			oldest = i;
+	}
+	return oldest;
+}
+
+bool mg_cache_store(const char *path, uint64_t key, const char *text, int64_t now)
+{
+	const struct slot slot = { key, now, mg_hash(key, text) };
+	struct slot slots[SLOTS] = { 0 };
+	size_t size = strlen(text) + 1;
+	struct rlimit limit;
+	bool stored;
+	size_t at;
+	int fd;
+
+	/* Writing past `ulimit -f` would kill srun. */
+	if (size > TEXT_SIZE || getrlimit(RLIMIT_FSIZE, &limit) < 0 ||
+	    limit.rlim_cur < (rlim_t)text_offset(SLOTS) ||
+	    (fd = load(path, O_RDWR | O_CREAT, slots)) < 0)
+		return false;
+	at = slot_for(slots, key, now);
+	stored = pwrite(fd, text, size, text_offset(at)) == (ssize_t)size &&
+		 pwrite(fd, &slot, sizeof(slot), (off_t)(at * sizeof(slot))) == sizeof(slot);
+	close(fd);
+	return stored;
+}
+
+uint64_t mg_files_stamp(struct mg_pool *pool, const struct mg_facts *facts)
+{
+	struct mg_list paths = mg_split(pool, facts->sources, "\n");
+	const char *named[] = { facts->program, facts->library, facts->client_path,
+				facts->pmix_path };
+	uint64_t stamp = 0;
+
+	for (size_t i = 0; i < MG_COUNT(named); i++)
+		mg_list_split(&paths, named[i], "");
+	for (size_t i = 0; i < paths.count; i++) {
+		struct stat file;
+
+		if (stat(paths.items[i], &file) < 0)
+			file = (struct stat){ 0 };
+		stamp = mg_hash(stamp,
+				mg_format(pool, "%ju %jd %jd.%ld", (uintmax_t)file.st_ino,
+					  (intmax_t)file.st_size, (intmax_t)file.st_ctim.tv_sec,
+					  file.st_ctim.tv_nsec));
+	}
+	return stamp;
+}

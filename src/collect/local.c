@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/collect.h"
+
+const char *mg_node_name(const struct mg_env *env)
+{
+	return mg_or(mg_env_get(env, "SLURMD_NODENAME"), mg_short_host_name(env->pool));
+}
+
+static struct mg_facts failure_of(const struct mg_child *child, const char *stray)
+{
+	const char *text = mg_child_failure(child->output.pool, child);
+
+	if (child->end == MG_CHILD_OK)
+		text = mg_or(stray, "the report is missing or damaged");
+	else if (child->end == MG_CHILD_FAILED)
+		text = mg_or(stray, text);
+	return (struct mg_facts){ .failure = child->end == MG_CHILD_LATE ? MG_FAILED_LATE
+									 : MG_FAILED_ERROR,
+				  .failure_text = text };
+}
+
+struct mg_survey mg_child_reports(const struct mg_child *child, const struct mg_list *names)
+{
+	struct mg_pool *pool = names->pool;
+	struct mg_facts *nodes = mg_alloc(pool, names->count, sizeof(*nodes));
+	struct mg_groups heard = { .pool = pool };
+	struct mg_facts failure;
+	size_t next = 0;
+
+	if (!nodes)
+		return (struct mg_survey){ 0 };
+	failure = failure_of(
+		child, mg_reports_read(pool, mg_buffer_text(&child->output), nodes, names->count));
+	for (size_t i = 0; i < names->count; i++)
+		if (nodes[i].complete)
+			mg_groups_add(&heard, nodes[i].node, "", NULL);
+	/* Slurm may number its tasks in another order than the names. */
+	for (size_t i = 0; i < names->count; i++) {
+		size_t known = heard.count;
+
+		while (!nodes[i].complete && heard.count == known && next < names->count) {
+			nodes[i] = failure;
+			nodes[i].node = names->items[next++];
+			mg_groups_add(&heard, nodes[i].node, "", NULL);
+		}
+	}
+	return (struct mg_survey){ .nodes = nodes, .count = names->count };
+}
+
+struct mg_survey mg_collect_here(const struct mg_collector *collector, struct mg_request request,
+				 double deadline)
+{
+	struct mg_pool *pool = collector->env.pool;
+	struct mg_list words = mg_request_write(&request);
+	struct mg_list argv = mg_split(pool, collector->helper, "");
+	struct mg_list names = mg_split(pool, mg_node_name(&collector->env), "");
+	struct mg_child child = { .envp = mg_env_array(&collector->env),
+				  .cancelled = collector->cancelled,
+				  .end_marker = MG_REPORT_END,
+				  .end_marker_count = 1 };
+
+	mg_list_extend(&argv, mg_list_array(&words));
+	child.argv = mg_list_array(&argv);
+	mg_child_run(pool, &child, deadline);
+	return mg_child_reports(&child, &names);
+}

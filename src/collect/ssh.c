@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/collect.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#define SSH_FAILED 255
+#define NO_SUCH_COMMAND 127
+#define PAUSE_MS 300
+
+/* "--" ends ssh's options, whatever the name. */
+static struct mg_child ssh_child(const struct mg_list *shell, const struct mg_host *host,
+				 const char *option, const char *const *envp, const char *command)
+{
+	struct mg_list argv = { .pool = shell->pool };
+
+	mg_list_extend(&argv, mg_list_array(shell));
+	if (host->user)
+		mg_list_extend(&argv, MG_WORDS("-l", host->user));
+	mg_list_extend(&argv, MG_WORDS(option, "--", host->name, command));
+	return (struct mg_child){ .argv = mg_list_array(&argv),
+				  .envp = envp,
+				  .kill_if_late = true };
+}
+
+bool mg_ssh_redirects(const struct mg_list *shell, const struct mg_host *host,
+		      const struct mg_env *env, double deadline)
+{
+	struct mg_pool *pool = env->pool;
+	struct mg_child ssh = ssh_child(shell, host, "-G", mg_env_array(env), NULL);
+	const char *settings =
+		mg_child_run(pool, &ssh, deadline) ? mg_buffer_text(&ssh.output) : "";
+	const char *target = mg_after(settings, "\nhostname ");
+
+	return mg_after(settings, "\nproxyjump ") || mg_after(settings, "\nproxycommand ") ||
+	       (target && !mg_equal(mg_lower(pool, mg_before(pool, target, "\n")),
+				    mg_lower(pool, host->name)));
+}
+
+static bool exited_with(const struct mg_child *child, int status)
+{
+	return child->end == MG_CHILD_FAILED && WIFEXITED(child->status) &&
+	       WEXITSTATUS(child->status) == status;
+}
+
+static struct mg_facts answer_of(struct mg_pool *pool, const struct mg_child *child,
+				 const char *name)
+{
+	struct mg_list names = mg_split(pool, name, "");
+	struct mg_survey survey = mg_child_reports(child, &names);
+	struct mg_facts facts = survey.count ? *survey.nodes : (struct mg_facts){ 0 };
+	/* It could not connect at all, as against not being let in. */
+	const char *rest = mg_after(mg_buffer_text(&child->output), "ssh: connect to host ");
+
+	if (facts.failure && rest && exited_with(child, SSH_FAILED)) {
+		facts.failure = MG_FAILED_NO_SSH;
+		facts.failure_text =
+			mg_lower(pool, mg_before(pool, mg_or(mg_after(rest, " "), rest), "\r\n"));
+	} else if (facts.failure && exited_with(child, NO_SUCH_COMMAND)) {
+		facts.failure = MG_FAILED_NO_HELPER;
+		facts.failure_text = "mpiguard is not installed there";
+	}
+	return facts;
+}
+
+static struct mg_child probe_child(const struct mg_collector *ssh, struct mg_request request,
+				   const struct mg_host *host, const char *const *envp)
+{
+	struct mg_pool *pool = ssh->env.pool;
+	struct mg_list words;
+
+	request.node = host->name;
+	words = mg_request_write(&request);
+	return ssh_child(&ssh->shell, host, "-oBatchMode=yes", envp,
+			 mg_format(pool, "env PATH=\"$PATH\":%s mpiguard %s",
+				   mg_shell_word(pool, mg_dirname(pool, ssh->helper)),
+				   mg_join(&words, " ")));
+}
+
+struct mg_survey mg_collect_ssh(const struct mg_collector *collector, struct mg_request request,
+				double deadline)
+{
+	struct mg_pool *pool = collector->env.pool;
+	struct mg_facts *nodes = mg_alloc(pool, collector->host_count, sizeof(*nodes));
+	struct mg_child *round = mg_alloc(pool, collector->host_count, sizeof(*round));
+	size_t *pending = mg_alloc(pool, collector->host_count, sizeof(*pending));
+	const char *const *envp = mg_env_array(&collector->env);
+	size_t count = 0;
+
+	if (!nodes || !round || !pending)
+		return (struct mg_survey){ 0 };
+	for (size_t i = 0; i < collector->host_count; i++) {
+		nodes[i].node = collector->hosts[i].name;
+		if (!collector->hosts[i].is_local)
+			pending[count++] = i;
+	}
+	for (bool first = true; count > 0 && (first || mg_now() < deadline); first = false) {
+		size_t again = 0;
+
+		for (size_t n = 0; n < count; n++)
+			round[n] = probe_child(collector, request, &collector->hosts[pending[n]],
+					       envp);
+		mg_children_run(pool, round, count, deadline);
+		for (size_t n = 0; n < count; n++) {
+			struct mg_facts *node = &nodes[pending[n]];
+
+			/* An attempt that the deadline cut short says less than the last. */
+			if (first || round[n].end != MG_CHILD_LATE)
+				*node = answer_of(pool, &round[n],
+						  collector->hosts[pending[n]].name);
+			if (node->failure == MG_FAILED_NO_SSH || node->callback == MG_BAD)
+				pending[again++] = pending[n];
+		}
+		count = again;
+		poll(NULL, 0, count > 0 ? PAUSE_MS : 0);
+	}
+	return (struct mg_survey){ .nodes = nodes, .count = collector->host_count };
+}

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/collect.h"
+
+#define SLURM_OPTIONS                                                                              \
+	"SLURM_* SRUN_* SQUEUE_* SINFO_* SCONTROL_* SLURMD_DEBUG _SLURM_SPANK_OPTION_*"
+/* How to reach the controller. */
+#define SLURM_CONTACT                                                                              \
+	"SLURM_CONF SLURM_CONF_SERVER SLURM_JWT SLURM_SACK_* SLURM_WORKING_CLUSTER "               \
+	"SLURM_CLUSTER_NAME"
+
+struct mg_env mg_env_without_slurm_options(const struct mg_env *env)
+{
+	struct mg_env clean = mg_env_copy(env);
+	struct mg_list names = mg_env_names(env, SLURM_OPTIONS);
+
+	for (size_t i = 0; i < names.count; i++)
+		if (!mg_among(names.items[i], SLURM_CONTACT))
+			mg_env_set(&clean, names.items[i], NULL, NULL);
+	return clean;
+}
+
+static struct mg_list srun_command(const struct mg_collector *step, size_t count)
+{
+	struct mg_pool *pool = step->env.pool;
+	struct mg_list argv = { .pool = pool };
+
+	mg_list_extend(&argv, MG_WORDS(step->srun, "--job-name=mpiguard", "--mpi=none", "--overlap",
+				       "--ntasks-per-node=1", "--cpu-bind=none", "--gres=none",
+				       "--input=none", "--prolog=none", "--epilog=none", "--quiet",
+				       "--kill-on-bad-exit=0", "--wait=0"));
+	mg_list_add(&argv, mg_format(pool, "--jobid=%s", step->job));
+	mg_list_add(&argv, mg_format(pool, "--nodes=%zu", count));
+	mg_list_add(&argv, mg_format(pool, "--ntasks=%zu", count));
+	mg_list_add(&argv, mg_format(pool, "--nodelist=%s", step->nodes));
+	if (step->export)
+		mg_list_add(&argv, mg_format(pool, "--export=%s", step->export));
+	if (step->chdir)
+		mg_list_add(&argv, mg_format(pool, "--chdir=%s", step->chdir));
+	mg_list_add(&argv, step->helper);
+	return argv;
+}
+
+struct mg_survey mg_collect_step(const struct mg_collector *collector, struct mg_request request,
+				 double deadline)
+{
+	struct mg_pool *pool = collector->env.pool;
+	struct mg_env env = mg_env_without_slurm_options(&collector->env);
+	struct mg_list names = mg_hostlist_expand(pool, collector->nodes);
+	struct mg_list argv = srun_command(collector, names.count);
+	/* Slurm takes a while to close a step, and the launch need not wait for that. */
+	struct mg_child child = { .cancelled = collector->cancelled,
+				  .end_marker = MG_REPORT_END,
+				  .end_marker_count = names.count };
+	struct mg_list words;
+
+	request.in_step = true;
+	request.library_path = NULL;
+	words = mg_request_write(&request);
+	mg_list_extend(&argv, mg_list_array(&words));
+	mg_env_set(&env, MG_STEP_ROLE, "gate", NULL);
+	child.argv = mg_list_array(&argv);
+	child.envp = mg_env_array(&env);
+	mg_child_run(pool, &child, deadline);
+	return mg_child_reports(&child, &names);
+}

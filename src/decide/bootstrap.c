@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/decide.h"
+
+#include <string.h>
+
+#define BLANKS " \t\n"
+
+void mg_predict_injected_variables(struct mg_env *env)
+{
+	struct mg_list bootstraps = mg_split(env->pool, MG_HYDRA_BOOTSTRAPS, " ");
+	struct mg_list hydra = mg_split(env->pool, MG_HYDRA_ARGUMENTS, " ");
+	struct mg_list openmpi = mg_split(env->pool, MG_OPENMPI_ARGUMENTS, " ");
+
+	for (size_t i = 0; i < openmpi.count; i++)
+		mg_env_set(env, openmpi.items[i], MG_EXTERNAL_LAUNCHER, NULL);
+	for (size_t i = 0; i < hydra.count && i < bootstraps.count; i++)
+		if (mg_equal(mg_or(mg_env_get(env, bootstraps.items[i]), "slurm"), "slurm"))
+			mg_env_set(env, hydra.items[i], MG_EXTERNAL_LAUNCHER, NULL);
+}
+
+void mg_bootstrap_restore(struct mg_env *env, const struct mg_env *sent)
+{
+	struct mg_list names = mg_env_names(env, MG_HYDRA_ARGUMENTS " " MG_OPENMPI_ARGUMENTS);
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *own = mg_own_value(sent, names.items[i]);
+
+		if (own && mg_equal(mg_env_get(env, names.items[i]), MG_EXTERNAL_LAUNCHER)) {
+			mg_env_set(env, names.items[i], own, "Slurm overwrote your value");
+			mg_env_set(env, MG_FLAG_MOVED, "1", NULL);
+		}
+	}
+}
+
+/* Every other byte stays as it is, spacing and quotes included. */
+static const char *without_flag(struct mg_pool *pool, const char *text)
+{
+	struct mg_buffer kept = { .pool = pool };
+	bool leading = false;
+
+	while (*text) {
+		size_t gap = strspn(text, BLANKS);
+		size_t word = strcspn(text + gap, BLANKS);
+		size_t skip = leading ? gap : 0;
+
+		if (mg_equal(mg_strndup(pool, text + gap, word), MG_EXTERNAL_LAUNCHER)) {
+			leading = kept.length == 0;
+		} else {
+			mg_append_bytes(&kept, text + skip, gap + word - skip);
+			leading = false;
+		}
+		text += gap + word;
+	}
+	return mg_buffer_text(&kept);
+}
+
+static void remove_flag(struct mg_env *env, const char *variables, const char *reason)
+{
+	struct mg_list names = mg_env_names(env, variables);
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *value = mg_env_get(env, names.items[i]);
+		const char *rest = without_flag(env->pool, mg_or(value, ""));
+
+		if (mg_equal(rest, value))
+			continue;
+		mg_env_set(env, names.items[i], mg_or(rest, NULL), reason);
+		mg_env_set(env, MG_FLAG_MOVED, "1", NULL);
+	}
+}
+
+void mg_bootstrap_move_flag(struct mg_env *env)
+{
+	remove_flag(env, MG_HYDRA_ARGUMENTS,
+		    "ssh would be given " MG_EXTERNAL_LAUNCHER ", which only srun understands");
+}
+
+static bool set_by_user(const struct mg_env *env, const struct mg_env *sent, const char *name)
+{
+	const char *value = mg_env_get(env, name);
+
+	if (mg_among(name, MG_HYDRA_BOOTSTRAPS) && mg_equal(value, "slurm"))
+		return mg_own_value(sent, name) != NULL;
+	return value != NULL;
+}
+
+void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
+			 const struct mg_policy *policy)
+{
+	bool by_site = policy->bootstrap_by_site;
+	const char *reason;
+
+	if (policy->bootstrap == MG_BOOTSTRAP_AUTO)
+		return;
+	reason = mg_format(env->pool, "%s the %s bootstrap",
+			   by_site ? "this site prefers" : "you asked for", policy->bootstrap_name);
+	for (size_t i = 0; mg_launcher_at(i); i++) {
+		for (const struct mg_bootstrap_variable *row = mg_launcher_at(i)->bootstraps;
+		     row->name; row++) {
+			const char *value = row->values[policy->bootstrap - MG_BOOTSTRAP_SLURM];
+			bool replaces = !by_site && !row->only_if_unset &&
+					!mg_equal(mg_env_get(env, row->name), value);
+
+			if (value &&
+			    (set_by_user(env, sent, row->name) ? replaces : !row->only_if_set))
+				mg_env_make(env, row->name, value, reason);
+		}
+	}
+	if (policy->bootstrap != MG_BOOTSTRAP_SLURM)
+		remove_flag(env, MG_OPENMPI_ARGUMENTS, reason);
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/decide.h"
+
+#define EXPORT_VARIABLES "SLURM_EXPORT_ENV SRUN_EXPORT_ENV"
+
+enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy *policy)
+{
+	if (launch->skip)
+		return launch->skip;
+	if (policy->check == MG_CHECK_OFF &&
+	    (policy->pmi == MG_PMI_OFF || launch->origin != MG_SRUN_TASKS))
+		return MG_SKIP_SWITCHED_OFF;
+	if (launch->origin == MG_SRUN_DAEMONS)
+		return launch->hidden;
+	if (launch->origin != MG_SRUN_TASKS || mg_starts(launch->type, "pmix"))
+		return MG_NOT_SKIPPED;
+	if (!launch->several)
+		return MG_SKIP_ONE_TASK;
+	if (!mg_may_choose_type(launch, policy) && mg_equal(mg_type_family(launch->type), "none"))
+		return MG_SKIP_SEPARATE_RUNS;
+	return launch->hidden;
+}
+
+/* Why the nodes are not asked about the program. */
+static enum mg_skip skip_program(const struct mg_launch *launch, const struct mg_facts *here)
+{
+	if (launch->hidden)
+		return launch->hidden;
+	/* After a host list that was cut, a bare word may be one more host under another name. */
+	if (launch->origin == MG_SRUN_DAEMONS && launch->launcher->cuts_host_list &&
+	    launch->mpirun.names_hosts && here->kind == MG_PROGRAM_ABSENT &&
+	    !mg_after(here->name, "/"))
+		return MG_SKIP_MISREAD;
+	if (launch->origin != MG_SRUN_TASKS)
+		return MG_NOT_SKIPPED;
+	if (here->kind != MG_PROGRAM_MPI)
+		return here->kind == MG_PROGRAM_PLAIN ? MG_SKIP_NO_MPI : MG_SKIP_UNKNOWN_PROGRAM;
+	return launch->several ? MG_NOT_SKIPPED : MG_SKIP_ONE_TASK;
+}
+
+static enum mg_skip skip_nodes(const struct mg_launch *launch, const struct mg_facts *here,
+			       const struct mg_policy *policy, enum mg_skip program)
+{
+	if (policy->check == MG_CHECK_OFF)
+		return MG_SKIP_SWITCHED_OFF;
+	if (launch->skip || !mg_launch_by_srun(launch))
+		return launch->skip;
+	if (here->failure)
+		return MG_SKIP_NO_ANSWER;
+	if (launch->origin == MG_SRUN_DAEMONS)
+		return MG_NOT_SKIPPED;
+	if (!here->complete)
+		return mg_skip_here(launch, policy) ? mg_skip_here(launch, policy)
+						    : MG_SKIP_ONE_TASK;
+	/* Any program that may use MPI needs Slurm's PMIx, if that is the type. */
+	return program == MG_SKIP_NO_MPI || !mg_starts(launch->type, "pmix") ? program
+									     : MG_NOT_SKIPPED;
+}
+
+static void edit_daemons(struct mg_decision *decision, const struct mg_launch *launch)
+{
+	struct mg_env *env = &decision->edits;
+	struct mg_list exports = mg_env_names(env, EXPORT_VARIABLES);
+
+	if (launch->has_external_launcher && !mg_env_get(env, "SLURM_EXTERNAL_LAUNCHER"))
+		mg_env_set(env, "SLURM_EXTERNAL_LAUNCHER", "1",
+			   "this step starts the MPI's daemons, which share the job's resources");
+	for (size_t i = 0; i < exports.count; i++) {
+		const char *list = mg_or(mg_env_get(env, exports.items[i]), "ALL");
+		const char *first = mg_lower(env->pool, mg_before(env->pool, list, ","));
+
+		if (!mg_equal(first, "all"))
+			mg_env_set(env, exports.items[i],
+				   mg_among(first, "none nil")
+					   ? "ALL"
+					   : mg_format(env->pool, "ALL,%s", list),
+				   "the MPI's daemons need the environment that mpirun has");
+	}
+	/* Those are for srun alone: the ranks get the user's values back. */
+	decision->task_edits = mg_env_copy(env);
+	for (const struct mg_variable *v = env->items; v < env->items + env->count; v++)
+		if (mg_variable_changed(v))
+			mg_env_set(&decision->task_edits, v->name, v->before, NULL);
+	mg_env_set(&decision->task_edits, MG_STEP_ROLE, "daemon", NULL);
+}
+
+static void edit_tasks(struct mg_decision *decision, const struct mg_launch *launch,
+		       const struct mg_facts *here, const struct mg_policy *policy)
+{
+	struct mg_pool *pool = launch->env.pool;
+	struct mg_env *tasks = &decision->task_edits;
+	const char *type = mg_may_choose_type(launch, policy)
+				   ? mg_choose_type(pool, here, launch->type)
+				   : NULL;
+
+	if (type && !mg_equal(type, launch->type)) {
+		decision->type = type;
+		mg_env_set(&decision->edits, "SLURM_MPI_TYPE", type,
+			   mg_format(pool, "%s uses %s, whose tasks need this type to form one job",
+				     here->program, mg_facts_mpi(pool, here)));
+		mg_env_set(tasks, MG_STEP_TYPE, policy->active ? type : NULL, NULL);
+	}
+	if (policy->pmi == MG_PMI_OFF)
+		return;
+	if (mg_equal(decision->type, "pmi2") && here->pmi_library)
+		mg_env_set(tasks, MG_STEP_PMI_LIBRARY,
+			   mg_format(pool, "%s=%s",
+				     mg_or(mg_mpi_named(here->family)->pmi_variable, ""),
+				     here->pmi_library),
+			   NULL);
+	if (mg_starts(decision->type, "pmix")) {
+		mg_env_set(tasks, MG_STEP_PSEC, here->client_psec, NULL);
+		mg_env_set(tasks, MG_STEP_GDS, here->client_gds, NULL);
+	}
+}
+
+struct mg_decision mg_decide(const struct mg_launch *launch, const struct mg_survey *survey,
+			     const struct mg_policy *policy)
+{
+	struct mg_decision decision = { .type = launch->type,
+					.edits = mg_env_copy(&launch->env),
+					.task_edits = mg_env_from(launch->env.pool, NULL),
+					.hidden = skip_program(launch, &survey->here),
+					.findings.pool = launch->env.pool };
+
+	decision.skip = skip_nodes(launch, &survey->here, policy, decision.hidden);
+	if (launch->origin == MG_SRUN_DAEMONS)
+		edit_daemons(&decision, launch);
+	else if (launch->origin == MG_SRUN_TASKS)
+		edit_tasks(&decision, launch, &survey->here, policy);
+	if (policy->check != MG_CHECK_OFF)
+		mg_judge(&decision, launch, survey, policy);
+	decision.refuse = policy->active && mg_findings_have_error(&decision.findings);
+	return decision;
+}

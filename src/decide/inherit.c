@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/decide.h"
+
+#include <inttypes.h>
+
+/* How a task finds its step's PMI server. The marker shows that a step has set the others. */
+static const struct {
+	const char *type;
+	const char *marker;
+	const char *variables;
+} pmi_servers[] = {
+	{ "pmi2", "PMI_RANK", "PMI_FD PMI_PORT PMI_ID PMI_RANK PMI_SIZE PMI_JOBID SLURM_PMI2_*" },
+	{ "pmix", "PMIX_NAMESPACE",
+	  "PMIX_NAMESPACE PMIX_RANK PMIX_SERVER_URI* PMIX_SERVER_TMPDIR PMIX_SYSTEM_TMPDIR "
+	  "PMIX_SECURITY_MODE PMIX_GDS_MODULE PMIX_PTL_MODULE PMIX_BFROP_BUFFER_TYPE PMIX_HOSTNAME "
+	  "PMIX_VERSION PMIX_DSTORE_* SLURM_PMIX_MAPPING_SERV SLURM_PMIXP_ABORT_AGENT_PORT "
+	  "OMPI_MCA_orte_precondition_transports" },
+};
+
+static const char *value_hash(const struct mg_env *env, const char *name)
+{
+	return mg_format(env->pool, "%08" PRIx32,
+			 (uint32_t)(mg_hash(mg_hash(0, name), mg_env_get(env, name)) >> 32));
+}
+
+void mg_inherit_record(struct mg_env *env, const struct mg_env *sent)
+{
+	struct mg_list names = mg_env_names(env, MG_RESOURCE_VARIABLES " " MG_STEP_VARIABLES);
+	struct mg_list given = { .pool = env->pool };
+
+	for (size_t i = 0; i < names.count; i++)
+		if (!mg_equal(mg_own_value(sent, names.items[i]), mg_env_get(env, names.items[i])))
+			mg_list_add(&given, value_hash(env, names.items[i]));
+	mg_env_set(env, MG_GIVEN, mg_or(mg_join(&given, ","), "none"), NULL);
+}
+
+bool mg_is_inherited(const struct mg_env *env, const char *name)
+{
+	const char *given = mg_env_get(env, MG_GIVEN);
+
+	if (!mg_env_get(env, "SLURM_JOB_ID") || !mg_env_get(env, name))
+		return false;
+	/* salloc's shell has no record, nor has a job that started before mpiguard was enabled. */
+	if (!given)
+		return mg_among(name, MG_RESOURCE_VARIABLES) ||
+		       (mg_env_get(env, "SLURM_STEP_ID") && mg_among(name, MG_STEP_VARIABLES));
+	return mg_after(given, value_hash(env, name)) != NULL;
+}
+
+void mg_drop_stale_contacts(struct mg_env *env, const char *type)
+{
+	for (size_t i = 0; i < MG_COUNT(pmi_servers); i++)
+		if (!mg_starts(type, pmi_servers[i].type) && mg_env_get(env, pmi_servers[i].marker))
+			mg_env_drop(env, pmi_servers[i].variables,
+				    "it leads to the PMI server of an enclosing step");
+}
+
+void mg_inherit_clean(struct mg_env *env)
+{
+	struct mg_list names = mg_env_names(env, MG_RESOURCE_VARIABLES " " MG_STEP_VARIABLES);
+
+	if (!mg_env_get(env, "SLURM_JOB_ID"))
+		return;
+	for (size_t i = 0; i < names.count; i++)
+		if (mg_is_inherited(env, names.items[i]))
+			mg_env_set(env, names.items[i], NULL,
+				   "it describes the job that this one is submitted from");
+	mg_drop_stale_contacts(env, NULL);
+	mg_env_retract(env, "*");
+	mg_env_drop(env, MG_GIVEN " " MG_FLAG_MOVED, NULL);
+}

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/decide.h"
+
+void mg_job_send(struct mg_env *env, const struct mg_policy *policy, bool overwrites)
+{
+	struct mg_list names = mg_env_names(env, MG_HYDRA_ARGUMENTS
+					    " " MG_OPENMPI_ARGUMENTS " " MG_HYDRA_BOOTSTRAPS
+					    " " MG_RESOURCE_VARIABLES " " MG_STEP_VARIABLES);
+
+	mg_env_drop(env, MG_OWN_VALUE "* " MG_STEP_MESSAGES, NULL);
+	for (size_t i = 0; i < names.count && !policy->disabled; i++) {
+		const char *value = mg_env_get(env, names.items[i]);
+
+		if (!overwrites &&
+		    mg_among(names.items[i], MG_HYDRA_ARGUMENTS " " MG_OPENMPI_ARGUMENTS))
+			continue;
+		if (!mg_equal(value, MG_EXTERNAL_LAUNCHER) && !mg_is_inherited(env, names.items[i]))
+			mg_env_set(env, mg_format(env->pool, MG_OWN_VALUE "%s", names.items[i]),
+				   value, NULL);
+	}
+}
+
+struct mg_env mg_job_receive(struct mg_env *env)
+{
+	struct mg_env sent = mg_env_copy(env);
+
+	mg_env_drop(env, MG_OWN_VALUE "* " MG_STEP_MESSAGES, NULL);
+	return sent;
+}
+
+const char *mg_own_value(const struct mg_env *sent, const char *name)
+{
+	return mg_env_get(sent, mg_format(sent->pool, MG_OWN_VALUE "%s", name));
+}
+
+static void edit_pmi(struct mg_env *env, const struct mg_env *sent)
+{
+	const char *type = mg_env_get(sent, MG_STEP_TYPE);
+	const char *library = mg_or(mg_env_get(sent, MG_STEP_PMI_LIBRARY), "");
+	const char *variable = mg_before(env->pool, library, "=");
+
+	/* Intel MPI reads the type, so it stays; the record keeps it from a nested srun. */
+	if (type) {
+		mg_env_make(env, "SLURM_MPI_TYPE", type, NULL);
+		mg_drop_stale_contacts(env, type);
+	}
+	if (mg_after(library, "=") && !mg_env_get(env, variable))
+		mg_env_make(env, variable, mg_after(library, "="),
+			    "this MPI reaches Slurm only through that library");
+	mg_narrow_pmix(env, mg_env_get(sent, MG_STEP_PSEC), mg_env_get(sent, MG_STEP_GDS));
+}
+
+void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_policy *policy)
+{
+	mg_bootstrap_restore(env, sent);
+	mg_bootstrap_move_flag(env);
+	/* A daemon must agree with its launcher, so it gets nothing that is new to that. */
+	if (!mg_equal(mg_env_get(sent, MG_STEP_ROLE), "daemon")) {
+		mg_env_retract(env, "PRTE_MCA_* OMPI_MCA_* PMIX_MCA_* I_MPI_* HYDRA_*");
+		if (policy->translate)
+			mg_translate(env);
+		mg_bootstrap_choose(env, sent, policy);
+		edit_pmi(env, sent);
+	}
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "rules.h"
+
+#define MOST_EXAMPLES 3
+
+struct judge {
+	struct mg_decision *decision;
+	const struct mg_policy *policy;
+	struct mg_case common;
+	const char *unguarded; /* the nodes that would start their ranks despite a refusal */
+	bool any_certain;
+};
+
+/* The one place where a finding about a launch gets its verdict. */
+static void add(struct judge *judge, struct mg_finding finding, bool certain)
+{
+	const struct mg_policy *policy = judge->policy;
+	bool observing_run = judge->common.launch->origin == MG_COMMAND_RUN && !policy->active;
+
+	finding.verdict =
+		certain && policy->check != MG_CHECK_WARN && !observing_run && !judge->unguarded
+			? MG_REFUSE
+			: MG_WARN;
+	if (certain && judge->unguarded && !judge->any_certain)
+		mg_list_add(&finding.details,
+			    mg_format(judge->common.pool,
+				      "the launch cannot be stopped: %s does not load mpiguard",
+				      judge->unguarded));
+	judge->any_certain |= certain;
+	mg_findings_add(&judge->decision->findings, finding);
+}
+
+static void apply(struct judge *judge, const struct mg_rule *rule, const struct mg_facts *nodes,
+		  size_t count)
+{
+	struct mg_case c = judge->common;
+	struct mg_groups causes = { .pool = c.pool };
+	struct mg_groups healthy = { .pool = c.pool };
+	struct mg_list examples = { .pool = c.pool };
+	bool avoidable = false;
+
+	for (size_t i = 0; i < count; i++) {
+		struct mg_fault fault;
+
+		c.node = &nodes[i];
+		fault = rule->find(&c);
+		if (fault.cause || fault.instead)
+			mg_groups_add(fault.cause ? &causes : &healthy,
+				      mg_or(fault.cause, fault.instead), c.node->node, c.node);
+		/* The launch may work by putting all its ranks on the healthy nodes. */
+		avoidable |= !fault.cause && rule->about_ranks && c.launch->maybe_idle;
+	}
+	if (causes.count == 0 || (avoidable && mg_launch_by_srun(c.launch)))
+		return;
+	for (size_t i = 0; i < healthy.count && i < MOST_EXAMPLES; i++)
+		mg_list_add(&examples,
+			    mg_format(c.pool, "found on %s: %s",
+				      mg_hostlist_fold(c.pool, &healthy.items[i].members),
+				      healthy.items[i].key));
+	for (size_t i = 0; i < causes.count; i++) {
+		struct mg_fault fault;
+
+		c.node = causes.items[i].first;
+		c.range = mg_hostlist_fold(c.pool, &causes.items[i].members);
+		fault = rule->find(&c);
+		add(judge,
+		    (struct mg_finding){ rule->kind, .nodes = c.range, fault.cause, examples,
+					 fault.fix },
+		    fault.certain && !avoidable);
+	}
+}
+
+static void apply_all(struct judge *judge, const struct mg_rule *rules,
+		      const struct mg_facts *nodes, size_t count)
+{
+	for (const struct mg_rule *rule = rules; rule->find; rule++)
+		apply(judge, rule, nodes, count);
+}
+
+/*
+ * srun loads the pmix plugin too. Where that cannot load, a step of that type ends before it is
+ * made, and a program that needs the type could not be given it.
+ */
+static void judge_srun_host(struct judge *judge, const struct mg_facts *here)
+{
+	const struct mg_launch *launch = judge->common.launch;
+	bool matters = launch->step.job
+			       ? !judge->decision->skip && !judge->decision->hidden &&
+					 !mg_among(mg_type_family(launch->type), here->speaks)
+			       : mg_starts(judge->decision->type, "pmix");
+
+	judge->common.own_host = true;
+	if (here->pmix == MG_BAD && matters)
+		apply(judge, mg_rules, here, 1);
+	if (launch->step.job)
+		apply_all(judge, mg_no_report_rules, here, 1);
+	judge->common.own_host = false;
+}
+
+/* If mpirun's ranks may all run elsewhere, this host can tell only which MPI the program uses. */
+static void judge_command_host(struct judge *judge, struct mg_facts here, bool nodes_answered)
+{
+	const struct mg_launch *launch = judge->common.launch;
+	bool elsewhere = launch->origin == MG_COMMAND_RUN && !launch->ranks_here;
+
+	apply_all(judge, mg_no_report_rules, &here, 1);
+	if (elsewhere)
+		here.missing = here.incomplete = NULL;
+	if (!nodes_answered && (!elsewhere || here.kind == MG_PROGRAM_MPI))
+		apply_all(judge, mg_rules, &here, 1);
+}
+
+static void judge_nesting(struct judge *judge)
+{
+	const struct mg_launch *launch = judge->common.launch;
+
+	if (launch->nested && !launch->skip && launch->step.tasks > 1)
+		add(judge,
+		    (struct mg_finding){
+			    .kind = MG_NESTED_LAUNCHER,
+			    .text = mg_format(
+				    judge->common.pool,
+				    "srun starts %s %u times, and each starts a whole job",
+				    launch->nested, launch->step.tasks),
+			    .details.pool = judge->common.pool,
+			    .fix = "run either srun PROGRAM or mpirun PROGRAM" },
+		    false);
+}
+
+/* With pmi=off the site's type stands. One that could not be chosen is reported as that. */
+static const char *type_to_judge(const struct mg_launch *launch, const struct mg_facts *here,
+				 const struct mg_policy *policy)
+{
+	bool ours = launch->type_source >= MG_TYPE_VARIABLE || policy->pmi != MG_PMI_OFF;
+
+	return launch->origin == MG_SRUN_TASKS && launch->several && ours && here->pmix != MG_BAD
+		       ? launch->type
+		       : NULL;
+}
+
+void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
+	      const struct mg_survey *survey, const struct mg_policy *policy)
+{
+	struct mg_pool *pool = launch->env.pool;
+	struct judge judge = { decision,
+			       policy,
+			       { pool, launch, type_to_judge(launch, &survey->here, policy),
+				 .range = "" } };
+	struct mg_list unguarded = { .pool = pool };
+	struct mg_finding mixture;
+	bool certain = mg_find_mixture(&mixture, launch, survey->nodes, survey->count);
+	bool answered = false;
+
+	for (size_t i = 0; i < survey->count; i++) {
+		answered |= survey->nodes[i].complete;
+		if (survey->nodes[i].complete && !survey->nodes[i].has_plugin &&
+		    mg_launch_by_srun(launch))
+			mg_list_add(&unguarded, survey->nodes[i].node);
+	}
+	judge.unguarded = mg_or(mg_hostlist_fold(pool, &unguarded), NULL);
+	judge_nesting(&judge);
+	apply_all(&judge, mg_rules, survey->nodes, survey->count);
+	if (mixture.text)
+		add(&judge, mixture, certain);
+	if (mg_launch_by_srun(launch))
+		judge_srun_host(&judge, &survey->here);
+	else
+		judge_command_host(&judge, survey->here, answered);
+	apply_all(&judge, mg_no_report_rules, survey->nodes, survey->count);
+	if (!judge.any_certain)
+		decision->remember = decision->findings.count ? MG_SKIP_WARNED : MG_SKIP_PASSED;
+}

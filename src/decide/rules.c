@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "rules.h"
+
+#define HEALTHY ((struct mg_fault){ 0 })
+#define FAULT(cause, certain, fix) ((struct mg_fault){ cause, certain, fix })
+#define TEXT(...) mg_format(c->pool, __VA_ARGS__)
+#define MORE_TIME "allow more time with --timeout"
+
+static const char *name(const struct mg_case *c)
+{
+	return mg_or(c->node->name, mg_or(c->node->program, "the program"));
+}
+
+static const char *mpi(const struct mg_case *c)
+{
+	return mg_facts_mpi(c->pool, c->node);
+}
+
+static const char *uses(const struct mg_case *c)
+{
+	return TEXT("%s %s %s", name(c), mg_facts_surely_mpi(c->node) ? "uses" : "may use", mpi(c));
+}
+
+/* No job is being submitted, so --exclude is no fix. */
+static bool by_hand(const struct mg_case *c)
+{
+	return c->launch->origin == MG_COMMAND_RUN || c->launch->origin >= MG_COMMAND_LOCAL;
+}
+
+static const char *restore(const struct mg_case *c)
+{
+	if (by_hand(c))
+		return "install it there";
+	return TEXT("ask your administrator to restore it, or submit with --exclude=%s", c->range);
+}
+
+static struct mg_fault pmix_missing(const struct mg_case *c)
+{
+	const struct mg_facts *node = c->node;
+	bool needed = !c->own_host || !c->launch->step.job || mg_facts_surely_mpi(node);
+	struct mg_fault fault = HEALTHY;
+
+	if (node->pmix == MG_GOOD && node->pmix_path)
+		fault.instead = TEXT("%s (PMIx %s)", node->pmix_path,
+				     mg_or(node->pmix_version, "of unknown version"));
+	if (node->pmix < MG_BAD)
+		return fault;
+	fault = FAULT(TEXT("Slurm's pmix plugin %s load %s",
+			   node->pmix == MG_BAD ? "cannot" : "may not be able to",
+			   mg_or(node->pmix_error, "libpmix.so.2")),
+		      node->pmix == MG_BAD && needed, restore(c));
+	if (c->launch->origin == MG_COMMAND_DOCTOR)
+		fault.fix = "restore it, and then restart slurmd";
+	else if (c->own_host)
+		fault.fix =
+			"ask your administrator to restore it; srun needs it on its own host too";
+	else if (c->launch->type_source == MG_TYPE_CHOSEN && !mg_facts_surely_mpi(node))
+		fault.fix = TEXT("%s; if the program uses no MPI, give --mpi=none", fault.fix);
+	return fault;
+}
+
+static struct mg_fault pmix_handshake(const struct mg_case *c)
+{
+	const struct mg_facts *node = c->node;
+
+	if (node->handshake < MG_BAD)
+		return HEALTHY;
+	return FAULT(TEXT("no PMIx connection from %s to Slurm's %s: %s",
+			  mg_or(node->client_path, "a client"), mg_or(node->pmix_path, "libpmix"),
+			  mg_or(node->handshake_error, "it failed")),
+		     node->handshake == MG_BAD,
+		     TEXT("unset PMIX_MCA_psec and PMIX_MCA_gds, or use a PMIx that shares a "
+			  "security mode and a data store with Slurm's (this one has: %s; %s)",
+			  mg_or(node->client_psec, "unknown"), mg_or(node->client_gds, "unknown")));
+}
+
+static struct mg_fault daemon_missing(const struct mg_case *c)
+{
+	if (c->node->daemon != MG_BAD || !c->launch->launcher)
+		return HEALTHY;
+	return FAULT(TEXT("%s is incomplete: %s", c->launch->launcher->name,
+			  mg_or(c->node->daemon_error, "its daemon cannot start")),
+		     true, restore(c));
+}
+
+static struct mg_fault callback_unresolved(const struct mg_case *c)
+{
+	const char *host = mg_or(c->launch->callback, "the launcher's host");
+
+	if (c->node->callback < MG_BAD)
+		return HEALTHY;
+	return FAULT(TEXT("cannot resolve %s, where mpirun waits for its proxies: %s", host,
+			  mg_or(c->node->callback_error, "no such name")),
+		     c->node->callback == MG_BAD,
+		     TEXT("ask your administrator to add %s to DNS or /etc/hosts there, or give "
+			  "mpirun -iface INTERFACE",
+			  host));
+}
+
+static struct mg_fault program_missing(const struct mg_case *c)
+{
+	if (c->node->kind != MG_PROGRAM_ABSENT)
+		return (struct mg_fault){ .instead = c->node->program };
+	return FAULT(TEXT("%s does not exist or cannot be run", name(c)), true,
+		     by_hand(c) ? "correct the path, or copy it there"
+				: TEXT("put it on a shared file system, send it with sbcast or "
+				       "srun --bcast, or submit with --exclude=%s",
+				       c->range));
+}
+
+/* A library that Slurm's plugin or the daemon lacks too has been named in their error. */
+static bool already_named(const struct mg_case *c, const char *library)
+{
+	return (c->node->pmix == MG_BAD && mg_among(library, c->node->pmix_lacks)) ||
+	       (c->launch->launcher && mg_among(library, c->node->daemon_lacks));
+}
+
+static struct mg_fault library_missing(const struct mg_case *c)
+{
+	const struct mg_facts *node = c->node;
+	struct mg_list all = mg_split(c->pool, node->missing, ",");
+	struct mg_list names = mg_split(c->pool, node->program_lacks, " ");
+	struct mg_list missing = { .pool = c->pool };
+
+	if (all.count == 0 && node->library)
+		return (struct mg_fault){ .instead = TEXT("%s (%s)", node->library, mpi(c)) };
+	for (size_t i = 0; i < all.count; i++)
+		if (i >= names.count || !already_named(c, names.items[i]))
+			mg_list_add(&missing, all.items[i]);
+	if (missing.count == 0)
+		return HEALTHY;
+	return FAULT(
+		TEXT("%s cannot load %s", mg_or(node->program, name(c)), mg_join(&missing, ", ")),
+		!node->guessed,
+		TEXT("load its module or correct LD_LIBRARY_PATH; failing that, %s", restore(c)));
+}
+
+static struct mg_fault component_missing(const struct mg_case *c)
+{
+	if (!c->node->incomplete || already_named(c, c->node->component_lacks))
+		return HEALTHY;
+	return FAULT(TEXT("%s is incomplete: %s", mpi(c), c->node->incomplete),
+		     mg_facts_surely_mpi(c->node), restore(c));
+}
+
+static bool type_fails(const struct mg_case *c)
+{
+	return c->type && !c->node->incomplete && !c->node->own_pmi_library &&
+	       mg_among(mg_type_family(c->type), c->node->rejects);
+}
+
+static const char *working_type(const struct mg_case *c)
+{
+	struct mg_facts repaired = *c->node;
+
+	repaired.pmix = MG_UNCHECKED;
+	return mg_choose_type(c->pool, &repaired, "unknown");
+}
+
+static struct mg_fault pmi_mismatch(const struct mg_case *c)
+{
+	const char *working = type_fails(c) ? working_type(c) : NULL;
+	bool named = c->launch->type_source >= MG_TYPE_VARIABLE;
+
+	if (!working)
+		return HEALTHY;
+	return FAULT(TEXT("%s, which needs --mpi=%s; under --mpi=%s its tasks cannot form one job",
+			  uses(c), working, c->type),
+		     mg_facts_surely_mpi(c->node),
+		     TEXT("use --mpi=%s, or %s", working,
+			  named ? "name no type" : "--mpi=none for separate runs"));
+}
+
+static struct mg_fault pmi_unavailable(const struct mg_case *c)
+{
+	if (!type_fails(c) || working_type(c))
+		return HEALTHY;
+	return FAULT(TEXT("%s, which needs --mpi=%s, and this Slurm has no such plugin", uses(c),
+			  mg_before(c->pool, mg_or(c->node->speaks, "?"), " ")),
+		     mg_facts_surely_mpi(c->node),
+		     "start it with mpirun inside sbatch or salloc, or use --mpi=none for separate "
+		     "runs");
+}
+
+static struct mg_fault pmi_library_mismatch(const struct mg_case *c)
+{
+	const char *variable = mg_mpi_named(c->node->family)->pmi_variable;
+	const char *needed = mg_type_of_pmi_library(c->node);
+
+	if (!needed || !variable || !mg_among(mg_type_family(c->type), "pmi2 pmix") ||
+	    mg_equal(needed, mg_type_family(c->type)))
+		return HEALTHY;
+	return FAULT(TEXT("with %s=%s, %s needs --mpi=%s, but the step has --mpi=%s", variable,
+			  mg_or(c->node->own_pmi_library, ""), mpi(c), needed, c->type),
+		     mg_facts_surely_mpi(c->node),
+		     TEXT("use --mpi=%s, or unset %s", needed, variable));
+}
+
+/* Has the user told this MPI how to find its launcher? */
+static bool steered(const struct mg_case *c)
+{
+	const char *variables = mg_mpi_named(c->node->family)->steering_variables;
+	const struct mg_program *program = mg_launch_program(c->launch);
+
+	for (size_t i = 0; program && i < program->assignments.count; i++)
+		if (mg_among(program->assignments.items[i], variables))
+			return true;
+	return variables && mg_env_names(&c->launch->env, variables).count > 0;
+}
+
+static struct mg_fault launcher_mismatch(const struct mg_case *c)
+{
+	const struct mg_launcher *launcher = c->launch->launcher;
+	const char *version = c->launch->launcher_version;
+
+	if (!launcher || !c->launch->several || !mg_among(launcher->protocol, c->node->rejects) ||
+	    steered(c))
+		return HEALTHY;
+	return FAULT(TEXT("%s, which the mpirun of %s%s%s cannot launch", uses(c), launcher->name,
+			  version ? " " : "", mg_or(version, "")),
+		     mg_facts_surely_mpi(c->node),
+		     TEXT("use the mpirun that came with %s, or srun",
+			  mg_or(c->node->library, "that library")));
+}
+
+const struct mg_rule mg_rules[] = {
+	{ MG_PMIX_MISSING, pmix_missing },
+	{ MG_PMIX_HANDSHAKE, pmix_handshake },
+	{ MG_DAEMON_MISSING, daemon_missing },
+	{ MG_HOST_UNRESOLVED, callback_unresolved },
+	{ MG_PROGRAM_MISSING, program_missing, true },
+	{ MG_LIBRARY_MISSING, library_missing, true },
+	{ MG_COMPONENT_MISSING, component_missing, true },
+	{ MG_PMI_MISMATCH, pmi_mismatch, true },
+	{ MG_PMI_UNAVAILABLE, pmi_unavailable, true },
+	{ MG_PMI_LIBRARY_MISMATCH, pmi_library_mismatch, true },
+	{ MG_LAUNCHER_MISMATCH, launcher_mismatch, true },
+	{ 0 },
+};
+
+static struct mg_fault host_unresolved(const struct mg_case *c)
+{
+	if (c->node->failure != MG_FAILED_NO_ADDRESS)
+		return HEALTHY;
+	return FAULT(TEXT("does not resolve: %s", c->node->failure_text), true,
+		     "correct the name, add it to DNS or /etc/hosts, or " MORE_TIME);
+}
+
+static struct mg_fault host_unreachable(const struct mg_case *c)
+{
+	bool ssh = c->node->failure == MG_FAILED_NO_SSH;
+
+	if (!ssh && c->node->failure != MG_FAILED_NO_CONNECTION)
+		return HEALTHY;
+	return FAULT(TEXT("cannot connect: %s", c->node->failure_text), true,
+		     TEXT("start %s there, or " MORE_TIME, ssh ? "sshd" : "the service"));
+}
+
+/* Our own failure never stops a launch. */
+static struct mg_fault check_incomplete(const struct mg_case *c)
+{
+	if (c->node->failure < MG_FAILED_LATE || c->node->failure >= MG_FAILED_NO_SSH)
+		return HEALTHY;
+	return FAULT(TEXT("not checked: %s", c->node->failure_text), false, NULL);
+}
+
+const struct mg_rule mg_no_report_rules[] = {
+	{ MG_HOST_UNRESOLVED, host_unresolved },
+	{ MG_HOST_UNREACHABLE, host_unreachable },
+	{ MG_CHECK_INCOMPLETE, check_incomplete },
+	{ 0 },
+};

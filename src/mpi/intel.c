@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/mpi.h"
+
+static const struct mg_bootstrap_variable bootstraps[] = {
+	{ "I_MPI_HYDRA_BOOTSTRAP", { "slurm", "ssh", "rsh", "fork" } },
+	{ 0 },
+};
+
+/* Its executable has the same name as MPICH's. Its daemon and its banner tell it apart. */
+static const struct mg_launcher hydra = {
+	.name = "Intel MPI",
+	.protocol = "hydra",
+	.daemons = "hydra_bstrap_proxy pmi_proxy",
+	.banner = "Intel(R) MPI",
+	.before_version = "Version",
+	.options = { mg_hydra_options },
+	.variables = { [MG_OPTION_BOOTSTRAP] = "I_MPI_HYDRA_BOOTSTRAP",
+		       [MG_OPTION_AGENT] = "I_MPI_HYDRA_BOOTSTRAP_EXEC",
+		       [MG_OPTION_AGENT_ARGS] = "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
+		       [MG_OPTION_HOSTFILE] = "I_MPI_HYDRA_HOST_FILE",
+		       [MG_OPTION_ADDRESS] = "I_MPI_HYDRA_IFACE" },
+	.bootstraps = bootstraps,
+	.misreads = "bom slots",
+	.callback_option = "--upstream-host --control-port",
+	.cuts_host_list = true,
+	.exports_all = true,
+};
+
+/* Older releases do not detect Slurm's type, and have to be given its library. */
+static const struct mg_build builds[] = {
+	{ "pmi2 pmix", "none orte prte", .if_text = "SLURM_MPI_TYPE" },
+	{ "pmi2", "orte prte", .pmi_library = "libpmi2.so.0" },
+	{ 0 },
+};
+
+const struct mg_mpi mg_intel_mpi = {
+	.name = "Intel MPI",
+	.signatures = { { "Intel(R) MPI Library ", NULL, "Intel(R) MPI Library %s" } },
+	.yearly = true,
+	.builds = builds,
+	.loading_variables = "I_MPI_PMI*",
+	.pmi_variable = "I_MPI_PMI_LIBRARY",
+	.steering_variables = "I_MPI_PMI* SLURM_MPI_TYPE",
+	.launchers = { &hydra },
+};

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/mpi.h"
+
+const struct mg_option mg_hydra_options[] = {
+	{ "n np", 1, MG_OPTION_RANKS },
+	{ "ppn perhost grr", 1, MG_OPTION_PER_HOST },
+	{ "host hosts hostlist", 1, MG_OPTION_HOSTS },
+	{ "f hostfile machinefile machine", 1, MG_OPTION_HOSTFILE },
+	{ "wdir gwdir", 1, MG_OPTION_FOLDER },
+	{ "iface localhost", 1, MG_OPTION_ADDRESS },
+	{ "genv env", 2, MG_OPTION_ASSIGNS },
+	{ "launcher bootstrap rsh r", 1, MG_OPTION_BOOTSTRAP },
+	{ "launcher-exec bootstrap-exec", 1, MG_OPTION_AGENT },
+	{ "bootstrap-exec-args", 1, MG_OPTION_AGENT_ARGS },
+	{ "path gpath genvlist envlist genvexcl envexcl configfile gtool", 1, MG_OPTION_HIDES },
+	{ "genvnone envnone", 0, MG_OPTION_HIDES },
+	{ "map-by", 1, MG_OPTION_PLACES },
+	{ "nolocal", 0, MG_OPTION_PLACES },
+	{ "bind-to rmk binding membind demux s outfile-pattern errfile-pattern prepend-pattern",
+	  1 },
+	{ "v verbose genvall envall l prepend-rank print-rank-map print-all-exitcodes rr "
+	  "ordered-output disable-x enable-x disable-auto-cleanup" },
+	{ 0 },
+};
+
+/* It reads HYDRA_LAUNCHER first. */
+static const struct mg_bootstrap_variable bootstraps[] = {
+	{ "HYDRA_BOOTSTRAP", { "slurm", "ssh", "rsh", "fork" } },
+	{ "HYDRA_LAUNCHER", { "slurm", "ssh", "rsh", "fork" }, .only_if_set = true },
+	{ 0 },
+};
+
+static const struct mg_launcher hydra = {
+	.name = "MPICH",
+	.protocol = "hydra",
+	.daemons = "hydra_pmi_proxy",
+	.executables = "mpiexec.hydra",
+	.banner = "HYDRA build details",
+	.before_version = "Version:",
+	.options = { mg_hydra_options },
+	.variables = { [MG_OPTION_BOOTSTRAP] = "HYDRA_LAUNCHER HYDRA_BOOTSTRAP",
+		       [MG_OPTION_AGENT] = "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC",
+		       [MG_OPTION_AGENT_ARGS] = "HYDRA_LAUNCHER_EXTRA_ARGS",
+		       [MG_OPTION_HOSTFILE] = "HYDRA_HOST_FILE",
+		       [MG_OPTION_ADDRESS] = "HYDRA_IFACE" },
+	.bootstraps = bootstraps,
+	.misreads = "bom slots ipv6 tab",
+	.callback_option = "--control-port",
+	.cuts_host_list = true,
+	.exports_all = true,
+	.one_slot = true,
+	.outlives_daemons = true,
+};
+
+/* An imported PMI call shows an external client. Otherwise it has its own, for PMI-1 and PMI-2. */
+const struct mg_build mg_mpich_builds[] = {
+	{ "pmi2", "none pmix orte prte", .unless_imports = "PMIx_Init PMI2_Init PMI_Init" },
+	{ "pmix", "none pmi2", .if_loads = "libpmix.so*", .unless_imports = "PMI2_Init PMI_Init" },
+	{ "pmix", .if_loads = "libpmix.so*", .if_imports = "PMIx_Init" },
+	{ "pmi2", .if_imports = "PMI2_Init" },
+	/* Slurm's PMI-1 library talks to srun directly, under any type. */
+	{ "none pmi2 pmix" },
+	{ 0 },
+};
+
+const struct mg_mpi mg_mpich = {
+	.name = "MPICH",
+	.signatures = { { "MPICH Version:", "MPII_Version_string", "--prefix=" } },
+	.builds = mg_mpich_builds,
+	.debian_launcher = "mpirun.mpich",
+	.launchers = { &hydra },
+};

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/mpi.h"
+
+#define BEFORE_5 "1.* 2.* 3.* 4.*"
+
+static const struct mg_option options[] = {
+	{ "n np c", 1, MG_OPTION_RANKS },
+	{ "N npernode npersocket", 1, MG_OPTION_PER_NODE },
+	{ "pernode", 0, MG_OPTION_PER_NODE },
+	{ "host hosts H", 1, MG_OPTION_HOSTS },
+	{ "hostfile machinefile default-hostfile", 1, MG_OPTION_HOSTFILE },
+	{ "wdir wd", 1, MG_OPTION_FOLDER },
+	{ "x", 1, MG_OPTION_ASSIGNS },
+	{ "prefix", 1, MG_OPTION_PREFIX },
+	{ "mca gmca omca gomca prtemca gprtemca pmixmca gpmixmca", 2, MG_OPTION_SETTING },
+	{ "path app tune am preload-files launch-agent", 1, MG_OPTION_HIDES },
+	{ "s preload-binary set-cwd-to-session-dir", 0, MG_OPTION_HIDES },
+	{ "map-by mapby rankfile rf cpus-per-proc cpus-per-rank cpu-set cpu-list", 1,
+	  MG_OPTION_PLACES },
+	{ "nolocal bynode byslot bycore use-hwthread-cpus", 0, MG_OPTION_PLACES },
+	{ "bind-to bindto rank-by rankby display output output-filename stdin timeout", 1 },
+	{ "v verbose oversubscribe nooversubscribe allow-run-as-root report-bindings display-map "
+	  "display-allocation tag-output timestamp-output merge-stderr-to-stdout q quiet noprefix "
+	  "debug-daemons leave-session-attached bind-to-core bind-to-socket" },
+	{ 0 },
+};
+
+static const struct mg_option settings[] = {
+	{ "plm", 1, MG_OPTION_BOOTSTRAP },
+	{ "plm_rsh_agent plm_ssh_agent orte_rsh_agent", 1, MG_OPTION_AGENT },
+	{ "plm_rsh_args plm_ssh_args", 1, MG_OPTION_AGENT_ARGS },
+	{ "orte_default_hostfile prte_default_hostfile", 1, MG_OPTION_HOSTFILE },
+	{ "rmaps* ras* mapby", 1, MG_OPTION_PLACES },
+	{ "mca_base_env_list mca_base_component_path mca_component_path orte_launch_agent "
+	  "prte_launch_agent orte_fork_agent",
+	  1, MG_OPTION_HIDES },
+	{ 0 },
+};
+
+/* It has no fork launcher, but starts every rank itself when it sees no allocation. */
+static const struct mg_bootstrap_variable orte_bootstraps[] = {
+	{ "OMPI_MCA_plm", { "slurm", "rsh", "rsh", "rsh" } },
+	{ "OMPI_MCA_plm_rsh_agent", { NULL, NULL, "rsh" }, .only_if_unset = true },
+	{ "OMPI_MCA_ras", { NULL, NULL, NULL, "^slurm" }, .only_if_unset = true },
+	{ 0 },
+};
+
+static const struct mg_bootstrap_variable prte_bootstraps[] = {
+	{ "PRTE_MCA_plm", { "slurm", "ssh", "ssh", "ssh" } },
+	{ "PRTE_MCA_plm_ssh_agent", { NULL, NULL, "rsh" }, .only_if_unset = true },
+	{ "PRTE_MCA_ras", { NULL, NULL, NULL, "^slurm" }, .only_if_unset = true },
+	{ 0 },
+};
+
+#define PLACING_VARIABLES                                                                          \
+	"OMPI_MCA_rmaps* PRTE_MCA_rmaps* PRTE_MCA_mapby OMPI_MCA_ras* PRTE_MCA_ras* "              \
+	"OMPI_MCA_orte_* PRTE_MCA_prte_default_* PRTE_MCA_prte_max_vm_size"
+
+/* What its two launchers have in common. */
+#define LAUNCHER                                                                                   \
+	.name = "Open MPI", .version_variable = "OMPI_VERSION", .options = { options },            \
+	.settings = settings, .setting_prefixes = "OMPI_MCA_* PRTE_MCA_*",                         \
+	.slots_variables = "PRTE_MCA_prte_set_default_slots OMPI_MCA_orte_set_default_slots",      \
+	.rank_variable = "OMPI_COMM_WORLD_RANK", .ssh_names = "rsh ^slurm",                        \
+	.daemon_everywhere = true, .has_prefix = true, .hides_stderr = true
+
+/* It calls itself "(OpenRTE)" or "(Open MPI)", by the name that it was started under. */
+static const struct mg_launcher orte = {
+	LAUNCHER,
+	.protocol = "orte",
+	.daemons = "orted",
+	.executables = "orterun",
+	.banner = "(Open",
+	.before_version = ") ",
+	.versions = BEFORE_5,
+	.variables = { [MG_OPTION_BOOTSTRAP] = "OMPI_MCA_plm",
+		       [MG_OPTION_AGENT] = "OMPI_MCA_plm_rsh_agent OMPI_MCA_orte_rsh_agent",
+		       [MG_OPTION_AGENT_ARGS] = "OMPI_MCA_plm_rsh_args",
+		       [MG_OPTION_HOSTFILE] = "OMPI_MCA_orte_default_hostfile",
+		       [MG_OPTION_HOSTS] = "OMPI_MCA_orte_default_dash_host",
+		       [MG_OPTION_PLACES] = PLACING_VARIABLES },
+	.bootstraps = orte_bootstraps,
+	.misreads = "bom crlf colon ipv6",
+};
+
+static const struct mg_launcher prte = {
+	LAUNCHER,
+	.protocol = "prte",
+	.daemons = "prted ompi-prted",
+	.executables = "prterun prte ompi-prte",
+	.banner = "(Open MPI)",
+	.before_version = "(Open MPI)",
+	.variables = { [MG_OPTION_BOOTSTRAP] = "PRTE_MCA_plm",
+		       [MG_OPTION_AGENT] = "PRTE_MCA_plm_ssh_agent PRTE_MCA_plm_rsh_agent",
+		       [MG_OPTION_AGENT_ARGS] = "PRTE_MCA_plm_ssh_args PRTE_MCA_plm_rsh_args",
+		       [MG_OPTION_HOSTFILE] = "PRTE_MCA_prte_default_hostfile",
+		       [MG_OPTION_PLACES] = PLACING_VARIABLES },
+	.bootstraps = prte_bootstraps,
+	.misreads = "bom crlf colon",
+};
+
+/* Debian uses the last two folders. Slurm's PMI-1 library talks to srun under any type. */
+static const struct mg_components components = {
+	.folders = "openmpi openmpi3 openmpi/lib/openmpi3",
+	.witness = "mca_ess_*.so",
+	.prefix = "mca_pmix_",
+	.linked_into = "libopen-pal*",
+	.preloaded = "libopen-*",
+	.relocating_variables = "OPAL_PKGLIBDIR OPAL_LIBDIR OPAL_DESTDIR "
+				"OMPI_MCA_mca_base_component_path OMPI_MCA_mca_component_path",
+	.rejects = "hydra",
+	.list = { { "pmix2x pmix3x pmix4x ext2x ext3x ext4x", "pmix" },
+		  { "s2", "pmi2" },
+		  { "cray", "cray_shasta" },
+		  { "s1", "none pmi2" } },
+};
+
+static const struct mg_build builds[] = {
+	{ "pmix", "prte", .components = &components, .if_versions = BEFORE_5 },
+	{ "pmix", "prte", .components = &components, .if_loads = "libopen-rte*" },
+	{ "pmix", "none pmi2 hydra" },
+	{ 0 },
+};
+
+const struct mg_mpi mg_openmpi = {
+	.name = "Open MPI",
+	.signatures = { { "Open MPI v", "ompi_version_string" } },
+	.inner_library = "libopen_mpi.so*",
+	.builds = builds,
+	.loading_variables = "OPAL_* OMPI_MCA_mca_*",
+	.debian_launcher = "mpirun.openmpi",
+	.launchers = { &orte, &prte },
+};

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/pipeline.h"
+
+#include <time.h>
+
+#define JOB_SECONDS INT32_MAX
+
+/* Only a message needs the launcher's version, and only the launcher knows it. */
+static void ask_launcher_version(struct mg_pipeline *pipeline)
+{
+	struct mg_launch *launch = &pipeline->launch;
+
+	launch->launcher_version = mg_env_first(&launch->env, launch->launcher->version_variable);
+	if (!launch->launcher_version)
+		mg_launcher_of_banner(launch->env.pool,
+				      mg_child_ask(MG_WORDS(pipeline->context.parent, "--version"),
+						   &launch->env, pipeline->deadline),
+				      &launch->launcher_version);
+}
+
+static void decide(struct mg_pipeline *pipeline)
+{
+	pipeline->decision = mg_decide(&pipeline->launch, &pipeline->survey, &pipeline->policy);
+	if (!pipeline->parent_is_launcher ||
+	    !mg_findings_have(&pipeline->decision.findings, MG_LAUNCHER_MISMATCH))
+		return;
+	ask_launcher_version(pipeline);
+	pipeline->decision = mg_decide(&pipeline->launch, &pipeline->survey, &pipeline->policy);
+}
+
+/* This host's facts stand for a node that is this host. */
+static struct mg_facts here_as(const struct mg_pipeline *pipeline, const char *name)
+{
+	struct mg_facts facts = pipeline->survey.here;
+
+	facts.node = name;
+	facts.has_plugin = true;
+	facts.failure = MG_NO_FAILURE;
+	if (!mg_starts(pipeline->launch.type, "pmix"))
+		facts.pmix = MG_UNCHECKED;
+	return facts;
+}
+
+static void add_here(struct mg_pipeline *pipeline)
+{
+	struct mg_survey *survey = &pipeline->survey;
+	size_t capacity = survey->count;
+	struct mg_facts *nodes = mg_grow(pipeline->launch.env.pool, survey->nodes, &capacity,
+					 survey->count + 1, sizeof(*nodes));
+
+	if (!nodes || pipeline->decision.hidden)
+		return;
+	nodes[survey->count++] = here_as(pipeline, survey->here.node);
+	survey->nodes = nodes;
+}
+
+void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
+{
+	struct mg_survey asked =
+		collector->collect(collector, mg_request_of(pipeline), pipeline->deadline);
+
+	for (struct mg_facts *node = asked.nodes; node < asked.nodes + asked.count; node++) {
+		if (!node->complete && !node->failure)
+			*node = here_as(pipeline, node->node);
+		node->has_plugin |= collector->collect == mg_collect_here;
+	}
+	pipeline->survey.nodes = asked.nodes;
+	pipeline->survey.count = asked.count;
+	if (pipeline->launch.origin == MG_SRUN_DAEMONS && pipeline->launch.ranks_here)
+		add_here(pipeline);
+	decide(pipeline);
+}
+
+/* The step's nodes are left out: only the controller knows them. */
+static uint64_t step_key(const struct mg_pipeline *pipeline)
+{
+	const struct mg_launch *launch = &pipeline->launch;
+	struct mg_pool *pool = launch->env.pool;
+	struct mg_request request = mg_request_of(pipeline);
+	uint64_t key =
+		mg_request_key(pipeline, &request) ^ mg_files_stamp(pool, &pipeline->survey.here);
+
+	key = mg_hash(mg_hash(key, mg_join(&request.words, "\n")), pipeline->context.parent);
+	key = mg_hash(key, mg_record_write(pool, mg_facts_fields, &pipeline->survey.here, 0));
+	return mg_hash(key, mg_format(pool, "%s %s %s %u %d %d %d %d %d", launch->step.job,
+				      mg_or(launch->step.job_nodes, ""), launch->srun.node_options,
+				      launch->step.nodes, launch->several, launch->maybe_idle,
+				      launch->type_source, pipeline->policy.pmi,
+				      pipeline->policy.check));
+}
+
+/* Counts one more gate against the job, unless it has had all of them. */
+static bool take_gate(const struct mg_pipeline *pipeline)
+{
+	struct mg_pool *pool = pipeline->launch.env.pool;
+	const char *cache = pipeline->context.cache;
+	uint64_t key = mg_hash(0, pipeline->launch.step.job);
+	long gates =
+		mg_number(mg_or(mg_cache_find(pool, cache, &key, 1, time(NULL), JOB_SECONDS), "0"));
+
+	if (gates >= MG_GATES_PER_JOB)
+		return false;
+	/* Without the file, the step's number is the only count that there is. */
+	return mg_cache_store(cache, key, mg_format(pool, "%ld", gates + 1), time(NULL)) ||
+	       pipeline->launch.step.id < 2 * MG_GATES_PER_JOB;
+}
+
+static const char *step_nodes(const struct mg_pipeline *pipeline)
+{
+	const struct mg_step *step = &pipeline->launch.step;
+	struct mg_pool *pool = pipeline->launch.env.pool;
+	const char *range = step->job_nodes;
+
+	if (mg_hostlist_expand(pool, range).count != step->nodes)
+		range = pipeline->context.step_nodes(pool, step);
+	return mg_hostlist_expand(pool, range).count == step->nodes ? range : NULL;
+}
+
+static void ask_step(struct mg_pipeline *pipeline)
+{
+	struct mg_collector collector = mg_collector_of(pipeline);
+	bool own_host;
+
+	pipeline->nodes = step_nodes(pipeline);
+	own_host = mg_equal(pipeline->nodes, mg_node_name(&pipeline->launch.env));
+	if (!pipeline->nodes) {
+		pipeline->survey.here.failure = MG_FAILED_ERROR;
+		pipeline->survey.here.failure_text = "the controller did not give the step's nodes";
+		decide(pipeline);
+	} else if (own_host && pipeline->launch.origin == MG_SRUN_TASKS) {
+		add_here(pipeline);
+		decide(pipeline);
+	} else if (own_host) {
+		mg_gate(pipeline, &collector);
+	} else if (take_gate(pipeline)) {
+		collector.collect = mg_collect_step;
+		collector.env = pipeline->launch.env;
+		collector.nodes = pipeline->nodes;
+		mg_gate(pipeline, &collector);
+	} else {
+		pipeline->decision.skip = MG_SKIP_GATE_LIMIT;
+	}
+}
+
+void mg_gate_step(struct mg_pipeline *pipeline)
+{
+	struct mg_pool *pool = pipeline->launch.env.pool;
+	const char *cache = pipeline->context.cache;
+	uint64_t key = step_key(pipeline);
+	const char *before = mg_cache_find(pool, cache, &key, 1, time(NULL), MG_CACHE_SECONDS);
+
+	if (before) {
+		pipeline->decision.skip =
+			mg_equal(before, "passed") ? MG_SKIP_PASSED : MG_SKIP_WARNED;
+		return;
+	}
+	ask_step(pipeline);
+	if (pipeline->decision.remember && !pipeline->decision.skip &&
+	    !*pipeline->context.cancelled)
+		mg_cache_store(cache, key,
+			       pipeline->decision.remember == MG_SKIP_PASSED ? "passed" : "warned",
+			       time(NULL));
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/pipeline.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+/* Wrappers need no more than this, and a command line has a limit. */
+#define MOST_WORDS 256
+#define MOST_BYTES 16384
+
+/* Once this host has resolved the program, the rest of its arguments stay here. */
+static void add_words(struct mg_list *list, const char *const *words, const struct mg_facts *here)
+{
+	size_t count = here->words_read > 0 ? (size_t)here->words_read : MOST_WORDS;
+	size_t bytes = 0;
+
+	for (; *words && list->count < count && (bytes += strlen(*words)) < MOST_BYTES; words++)
+		mg_list_add(list, *words);
+}
+
+/* Over ssh, Hydra gives ranks all of its environment, and Open MPI only what -x names. */
+static void add_assignments(struct mg_list *list, const struct mg_launch *launch,
+			    const struct mg_list *given)
+{
+	struct mg_pool *pool = list->pool;
+	const char *loading = mg_loading_variables(pool);
+	struct mg_list names = mg_env_names(&launch->env, loading);
+
+	for (size_t i = 0; launch->origin == MG_COMMAND_RUN && i < names.count; i++)
+		if (launch->launcher->exports_all || mg_list_has(given, names.items[i]))
+			mg_list_add(list, mg_format(pool, "%s=%s", names.items[i],
+						    mg_env_get(&launch->env, names.items[i])));
+	for (size_t i = 0; i < given->count; i++)
+		if (mg_after(given->items[i], "=") &&
+		    mg_among(mg_before(pool, given->items[i], "="), loading))
+			mg_list_add(list, given->items[i]);
+}
+
+struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
+{
+	const struct mg_launch *launch = &pipeline->launch;
+	const struct mg_program *program = mg_launch_program(launch);
+	struct mg_request request = mg_request_new(launch->env.pool);
+
+	request.type = launch->type;
+	request.choosing = mg_may_choose_type(launch, &pipeline->policy);
+	request.planning = !launch->step.job;
+	request.plugin_dir = pipeline->context.plugin_dir;
+	request.library_path = pipeline->context.library_path;
+	request.library = pipeline->policy.library;
+	request.timeout = mg_format(launch->env.pool, "%.3f", pipeline->policy.timeout);
+	request.deep = pipeline->policy.deep;
+	request.prefix = launch->origin == MG_COMMAND_RUN ? launch->mpirun.prefix : NULL;
+	request.daemons = launch->daemons;
+	request.callback = launch->callback;
+	if (program && !pipeline->decision.hidden) {
+		request.folder = program->folder;
+		add_words(&request.words, program->words, &pipeline->survey.here);
+		add_assignments(&request.assignments, launch, &program->assignments);
+	}
+	return request;
+}
+
+struct mg_collector mg_collector_of(const struct mg_pipeline *pipeline)
+{
+	const struct mg_launch *launch = &pipeline->launch;
+
+	return (struct mg_collector){ .collect = mg_collect_here,
+				      .helper = pipeline->context.helper,
+				      .env = mg_srun_exported(&launch->env, launch->srun.export),
+				      .cancelled = pipeline->context.cancelled,
+				      .srun = pipeline->context.srun,
+				      .job = launch->step.job,
+				      .export = launch->srun.export,
+				      .chdir = launch->srun.chdir };
+}
+
+uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_request *request)
+{
+	const struct mg_launch *launch = &pipeline->launch;
+	struct mg_pool *pool = launch->env.pool;
+	struct mg_list names = mg_env_names(&launch->env, mg_loading_variables(pool));
+	struct mg_request without_words = *request;
+	struct mg_list words;
+	uint64_t key;
+
+	without_words.words = (struct mg_list){ .pool = pool };
+	words = mg_request_write(&without_words);
+	key = mg_hash(mg_hash(0, mg_join(&words, " ")), mg_current_folder(pool));
+	key = mg_hash(mg_hash(key, launch->srun.export), mg_env_get(&launch->env, "SLURM_JOB_ID"));
+	for (size_t i = 0; i < names.count; i++)
+		key = mg_hash(mg_hash(key, names.items[i]),
+			      mg_env_get(&launch->env, names.items[i]));
+	return key;
+}
+
+/* keys[i] stands for the request with its first i + 1 words, so that later ones may differ. */
+static size_t prefix_keys(const struct mg_pipeline *pipeline, const struct mg_request *request,
+			  uint64_t *keys)
+{
+	const struct mg_env *env = &pipeline->launch.env;
+	const char *const *words = mg_list_array(&request->words);
+	uint64_t key = mg_request_key(pipeline, request);
+
+	if (*words)
+		key = mg_hash(key, mg_find_program(env->pool, *words, mg_env_get(env, "PATH")));
+	for (size_t i = 0; i <= request->words.count; i++)
+		keys[i] = key = mg_hash(key + !words[i], words[i]);
+	return request->words.count + 1;
+}
+
+static const char *stamp_line(struct mg_pool *pool, const struct mg_facts *facts)
+{
+	return mg_format(pool, "%" PRIx64 "\n", mg_files_stamp(pool, facts));
+}
+
+/* The user may mend a fault at any moment, so only healthy facts are kept. */
+static bool worth_keeping(const struct mg_facts *facts)
+{
+	return facts->complete && facts->kind != MG_PROGRAM_ABSENT && !facts->missing &&
+	       !facts->incomplete && facts->pmix != MG_BAD && facts->pmix != MG_UNSURE;
+}
+
+static struct mg_facts look_here(const struct mg_pipeline *pipeline, struct mg_request request)
+{
+	struct mg_collector here = mg_collector_of(pipeline);
+	struct mg_survey survey = here.collect(&here, request, pipeline->deadline);
+
+	return survey.count > 0 ? *survey.nodes : (struct mg_facts){ 0 };
+}
+
+/* A repeated launch searches for no library, and does not wait for a slow file system again. */
+static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct mg_request request)
+{
+	struct mg_pool *pool = pipeline->launch.env.pool;
+	const char *cache = pipeline->context.cache;
+	uint64_t keys[MOST_WORDS + 1];
+	size_t count = prefix_keys(pipeline, &request, keys);
+	const char *text = mg_cache_find(pool, cache, keys, count, time(NULL), MG_CACHE_SECONDS);
+	struct mg_facts facts = { 0 };
+
+	if (mg_equal(text, "late"))
+		return (struct mg_facts){ .failure = MG_FAILED_BEFORE };
+	mg_reports_read(pool, mg_or(text, ""), &facts, 1);
+	if (facts.complete && mg_starts(text, stamp_line(pool, &facts)))
+		return facts;
+	facts = look_here(pipeline, request);
+	if (facts.failure == MG_FAILED_LATE && !*pipeline->context.cancelled)
+		mg_cache_store(cache, keys[0], "late", time(NULL));
+	else if (worth_keeping(&facts) && (size_t)facts.words_read <= count)
+		mg_cache_store(cache,
+			       keys[(facts.words_read > 0 ? (size_t)facts.words_read : count) - 1],
+			       mg_format(pool, "%s%s", stamp_line(pool, &facts),
+					 mg_record_write(pool, mg_facts_fields, &facts, 0)),
+			       time(NULL));
+	return facts;
+}
+
+void mg_plan(struct mg_pipeline *pipeline)
+{
+	struct mg_launch *launch = &pipeline->launch;
+
+	if (!mg_skip_here(launch, &pipeline->policy)) {
+		struct mg_request request = mg_request_of(pipeline);
+
+		/* The daemons, and so their type, are the other nodes' business. */
+		request.daemons = (struct mg_list){ 0 };
+		request.callback = NULL;
+		request.type = launch->launcher ? NULL : request.type;
+		pipeline->survey.here = pipeline->context.cache ? look_here_once(pipeline, request)
+								: look_here(pipeline, request);
+	}
+	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/pipeline.h"
+
+static void recognise_daemons(struct mg_pipeline *pipeline)
+{
+	struct mg_launch *launch = &pipeline->launch;
+	const struct mg_launcher *parent = mg_launcher_of_executable(pipeline->context.parent);
+
+	if (launch->srun.command)
+		launch->launcher = mg_launcher_of_daemon(launch->srun.command[0]);
+	/* Open MPI's mpirun is also the parent of its local ranks, and a rank may be an srun. */
+	if (!launch->launcher && parent && !mg_env_first(&launch->env, parent->rank_variable))
+		launch->launcher = parent;
+	if (!launch->launcher)
+		return;
+	launch->origin = MG_SRUN_DAEMONS;
+	launch->has_external_launcher = pipeline->context.has_external_launcher;
+	pipeline->parent_is_launcher =
+		parent && mg_equal(parent->protocol, launch->launcher->protocol);
+}
+
+static void read_type(struct mg_launch *launch, const char *site_default)
+{
+	const char *variable = mg_env_first(&launch->env, "SLURM_MPI_TYPE");
+
+	if (launch->type)
+		return;
+	launch->type = mg_or(variable, mg_or(site_default, "none"));
+	if (variable && !mg_is_inherited(&launch->env, "SLURM_MPI_TYPE"))
+		launch->type_source = MG_TYPE_VARIABLE;
+}
+
+void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
+		  const struct mg_env *env)
+{
+	struct mg_launch *launch = &pipeline->launch;
+
+	mg_settings_read_variables(settings, env);
+	*launch = mg_read_srun(pipeline->context.argv, env, settings);
+	pipeline->policy = mg_settings_policy(settings);
+	pipeline->deadline = mg_now() + pipeline->policy.timeout;
+	read_type(launch, pipeline->context.default_type);
+	recognise_daemons(pipeline);
+	if (!launch->launcher) {
+		mg_plan(pipeline);
+		if (!mg_equal(pipeline->decision.type, launch->type))
+			launch->type_source = MG_TYPE_CHOSEN;
+		launch->type = pipeline->decision.type;
+		return;
+	}
+	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
+	if (pipeline->policy.active)
+		launch->srun.export =
+			mg_read_srun(pipeline->context.argv, &pipeline->decision.edits, settings)
+				.srun.export;
+}
+
+/* The programs are on the command line of srun's parent. */
+static void read_launcher(struct mg_pipeline *pipeline)
+{
+	struct mg_launch *launch = &pipeline->launch;
+	const struct mg_launcher *launcher = launch->launcher;
+	const char *const *argv = pipeline->context.parent_argv;
+	/* A launcher removes variables from its srun's environment, so this is its own. */
+	struct mg_env env = mg_env_from(launch->env.pool, pipeline->context.parent_env);
+	struct mg_list job_nodes = mg_hostlist_expand(env.pool, launch->step.job_nodes);
+	size_t nodes;
+
+	launch->skip = launch->skip ? launch->skip : launch->hidden;
+	mg_read_daemons(launch, launch->step.command);
+	if (!pipeline->parent_is_launcher) {
+		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
+		return;
+	}
+	mg_read_mpirun(launch,
+		       launcher->cuts_host_list ? mg_rejoin_hosts(launcher, argv, &job_nodes)
+						: argv,
+		       &env);
+	launch->maybe_idle = launcher->daemon_everywhere && !mg_fills_job(&launch->mpirun, &env);
+	launch->ranks_here =
+		launcher->daemon_everywhere && mg_list_has(&job_nodes, mg_node_name(&env));
+	nodes = launch->step.nodes + launch->ranks_here;
+	launch->several = launch->mpirun.ranks > 1 || (launch->mpirun.ranks == 0 && nodes > 1);
+	/* The ranks might all go to a node of the job that is neither in the step nor ours. */
+	if (launch->maybe_idle && nodes != job_nodes.count)
+		launch->hidden = MG_SKIP_UNKNOWN_PLACES;
+}
+
+/* Did the early reading of the command line agree with Slurm's? test_exec gives a full path. */
+static bool read_right(const char *const *early, const char *const *late)
+{
+	if (!early || !late || !mg_equal(mg_basename(*early), mg_basename(*late)))
+		return false;
+	for (size_t i = 1; early[i] || late[i]; i++)
+		if (!mg_equal(early[i], late[i]))
+			return false;
+	return true;
+}
+
+void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
+{
+	struct mg_launch *launch = &pipeline->launch;
+
+	launch->step = *step;
+	pipeline->deadline = mg_now() + pipeline->policy.timeout;
+	if (!launch->skip && mg_env_get(&launch->env, "SLURM_HET_SIZE"))
+		launch->skip = MG_SKIP_SPECIAL_STEP;
+	if (!launch->skip && !read_right(launch->srun.command, step->command))
+		launch->skip = MG_SKIP_MISREAD;
+	if (launch->launcher) {
+		read_launcher(pipeline);
+		pipeline->decision.hidden = launch->hidden;
+		mg_plan(pipeline);
+	} else {
+		const char *const *program = step->command;
+
+		for (int i = 0; i < pipeline->survey.here.position && program[1]; i++)
+			program++;
+		launch->several = step->tasks > 1;
+		if (mg_starts_whole_job(launch->env.pool, program))
+			launch->nested = mg_basename(*program);
+		pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
+	}
+	if (!pipeline->decision.skip)
+		mg_gate_step(pipeline);
+}

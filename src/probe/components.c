@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/probe.h"
+
+struct search {
+	const struct mg_components *components;
+	const struct mg_env *env;
+	const char *folder;
+	struct mg_list built_in;
+	const char *broken;
+	const char *lacks;
+};
+
+static const char *find_folder(struct mg_pool *pool, const struct mg_components *components,
+			       const char *library)
+{
+	struct mg_list names = mg_split(pool, components->folders, " ");
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *folder = mg_path_in(pool, mg_dirname(pool, library), names.items[i]);
+
+		if (mg_glob(pool, folder, components->witness).count > 0)
+			return folder;
+	}
+	return NULL;
+}
+
+/* Is the component there, and loadable? If it holds or links a PMIx client, notes that. */
+static bool usable(struct search *search, struct mg_facts *facts, const char *name, bool is_pmix)
+{
+	struct mg_pool *pool = search->env->pool;
+	const char *full_name = mg_format(pool, "%s%s", search->components->prefix, name);
+	const char *path = mg_path_in(pool, search->folder, mg_format(pool, "%s.so", full_name));
+	struct mg_loaded loaded;
+
+	if (mg_list_has(&search->built_in, mg_format(pool, "%s_component", full_name)))
+		return true;
+	if (!search->folder || !mg_exists(path))
+		return false;
+	loaded = mg_loader_list(path, search->env);
+	for (size_t i = 0; i < loaded.lacks.count; i++) {
+		if (mg_among(loaded.lacks.items[i], search->components->preloaded))
+			continue;
+		search->broken =
+			mg_format(pool, "%s cannot load %s", path, loaded.missing.items[i]);
+		search->lacks = loaded.lacks.items[i];
+		return false;
+	}
+	if (is_pmix)
+		mg_inspect_pmix_client(facts, mg_or(mg_loaded_find(&loaded, "libpmix.so*"), path),
+				       search->env);
+	return true;
+}
+
+static const char *working_types(struct search *search, struct mg_facts *facts)
+{
+	struct mg_list types = { .pool = search->env->pool };
+
+	for (const struct mg_component *row = search->components->list; row->names; row++) {
+		struct mg_list names = mg_split(types.pool, row->names, " ");
+
+		for (size_t n = 0; n < names.count; n++) {
+			if (usable(search, facts, names.items[n], mg_equal(row->speaks, "pmix"))) {
+				mg_list_add(&types, row->speaks);
+				break;
+			}
+		}
+	}
+	return mg_join(&types, " ");
+}
+
+void mg_inspect_components(struct mg_facts *facts, const struct mg_components *components,
+			   const struct mg_loaded *loaded, const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	struct mg_elf *core = mg_elf_open(pool, mg_loaded_find(loaded, components->linked_into));
+	struct search search = { components, env, find_folder(pool, components, facts->library),
+				 mg_elf_exports(core, mg_format(pool, "%s*", components->prefix)) };
+	const char *types = working_types(&search, facts);
+
+	mg_elf_close(core);
+	facts->speaks = mg_or(types, facts->speaks);
+	if (!search.folder || mg_env_names(env, components->relocating_variables).count > 0)
+		return;
+	facts->rejects =
+		mg_format(pool, "%s%s%s %s %s", mg_among("none", types) ? "" : "none",
+			  mg_among("pmi2", types) ? "" : " pmi2",
+			  mg_among("pmix", types) || mg_among("none", types) ? "" : " pmix",
+			  components->rejects, facts->rejects);
+	if (*types)
+		return;
+	facts->component_lacks = search.lacks;
+	facts->incomplete =
+		mg_or(search.broken, mg_format(pool, "%s has no PMIx component", search.folder));
+}

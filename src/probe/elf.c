@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/probe.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct mg_elf {
+	struct mg_pool *pool;
+	Elf *file;
+	int fd;
+};
+
+struct section {
+	GElf_Shdr header;
+	Elf_Data *data; /* NULL if there is no such section */
+};
+
+struct mg_elf *mg_elf_open(struct mg_pool *pool, const char *path)
+{
+	struct mg_elf *elf = mg_alloc(pool, 1, sizeof(*elf));
+	struct stat status;
+
+	if (!elf || !path || elf_version(EV_CURRENT) == EV_NONE)
+		return NULL;
+	elf->pool = pool;
+	elf->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (elf->fd < 0)
+		return NULL;
+	if (fstat(elf->fd, &status) == 0 && S_ISREG(status.st_mode))
+		elf->file = elf_begin(elf->fd, ELF_C_READ_MMAP, NULL);
+	if (elf->file && elf_kind(elf->file) == ELF_K_ELF)
+		return elf;
+	mg_elf_close(elf);
+	return NULL;
+}
+
+void mg_elf_close(struct mg_elf *elf)
+{
+	if (!elf)
+		return;
+	elf_end(elf->file);
+	close(elf->fd);
+}
+
+static struct section find_section(const struct mg_elf *elf, const char *name)
+{
+	struct section found = { 0 };
+	size_t names;
+
+	if (!elf || elf_getshdrstrndx(elf->file, &names) != 0)
+		return found;
+	for (Elf_Scn *scn = elf_nextscn(elf->file, NULL); scn; scn = elf_nextscn(elf->file, scn)) {
+		if (gelf_getshdr(scn, &found.header) &&
+		    mg_equal(elf_strptr(elf->file, names, found.header.sh_name), name)) {
+			Elf_Data *data = elf_getdata(scn, NULL);
+
+			found.data = data && data->d_buf ? data : NULL;
+			break;
+		}
+	}
+	return found;
+}
+
+const char *mg_elf_interpreter(const struct mg_elf *elf)
+{
+	struct section interp = find_section(elf, ".interp");
+
+	return interp.data ? mg_strndup(elf->pool, interp.data->d_buf, interp.data->d_size) : NULL;
+}
+
+static struct mg_list dynamic_strings(const struct mg_elf *elf, GElf_Sxword tag)
+{
+	struct section dynamic = find_section(elf, ".dynamic");
+	struct mg_list strings = { .pool = elf ? elf->pool : NULL };
+	GElf_Dyn entry;
+
+	for (int i = 0; elf && dynamic.data && gelf_getdyn(dynamic.data, i, &entry); i++) {
+		const char *text =
+			entry.d_tag == tag
+				? elf_strptr(elf->file, dynamic.header.sh_link, entry.d_un.d_val)
+				: NULL;
+
+		if (text)
+			mg_list_add(&strings, mg_strdup(elf->pool, text));
+	}
+	return strings;
+}
+
+struct mg_list mg_elf_needed(const struct mg_elf *elf)
+{
+	return dynamic_strings(elf, DT_NEEDED);
+}
+
+bool mg_elf_audited(const struct mg_elf *elf)
+{
+	return dynamic_strings(elf, DT_AUDIT).count + dynamic_strings(elf, DT_DEPAUDIT).count > 0;
+}
+
+/* `first` receives the first match. */
+static struct mg_list symbols(const struct mg_elf *elf, const char *patterns, bool defined,
+			      GElf_Sym *first)
+{
+	struct section table = find_section(elf, ".dynsym");
+	struct mg_list names = { .pool = elf ? elf->pool : NULL };
+	GElf_Sym symbol;
+
+	for (int i = 0; elf && table.data && gelf_getsym(table.data, i, &symbol); i++) {
+		const char *name;
+
+		if ((symbol.st_shndx != SHN_UNDEF) != defined)
+			continue;
+		name = elf_strptr(elf->file, table.header.sh_link, symbol.st_name);
+		if (!mg_among(name, patterns))
+			continue;
+		if (first && names.count == 0)
+			*first = symbol;
+		mg_list_add(&names, mg_strdup(elf->pool, name));
+	}
+	return names;
+}
+
+struct mg_list mg_elf_imports(const struct mg_elf *elf, const char *patterns)
+{
+	return symbols(elf, patterns, false, NULL);
+}
+
+struct mg_list mg_elf_exports(const struct mg_elf *elf, const char *patterns)
+{
+	return symbols(elf, patterns, true, NULL);
+}
+
+/* The read-only bytes from an exported symbol to the end of their section. */
+static struct mg_constants symbol_bytes(const struct mg_elf *elf, const char *name)
+{
+	struct section rodata = find_section(elf, ".rodata");
+	GElf_Sym symbol = { 0 };
+	const char *start;
+
+	if (!rodata.data || symbols(elf, name, true, &symbol).count == 0 ||
+	    symbol.st_value - rodata.header.sh_addr >= rodata.data->d_size)
+		return (struct mg_constants){ 0 };
+	start = rodata.data->d_buf;
+	return (struct mg_constants){ start + (symbol.st_value - rodata.header.sh_addr),
+				      start + rodata.data->d_size };
+}
+
+const char *mg_elf_symbol_text(const struct mg_elf *elf, const char *name)
+{
+	struct mg_constants bytes = symbol_bytes(elf, name);
+
+	return bytes.start ? mg_strndup(elf->pool, bytes.start, (size_t)(bytes.end - bytes.start))
+			   : NULL;
+}
+
+uint32_t mg_elf_symbol_number(const struct mg_elf *elf, const char *name)
+{
+	struct mg_constants bytes = symbol_bytes(elf, name);
+	uint32_t number = 0;
+
+	if (bytes.start && (size_t)(bytes.end - bytes.start) >= sizeof(number))
+		memcpy(&number, bytes.start, sizeof(number));
+	return number;
+}
+
+struct mg_constants mg_elf_constants(const struct mg_elf *elf)
+{
+	struct section rodata = find_section(elf, ".rodata");
+	const char *last = rodata.data ? memrchr(rodata.data->d_buf, 0, rodata.data->d_size) : NULL;
+
+	if (!last)
+		return (struct mg_constants){ 0 };
+	return (struct mg_constants){ rodata.data->d_buf, last + 1 };
+}
+
+const char *mg_constants_find(struct mg_constants constants, const char *text)
+{
+	if (!constants.start)
+		return NULL;
+	return memmem(constants.start, (size_t)(constants.end - constants.start), text,
+		      strlen(text));
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Tells MPI libraries apart by reading them. Loading one to call MPI_Get_library_version would run
+ * the constructors of its network libraries, which can take as long as the launch itself.
+ */
+#include "mpiguard/probe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define NEARBY 16384
+
+/* Like 4.1, 5.0.2 or 4.2.0rc1, and nothing more. */
+static bool is_version(const char *text)
+{
+	size_t major = text ? strspn(text, DIGITS) : 0;
+
+	return major > 0 && text[0] != '0' && text[major] == '.' &&
+	       strspn(text + major + 1, DIGITS) > 0 && !text[strspn(text, DIGITS ".abrcp")];
+}
+
+static const char *nearest_version(struct mg_constants constants, const char *anchor)
+{
+	const char *best = NULL;
+
+	for (const char *at = anchor - constants.start > NEARBY ? anchor - NEARBY : constants.start;
+	     at < constants.end && at - anchor < NEARBY; at += strlen(at) + 1)
+		if ((at == constants.start || !at[-1]) && is_version(at) &&
+		    (!best || labs(at - anchor) < labs(best - anchor)))
+			best = at;
+	return best;
+}
+
+static const char *version_of(struct mg_pool *pool, const struct mg_elf *elf,
+			      const struct mg_signature *signature)
+{
+	struct mg_constants constants = mg_elf_constants(elf);
+	const char *found = mg_elf_symbol_text(elf, signature->version_symbol);
+	const char *anchor;
+
+	if (is_version(found))
+		return found;
+	for (struct mg_constants rest = constants;
+	     (found = mg_constants_find(rest, signature->text)); rest.start = found) {
+		found += strlen(signature->text);
+		found += strspn(found, " \t:");
+		if (strspn(found, DIGITS) > 0)
+			return mg_before(pool, found, " ,\n");
+	}
+	anchor = signature->version_near ? mg_constants_find(constants, signature->version_near)
+					 : NULL;
+	found = anchor ? nearest_version(constants, anchor) : NULL;
+	return found ? mg_strdup(pool, found) : NULL;
+}
+
+static bool applies(const struct mg_build *build, const struct mg_facts *facts,
+		    const struct mg_elf *elf, const struct mg_loaded *loaded)
+{
+	return (!build->if_versions || mg_among(facts->version, build->if_versions)) &&
+	       (!build->if_text || mg_constants_find(mg_elf_constants(elf), build->if_text)) &&
+	       (!build->if_loads || mg_loaded_find(loaded, build->if_loads)) &&
+	       (!build->if_imports || mg_elf_imports(elf, build->if_imports).count > 0) &&
+	       (!build->unless_imports || mg_elf_imports(elf, build->unless_imports).count == 0);
+}
+
+/* PMIx 3 installs a libpmi and a libpmi2 of its own. */
+static void inspect_own_pmi_library(struct mg_facts *facts, struct mg_pool *pool, const char *path)
+{
+	struct mg_elf *pmi = mg_elf_open(pool, path);
+
+	facts->own_pmi_library = path;
+	facts->pmi_shim =
+		mg_elf_imports(pmi, "PMIx_Init").count + mg_elf_exports(pmi, "PMIx_Init").count > 0;
+	mg_elf_close(pmi);
+}
+
+static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
+		     const struct mg_signature *signature, const struct mg_elf *elf,
+		     const struct mg_loaded *loaded, const struct mg_env *env)
+{
+	struct mg_elf *inner = mg_elf_open(env->pool, mg_loaded_find(loaded, mpi->inner_library));
+	const char *libpmix = mg_loaded_find(loaded, "libpmix.so*");
+	const struct mg_build *build = mpi->builds;
+
+	facts->family = mpi->name;
+	facts->version = mg_or(version_of(env->pool, elf, signature),
+			       mg_elf_symbol_text(inner, signature->version_symbol));
+	mg_elf_close(inner);
+	while (build->speaks && !applies(build, facts, elf, loaded))
+		build++;
+	facts->speaks = build->speaks;
+	facts->rejects = build->rejects;
+	facts->pmi_library = build->pmi_library;
+	inspect_own_pmi_library(facts, env->pool, mg_env_first(env, mpi->pmi_variable));
+	if (build->components)
+		mg_inspect_components(facts, build->components, loaded, env);
+	else if (libpmix && mg_equal(build->speaks, "pmix"))
+		mg_inspect_pmix_client(facts, libpmix, env);
+}
+
+static const struct mg_signature *signature_in(const struct mg_mpi *mpi, const struct mg_elf *elf)
+{
+	for (size_t i = 0; i < MG_COUNT(mpi->signatures) && mpi->signatures[i].text; i++)
+		if (mg_constants_find(mg_elf_constants(elf), mpi->signatures[i].text))
+			return &mpi->signatures[i];
+	return NULL;
+}
+
+bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct mg_loaded *loaded,
+			const struct mg_env *env)
+{
+	struct mg_elf *elf = mg_elf_open(env->pool, path);
+	bool is_mpi = mg_elf_exports(elf, "PMPI_Init").count > 0;
+	const struct mg_signature *signature = NULL;
+
+	for (const struct mg_mpi *const *mpi = mg_mpis; is_mpi && *mpi && !signature; mpi++) {
+		if (!(signature = signature_in(*mpi, elf)))
+			continue;
+		facts->library = mg_or(mg_realpath(env->pool, path), path);
+		describe(facts, *mpi, signature, elf, loaded, env);
+	}
+	mg_elf_close(elf);
+	return signature != NULL;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The search rules are the loader's, so it is asked, in the mode that ldd uses. It is always the
+ * helper's own loader: the one that a program names could be any code at all.
+ */
+#include "mpiguard/probe.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+/* Whoever started the helper keeps the deadline. This bounds a helper that nobody waits for. */
+#define LONGEST_WAIT 86400
+
+/* Others, such as LD_AUDIT and LD_WARN, would make the loader run code or print more. */
+#define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD LD_HWCAP_MASK GLIBC_TUNABLES"
+
+/* The first object is the helper itself. */
+static int note_loader(struct dl_phdr_info *helper, size_t size, void *path)
+{
+	(void)size;
+	for (size_t i = 0; i < helper->dlpi_phnum; i++)
+		if (helper->dlpi_phdr[i].p_type == PT_INTERP)
+			*(uintptr_t *)path = helper->dlpi_addr + helper->dlpi_phdr[i].p_vaddr;
+	return 1;
+}
+
+static const char *system_loader(void)
+{
+	uintptr_t path = 0;
+
+	dl_iterate_phdr(note_loader, &path);
+	return (const char *)path;
+}
+
+bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_elf *elf)
+{
+	const char *interpreter = mg_elf_interpreter(elf);
+	const char *loader = system_loader();
+	struct stat status;
+
+	return interpreter && loader && !mg_elf_audited(elf) && stat(path, &status) == 0 &&
+	       !(status.st_mode & (S_ISUID | S_ISGID)) &&
+	       mg_equal(mg_realpath(pool, interpreter), mg_realpath(pool, loader));
+}
+
+void mg_loaded_add_missing(struct mg_loaded *loaded, const char *file, const char *text)
+{
+	if (mg_list_has(&loaded->missing, mg_or(text, file)))
+		return;
+	mg_list_add(&loaded->missing, mg_or(text, file));
+	mg_list_add(&loaded->lacks,
+		    mg_or(mg_before(loaded->lacks.pool, mg_basename(file), ". ,"), "?"));
+}
+
+static void parse_listing(struct mg_loaded *loaded, const char *line)
+{
+	struct mg_pool *pool = loaded->paths.pool;
+	const char *target = mg_or(mg_after(line, " => "), line);
+	const char *address = strrchr(target, '(');
+
+	loaded->listed |= !mg_equal(line, "statically linked");
+	if (mg_equal(target, "not found"))
+		mg_loaded_add_missing(loaded, mg_before(pool, line, " "), NULL);
+	else if (address && address > target && strchr(target, '/'))
+		mg_list_add(&loaded->paths,
+			    mg_strndup(pool, target, (size_t)(address - target) - 1));
+}
+
+static void parse_error(struct mg_loaded *loaded, const char *line)
+{
+	struct mg_pool *pool = loaded->paths.pool;
+	const char *fatal = mg_after(line, ": error while loading shared libraries: ");
+	const char *version = mg_after(line, ": version `");
+	const char *preload = mg_after(line, "' from LD_PRELOAD cannot be preloaded (");
+	const char *file;
+
+	if (fatal) {
+		loaded->listed = true;
+		file = mg_before(pool, fatal, ":");
+		mg_loaded_add_missing(
+			loaded, file,
+			mg_format(pool, "%s (%s)", file, mg_or(mg_after(fatal, ": "), "unusable")));
+	} else if (preload) {
+		loaded->preload_error =
+			mg_starts(preload, "cannot open") ? NULL : mg_before(pool, preload, ")");
+	} else if (version) {
+		file = mg_before(pool, mg_after(line, ": "), ":");
+		mg_loaded_add_missing(
+			loaded, file,
+			mg_format(pool, "version %s of %s", mg_before(pool, version, "'"), file));
+	}
+}
+
+struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output)
+{
+	struct mg_loaded loaded = { .paths.pool = pool, .missing.pool = pool, .lacks.pool = pool };
+	struct mg_list lines = mg_split(pool, output, "\n");
+
+	for (size_t i = 0; i < lines.count; i++) {
+		if (lines.items[i][0] == '\t')
+			parse_listing(&loaded, lines.items[i] + 1);
+		else
+			parse_error(&loaded, lines.items[i]);
+	}
+	return loaded;
+}
+
+struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	struct mg_list names = mg_env_names(env, SEARCH_VARIABLES);
+	struct mg_env search = mg_env_from(pool, MG_WORDS("LD_TRACE_LOADED_OBJECTS=1"));
+	struct mg_child loader = { .argv = MG_WORDS(system_loader(), path) };
+
+	for (size_t i = 0; i < names.count; i++)
+		mg_env_set(&search, names.items[i], mg_env_get(env, names.items[i]), NULL);
+	loader.envp = mg_env_array(&search);
+	mg_child_run(pool, &loader, mg_now() + LONGEST_WAIT);
+	return mg_loader_parse(pool,
+			       WIFEXITED(loader.status) ? mg_buffer_text(&loader.output) : "");
+}
+
+const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)
+{
+	for (size_t i = 0; i < loaded->paths.count; i++)
+		if (mg_among(mg_basename(loaded->paths.items[i]), patterns))
+			return loaded->paths.items[i];
+	return NULL;
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/probe.h"
+
+#define MPI_LIBRARIES "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*"
+#define INIT_CALLS                                                                                 \
+	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* "        \
+	"mpi_init_f08* MPI_INIT MPI_INIT_THREAD"
+#define C_LIBRARY "libc.so.* libm.so.* libdl.so.* libpthread.so.* librt.so.* ld-linux*"
+
+static void note_missing(struct mg_facts *facts, const struct mg_loaded *loaded)
+{
+	facts->missing = mg_or(mg_join(&loaded->missing, ","), NULL);
+	facts->program_lacks = mg_or(mg_join(&loaded->lacks, " "), NULL);
+}
+
+/* Fills in the MPI that `loaded` holds. Tells whether there is one, loadable or not. */
+static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
+		     const struct mg_env *env)
+{
+	bool found = mg_loaded_find(loaded, MPI_LIBRARIES) != NULL;
+
+	for (size_t i = 0; i < loaded->paths.count; i++)
+		if (mg_among(mg_basename(loaded->paths.items[i]), MPI_LIBRARIES) &&
+		    mg_inspect_library(facts, loaded->paths.items[i], loaded, env))
+			break;
+	for (size_t i = 0; i < loaded->missing.count; i++)
+		found |= mg_among(mg_basename(loaded->missing.items[i]), MPI_LIBRARIES);
+	if (found) {
+		facts->kind = MG_PROGRAM_MPI;
+		note_missing(facts, loaded);
+	}
+	return found;
+}
+
+/* Most launches are of small tools. This spares them the loader. */
+static bool needs_only_libc(const struct mg_elf *elf, const struct mg_env *env)
+{
+	struct mg_list needed = mg_elf_needed(elf);
+
+	for (size_t i = 0; i < needed.count; i++)
+		if (!mg_among(needed.items[i], C_LIBRARY))
+			return false;
+	return !mg_is_set(mg_env_get(env, "LD_PRELOAD"));
+}
+
+static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path,
+			       const struct mg_env *env)
+{
+	struct mg_loaded loaded;
+
+	/* An audit library can send the loader anywhere. */
+	if (!mg_loader_can_list(env->pool, path, elf) || mg_is_set(mg_env_get(env, "LD_AUDIT")))
+		return;
+	if (needs_only_libc(elf, env)) {
+		facts->kind = MG_PROGRAM_PLAIN;
+		return;
+	}
+	loaded = mg_loader_list(path, env);
+	if (find_mpi(facts, &loaded, env))
+		facts->calls_init = mg_elf_imports(elf, INIT_CALLS).count > 0;
+	else if (loaded.listed && loaded.missing.count == 0)
+		facts->kind = MG_PROGRAM_PLAIN;
+	else if (loaded.listed)
+		note_missing(facts, &loaded);
+}
+
+/* mpi4py's wheels hold one module for each family, and choose at run time. */
+static void inspect_modules(struct mg_facts *facts, struct mg_list modules,
+			    const struct mg_env *env)
+{
+	struct mg_facts chosen = *facts;
+
+	for (size_t i = 0; i < modules.count; i++) {
+		struct mg_loaded loaded = mg_loader_list(modules.items[i], env);
+		struct mg_facts found = *facts;
+
+		if (!find_mpi(&found, &loaded, env) || (chosen.family && !found.family))
+			continue;
+		if (chosen.family && !mg_equal(chosen.family, found.family))
+			return;
+		chosen = found;
+		chosen.guessed = true;
+	}
+	*facts = chosen;
+}
+
+static void inspect_named_library(struct mg_facts *facts, const char *path,
+				  const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	struct mg_loaded loaded = mg_loader_list(path, env);
+
+	/* A job's --mpi-library also reaches its steps that run tar or hostname. */
+	*facts = (struct mg_facts){ .program = facts->program,
+				    .kind = MG_PROGRAM_MPI,
+				    .guessed = facts->kind == MG_PROGRAM_PLAIN,
+				    .calls_init = true };
+	if (!mg_exists(path))
+		facts->missing = mg_format(pool, "%s (named by --mpi-library)", path);
+	else if (mg_inspect_library(facts, path, &loaded, env))
+		note_missing(facts, &loaded);
+	else if (!find_mpi(facts, &loaded, env))
+		facts->missing = mg_format(pool, "MPI from %s (named by --mpi-library)", path);
+}
+
+void mg_inspect_program(struct mg_facts *facts, const struct mg_chain *chain, const char *library)
+{
+	const struct mg_env *env = &chain->env;
+	const char *real;
+	struct mg_elf *elf;
+
+	facts->program = chain->path;
+	if (!chain->path) {
+		facts->kind = MG_PROGRAM_ABSENT;
+		return;
+	}
+	/* $ORIGIN is the folder of the real file. */
+	real = mg_or(mg_realpath(env->pool, chain->path), chain->path);
+	elf = mg_elf_open(env->pool, real);
+	if (elf)
+		inspect_executable(facts, elf, real, env);
+	mg_elf_close(elf);
+	if (facts->kind != MG_PROGRAM_MPI && chain->runs_others) {
+		facts->kind = MG_PROGRAM_UNKNOWN;
+		inspect_modules(facts, chain->modules, env);
+	}
+	if (library && (facts->kind != MG_PROGRAM_MPI || facts->guessed))
+		inspect_named_library(facts, library, env);
+}
+
+void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	const char *path = mg_find_program(pool, name, mg_env_get(env, "PATH"));
+	const char *real = path ? mg_realpath(pool, path) : NULL;
+	struct mg_elf *elf = mg_elf_open(pool, real);
+	struct mg_loaded loaded = mg_loader_parse(pool, "");
+
+	if (elf && mg_loader_can_list(pool, real, elf))
+		loaded = mg_loader_list(real, env);
+	mg_elf_close(elf);
+	facts->daemon = path && loaded.missing.count == 0 ? MG_GOOD : MG_BAD;
+	facts->daemon_lacks = mg_join(&loaded.lacks, " ");
+	if (!path)
+		facts->daemon_error = mg_format(pool, "its daemon %s is missing", name);
+	else if (facts->daemon == MG_BAD)
+		facts->daemon_error = mg_format(pool, "its daemon %s cannot load %s", path,
+						mg_join(&loaded.missing, ", "));
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/read.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+#define LONGEST_NAME 253
+#define LONGEST_LINE 4096
+#define MOST_ERRORS 10
+#define BOM "\xef\xbb\xbf"
+
+#define COUNT_KEYS "slots cpu count"
+#define NUMBER_KEYS "max_slots max-slots slots_max slots-max port sockets cores boards"
+#define TEXT_KEYS "user username user-name user_name ifhn binding"
+
+enum form {
+	BYTE_ORDER_MARK,
+	CRLF,
+	COLON_COUNT,
+	SLOTS_KEY,
+	TAB,
+	IPV6,
+	FORM_COUNT
+};
+
+/* Forms that we understand and some launcher does not. mg_launcher.misreads has their names. */
+static const struct {
+	const char *name;
+	const char *what;
+	const char *fix;
+} forms[FORM_COUNT] = {
+	[BYTE_ORDER_MARK] = { "bom", "a byte-order mark", "save the file without one" },
+	[CRLF] = { "crlf", "Windows line ends", "convert the file with dos2unix" },
+	[COLON_COUNT] = { "colon", "host:N", "write host slots=N" },
+	[SLOTS_KEY] = { "slots", "host slots=N", "write host:N" },
+	[TAB] = { "tab", "a tab", "use spaces" },
+	[IPV6] = { "ipv6", "an IPv6 address", "use a host name" },
+};
+
+struct reader {
+	struct mg_hosts *hosts;
+	struct mg_pool *pool;
+	size_t line;
+	size_t first_use[FORM_COUNT]; /* a line number, or 0 */
+};
+
+struct mg_hosts mg_hosts_new(struct mg_findings *findings, const struct mg_launcher *launcher)
+{
+	return (struct mg_hosts){ .seen.pool = findings->pool,
+				  .findings = findings,
+				  .launcher = launcher };
+}
+
+static void add_invalid(struct mg_hosts *hosts, const char *text)
+{
+	mg_findings_add(hosts->findings,
+			(struct mg_finding){ .kind = MG_HOSTFILE_INVALID,
+					     .verdict = hosts->launcher ? MG_WARN : MG_REFUSE,
+					     .text = text });
+}
+
+static void saw(struct reader *reader, enum form form)
+{
+	if (!reader->first_use[form])
+		reader->first_use[form] = reader->line;
+}
+
+/* Nothing that starts with a dash: ssh would take it for an option. */
+static bool is_name(const char *text)
+{
+	return *text && *text != '-' && strlen(text) <= LONGEST_NAME &&
+	       !text[strspn(text, NAME_CHARACTERS)];
+}
+
+static bool is_ipv6(struct mg_pool *pool, const char *text)
+{
+	const char *zone = mg_after(text, "%");
+	struct in6_addr address;
+
+	return inet_pton(AF_INET6, mg_before(pool, text, "%"), &address) == 1 &&
+	       (!zone || is_name(zone));
+}
+
+/* Reads [user@]host[:N]. Returns what is wrong, or NULL. */
+static const char *read_host(struct reader *reader, const char *word, struct mg_host *host,
+			     long *slots)
+{
+	struct mg_pool *pool = reader->pool;
+	const char *count = NULL;
+
+	if (mg_after(word, "@")) {
+		host->user = mg_before(pool, word, "@");
+		word = mg_after(word, "@");
+	}
+	if (is_ipv6(pool, word)) {
+		host->name = word;
+	} else if (word[0] == '[' && (mg_ends(word, "]") || mg_after(word, "]:"))) {
+		host->name = mg_before(pool, word + 1, "]");
+		count = mg_after(word, "]:");
+	} else {
+		host->name = mg_before(pool, word, ":");
+		count = mg_after(word, ":");
+	}
+	if (host->user && !is_name(host->user))
+		return mg_format(pool, "\"%s\" is not a user name", host->user);
+	if (is_ipv6(pool, host->name))
+		saw(reader, IPV6);
+	else if (!is_name(host->name) || word[0] == '[')
+		return mg_format(pool, "\"%s\" is not a host name", word);
+	if (!count)
+		return NULL;
+	saw(reader, COLON_COUNT);
+	*slots = mg_number(count);
+	return *slots < 0 ? mg_format(pool, "\"%s\" is not a number of slots", count) : NULL;
+}
+
+/* Reads key=value words, with or without spaces around the sign. */
+static const char *read_keys(struct reader *reader, const char *text, long *slots)
+{
+	struct mg_pool *pool = reader->pool;
+
+	while (*(text += strspn(text, " \t"))) {
+		const char *key = mg_before(pool, text, " \t=");
+		const char *value;
+
+		text += strcspn(text, " \t=");
+		text += strspn(text, " \t");
+		if (*text != '=' || !mg_among(key, COUNT_KEYS " " NUMBER_KEYS " " TEXT_KEYS))
+			return mg_format(pool, "\"%s\" is not understood; a line holds one host",
+					 key);
+		text += 1 + strspn(text + 1, " \t");
+		value = mg_before(pool, text, " \t");
+		text += strcspn(text, " \t");
+		if (mg_among(key, TEXT_KEYS) ? !*value : mg_number(value) < 0)
+			return mg_format(pool, "\"%s\" is not a value for %s", value, key);
+		if (mg_among(key, COUNT_KEYS)) {
+			*slots = mg_number(value);
+			saw(reader, SLOTS_KEY);
+		}
+	}
+	return NULL;
+}
+
+static void add(struct mg_hosts *hosts, struct mg_host host, long slots)
+{
+	size_t known = hosts->seen.count;
+
+	hosts->slots += slots < 0 ? 1 : slots;
+	hosts->slots_implied |= slots < 0;
+	mg_groups_add(&hosts->seen, host.name, "", NULL);
+	if (hosts->seen.count > known)
+		MG_APPEND(hosts->findings->pool, hosts, host);
+}
+
+static const char *read_entry(struct reader *reader, const char *entry)
+{
+	struct mg_host host = { 0 };
+	long slots = -1;
+	const char *error;
+
+	/* Open MPI's exclusions and relative nodes name no host to reach. */
+	if (!*entry || *entry == '^' || mg_among(entry, "+n* +e* //*"))
+		return NULL;
+	error = read_host(reader, mg_before(reader->pool, entry, " \t"), &host, &slots);
+	if (!error)
+		error = read_keys(reader, entry + strcspn(entry, " \t"), &slots);
+	if (!error)
+		add(reader->hosts, host, slots);
+	return error;
+}
+
+void mg_hosts_add_list(struct mg_hosts *hosts, const char *list)
+{
+	struct reader reader = { hosts, hosts->findings->pool };
+	struct mg_list entries = mg_split(reader.pool, list, ",");
+
+	/* Slurm's ranges, which are commas inside brackets. */
+	if (mg_after(list, "[") && !mg_after(list, ":") &&
+	    mg_hostlist_expand(reader.pool, list).count)
+		entries = mg_hostlist_expand(reader.pool, list);
+	if (entries.count == 0)
+		add_invalid(hosts, "an empty word is not a host name");
+	for (size_t i = 0; i < entries.count; i++) {
+		const char *error = read_entry(&reader, mg_trim(reader.pool, entries.items[i]));
+
+		if (error)
+			add_invalid(hosts, error);
+	}
+}
+
+/* The last character of the next LF, CRLF or CR, or NULL. */
+static const char *line_end(struct reader *reader, const char *text, const char *end)
+{
+	for (; text < end; text++) {
+		if (*text == '\r')
+			saw(reader, CRLF);
+		if (*text == '\n' || (*text == '\r' && (text + 1 == end || text[1] != '\n')))
+			return text;
+	}
+	return NULL;
+}
+
+static const char *read_line(struct reader *reader, const char *start, size_t length)
+{
+	const char *line;
+
+	if (memchr(start, '\0', length))
+		return "it holds a NUL byte; save the file as UTF-8";
+	if (length > LONGEST_LINE)
+		return mg_format(reader->pool, "it is longer than %d bytes", LONGEST_LINE);
+	line = mg_strndup(reader->pool, start, length);
+	line = mg_before(reader->pool, line, "#");
+	if (strchr(line, '\t'))
+		saw(reader, TAB);
+	return read_entry(reader, mg_trim(reader->pool, line));
+}
+
+static void warn_of_forms(const struct reader *reader, const char *name)
+{
+	const struct mg_launcher *launcher = reader->hosts->launcher;
+
+	for (enum form form = 0; form < FORM_COUNT; form++)
+		if (reader->first_use[form] &&
+		    mg_among(forms[form].name, launcher ? launcher->misreads : "bom"))
+			mg_findings_add(
+				reader->hosts->findings,
+				(struct mg_finding){
+					.kind = MG_HOSTFILE_MISREAD,
+					.text = mg_format(reader->pool, "%s:%zu: %s misreads %s",
+							  name, reader->first_use[form],
+							  launcher ? launcher->name : "mpirun",
+							  forms[form].what),
+					.fix = forms[form].fix });
+}
+
+void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *text, size_t length)
+{
+	struct reader reader = { hosts, hosts->findings->pool, 1 };
+	const char *end = text + length;
+	size_t errors = 0;
+
+	if (length >= strlen(BOM) && memcmp(text, BOM, strlen(BOM)) == 0) {
+		saw(&reader, BYTE_ORDER_MARK);
+		text += strlen(BOM);
+	}
+	for (; text < end && errors < MOST_ERRORS; reader.line++) {
+		const char *newline = line_end(&reader, text, end);
+		const char *error =
+			read_line(&reader, text, (size_t)((newline ? newline : end) - text));
+
+		if (reader.line > MG_HOST_LIMIT) {
+			add_invalid(hosts, mg_format(reader.pool, "%s has more than %d lines", name,
+						     MG_HOST_LIMIT));
+			return;
+		}
+		if (error)
+			add_invalid(hosts,
+				    mg_format(reader.pool, "%s:%zu: %s%s", name, reader.line, error,
+					      ++errors < MOST_ERRORS ? "" : "; not reading on"));
+		text = newline ? newline + 1 : end;
+	}
+	warn_of_forms(&reader, name);
+}
+
+void mg_hosts_add_file(struct mg_hosts *hosts, const char *path)
+{
+	struct mg_pool *pool = hosts->findings->pool;
+	size_t length;
+	const char *text = mg_read_file(pool, path, MG_HOSTFILE_LIMIT, &length);
+
+	if (text)
+		mg_hosts_add_text(hosts, path, text, length);
+	else if (errno == EFBIG)
+		add_invalid(hosts, mg_format(pool, "%s is larger than %zu MB", path,
+					     MG_HOSTFILE_LIMIT >> 20));
+	else
+		add_invalid(hosts, mg_format(pool, "cannot read %s: %s", path, strerror(errno)));
+}

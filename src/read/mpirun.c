@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/read.h"
+
+#include <string.h>
+
+#define OTHER_SCHEDULERS "PBS_JOBID LSB_JOBID PE_HOSTFILE"
+
+struct reader {
+	struct mg_pool *pool;
+	struct mg_launch *launch;
+	struct mg_program program;
+	const char *last[MG_OPTION_MEANINGS]; /* the last value of each meaning */
+};
+
+static const struct mg_option *find_in(const struct mg_option *table, const char *name)
+{
+	for (; table && table->names; table++)
+		if (mg_among(name, table->names))
+			return table;
+	return NULL;
+}
+
+static const struct mg_option *find_option(struct mg_pool *pool, const struct mg_launcher *launcher,
+					   const char *word)
+{
+	const char *name = mg_before(pool, word + strspn(word, "-"), "=");
+	const struct mg_option *option = find_in(launcher->options[0], name);
+
+	return option ? option : find_in(launcher->options[1], name);
+}
+
+static enum mg_meaning setting_meaning(const struct mg_launcher *launcher, const char *name)
+{
+	const struct mg_option *setting = find_in(launcher->settings, name);
+
+	return setting ? setting->meaning : MG_OPTION_OTHER;
+}
+
+static void take(struct reader *reader, enum mg_meaning meaning, const char *value)
+{
+	struct mg_mpirun *mpirun = &reader->launch->mpirun;
+
+	reader->last[meaning] = value;
+	if (meaning == MG_OPTION_RANKS && mg_number(value) > 0)
+		reader->program.ranks = mg_number(value);
+	else if (meaning == MG_OPTION_FOLDER)
+		reader->program.folder = value;
+	else if (meaning == MG_OPTION_ASSIGNS)
+		mg_list_add(&reader->program.assignments, value);
+	else if (meaning == MG_OPTION_HOSTS)
+		mg_list_add(&mpirun->hosts, value);
+	else if (meaning == MG_OPTION_HOSTFILE)
+		mg_list_add(&mpirun->hostfiles, value);
+}
+
+/* Reads the option at `word`. Returns the words after it, or NULL if it is not known. */
+static const char *const *read_option(struct reader *reader, const char *const *word)
+{
+	const struct mg_launcher *launcher = reader->launch->launcher;
+	const struct mg_option *option = find_option(reader->pool, launcher, *word);
+	const char *first = mg_after(*word++, "=");
+
+	if (!option || (option->values > 0 && !first && !(first = *word++)))
+		return NULL;
+	/* Hydra takes "-genv NAME VALUE" and "-genv NAME=VALUE". */
+	if (option->values < 2 || (option->meaning != MG_OPTION_SETTING && mg_after(first, "="))) {
+		take(reader, option->meaning, mg_or(first, ""));
+		return word;
+	}
+	if (!*word)
+		return NULL;
+	if (option->meaning == MG_OPTION_SETTING)
+		take(reader, setting_meaning(launcher, first), *word);
+	else
+		take(reader, option->meaning, mg_format(reader->pool, "%s=%s", first, *word));
+	return word + 1;
+}
+
+/* Reads one program and its options. Returns the words after its ":", or NULL. */
+static const char *const *read_program(struct reader *reader, const char *const *word)
+{
+	struct mg_list words = { .pool = reader->pool };
+
+	reader->program = (struct mg_program){ .assignments.pool = reader->pool };
+	while (word && mg_starts(*word, "-") && !mg_equal(*word, "--"))
+		word = read_option(reader, word);
+	reader->launch->mpirun.ranks += reader->program.ranks;
+	if (word && mg_equal(*word, "--"))
+		word++;
+	for (; word && *word && !mg_equal(*word, ":"); word++)
+		mg_list_add(&words, *word);
+	reader->program.words = words.items;
+	if (words.count > 0)
+		MG_APPEND(reader->pool, &reader->launch->programs, reader->program);
+	else
+		reader->launch->hidden = MG_SKIP_UNKNOWN_OPTION;
+	return word && *word ? word + 1 : NULL;
+}
+
+/* An option beats a variable. */
+static const char *value_of(const struct reader *reader, enum mg_meaning meaning,
+			    const struct mg_env *env)
+{
+	return mg_or(reader->last[meaning],
+		     mg_env_first(env, reader->launch->launcher->variables[meaning]));
+}
+
+/* How the launcher will reach which hosts. */
+static void read_route(const struct reader *reader, const struct mg_env *env)
+{
+	const struct mg_launcher *launcher = reader->launch->launcher;
+	struct mg_mpirun *mpirun = &reader->launch->mpirun;
+	const char *bootstrap = value_of(reader, MG_OPTION_BOOTSTRAP, env);
+	bool in_job = mg_env_get(env, "SLURM_JOBID");
+
+	if (!bootstrap && !in_job)
+		bootstrap = mg_env_first(env, OTHER_SCHEDULERS) ? "other" : "ssh";
+	mpirun->bootstrap =
+		mg_among(bootstrap, launcher->ssh_names) ? "ssh" : mg_or(bootstrap, "slurm");
+	/* Open MPI takes a list of agents, "ssh : rsh", and uses the first that exists. */
+	mg_list_split(&mpirun->shell,
+		      mg_before(reader->pool,
+				mg_or(value_of(reader, MG_OPTION_AGENT, env), mpirun->bootstrap),
+				":"),
+		      " \t");
+	mg_list_split(&mpirun->shell, value_of(reader, MG_OPTION_AGENT_ARGS, env), " \t");
+	mpirun->names_hosts = mpirun->hosts.count + mpirun->hostfiles.count > 0;
+	if (mpirun->names_hosts)
+		return;
+	/* In a job, Open MPI reads no default hostfile. */
+	if (!in_job || !launcher->daemon_everywhere) {
+		mg_list_split(&mpirun->hostfiles, value_of(reader, MG_OPTION_HOSTFILE, env), "");
+		mg_list_split(&mpirun->hosts, value_of(reader, MG_OPTION_HOSTS, env), "");
+	}
+	if (in_job && mpirun->hostfiles.count == 0)
+		mg_list_split(&mpirun->hosts, mg_env_get(env, "SLURM_JOB_NODELIST"), "");
+}
+
+void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const struct mg_env *env)
+{
+	const struct mg_launcher *launcher = launch->launcher;
+	struct mg_list settings = mg_env_names(env, launcher->setting_prefixes);
+	struct reader reader = { env->pool, launch };
+	struct mg_mpirun *mpirun = &launch->mpirun;
+
+	launch->programs.count = 0;
+	for (const char *const *word = argv + (*argv != NULL); word;)
+		word = read_program(&reader, word);
+	for (size_t i = 0; i < settings.count; i++)
+		if (setting_meaning(launcher, mg_after(settings.items[i], "_MCA_")) ==
+		    MG_OPTION_HIDES)
+			reader.last[MG_OPTION_HIDES] = settings.items[i];
+	if (reader.last[MG_OPTION_HIDES])
+		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
+	else if (launch->programs.count > 1)
+		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
+	mpirun->per_node = reader.last[MG_OPTION_PER_NODE];
+	mpirun->ranks_per_host = mg_number(reader.last[MG_OPTION_PER_HOST]);
+	mpirun->own_address = value_of(&reader, MG_OPTION_ADDRESS, env);
+	mpirun->placed = reader.last[MG_OPTION_PLACES];
+	mpirun->placed_by_variable =
+		mg_env_names(env, launcher->variables[MG_OPTION_PLACES]).count > 0;
+	mpirun->prefix = reader.last[MG_OPTION_PREFIX];
+	read_route(&reader, env);
+}
+
+const char *const *mg_rejoin_hosts(const struct mg_launcher *launcher, const char *const *argv,
+				   const struct mg_list *nodes)
+{
+	struct mg_pool *pool = nodes->pool;
+	struct mg_list words = { .pool = pool };
+
+	for (bool is_list = false; *argv; argv++) {
+		const struct mg_option *option = find_option(pool, launcher, *argv);
+		struct mg_buffer word = { .pool = pool };
+
+		mg_append(&word, "%s", *argv);
+		is_list |= **argv == '-' && option && option->meaning == MG_OPTION_HOSTS &&
+			   strchr(*argv, '=');
+		for (;
+		     is_list && argv[1] &&
+		     (mg_number(argv[1]) >= 0 || mg_list_has(nodes, mg_before(pool, argv[1], ".")));
+		     argv++)
+			mg_append(&word, "%c%s", mg_number(argv[1]) >= 0 ? ':' : ',', argv[1]);
+		mg_list_add(&words, mg_buffer_text(&word));
+		is_list = !is_list && **argv == '-' && option && option->meaning == MG_OPTION_HOSTS;
+	}
+	return mg_list_array(&words);
+}
+
+void mg_read_daemons(struct mg_launch *launch, const char *const *command)
+{
+	const char *option = launch->launcher->callback_option;
+
+	/* Intel's first proxy is told the path of its second. */
+	for (const char *const *word = command; *word; word++) {
+		const char *port = word[1] ? strrchr(word[1], ':') : NULL;
+
+		if (word == command || (option && mg_launcher_of_daemon(*word)))
+			mg_list_add(&launch->daemons, *word);
+		if (!launch->callback && mg_among(*word, option) && word[1] &&
+		    !strchr(word[1], ','))
+			launch->callback = port && mg_ends(*word, "port")
+						   ? mg_strndup(launch->env.pool, word[1],
+								(size_t)(port - word[1]))
+						   : word[1];
+	}
+}
+
+bool mg_starts_whole_job(struct mg_pool *pool, const char *const *command)
+{
+	struct mg_env none = mg_env_from(pool, NULL);
+
+	if (!mg_is_launcher_command(command[0]) ||
+	    mg_among(command[1], "--version -version -V --help -help -h"))
+		return false;
+	for (size_t i = 0; mg_launcher_at(i); i++) {
+		struct mg_launch launch = mg_launch_new(MG_COMMAND_RUN, &none);
+
+		launch.launcher = mg_launcher_at(i);
+		mg_read_mpirun(&launch, command, &none);
+		if (launch.mpirun.names_hosts)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * srun has to be steered before it has parsed its command line, so this reads it the way
+ * getopt_long() will: up to the first word that is no option, with clusters and abbreviations.
+ * The names are those of Slurm 22.05 to 26.05.
+ */
+#include "mpiguard/read.h"
+
+#include <string.h>
+
+enum argument {
+	NONE,
+	OPTIONAL,
+	REQUIRED
+};
+
+/* "name" or "name/letter". */
+static const char *const option_names[] = {
+	[NONE] =
+		"async consolidate-segments contiguous debugger-test disable-status/X exact help/h "
+		"hold/H interactive label/l multi-prog no-allocate/Z overcommit/O oversubscribe/s "
+		"parsable preserve-env/E quiet/Q quit-on-interrupt reboot spread-job "
+		"spread-segments stepmgr test-only unbuffered/u usage use-min-nodes verbose/v "
+		"version/V wait-for-children whole mpi-explain",
+	[OPTIONAL] =
+		"bcast compress exclusive external-launcher immediate/I kill-on-bad-exit/K nice "
+		"no-kill/k oom-kill-step overlap propagate pty resv-ports send-libs x11",
+	[REQUIRED] =
+		"accel-bind account/A acctg-freq autocomplete bb bbf bcast-exclude begin/b chdir/D "
+		"cluster cluster-constraint clusters/M comment constraint/C container container-id "
+		"container-type context core-spec/S cores-per-socket cpu-bind cpu-freq cpu_bind "
+		"cpus-per-gpu cpus-per-task/c deadline delay-boot dependency/d distribution/m "
+		"epilog "
+		"error/e exclude/x export extra extra-node-info/B gid gpu-bind gpu-freq gpus/G "
+		"gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint "
+		"ignore-signals input/i job-name/J jobid licenses/L mail-type mail-user mcs-label "
+		"mem "
+		"mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi msg-timeout network "
+		"nodefile/F nodelist/w nodes/N ntasks/n ntasks-per-core ntasks-per-gpu "
+		"ntasks-per-node ntasks-per-socket ntasks-per-tres open-mode output/o pack-group "
+		"partition/p power prefer priority profile prolog qos/q relative/r reservation "
+		"resources segment signal slurmd-debug sockets-per-node switches task-epilog "
+		"task-prolog tasks-per-node thread-spec threads/T threads-per-core time/t time-min "
+		"tmp "
+		"treewidth tres-bind tres-per-task uid wait/W wckey mpi-bootstrap mpi-check "
+		"mpi-library",
+};
+
+#define HIDING_OPTIONS "bcast multi-prog task-prolog container* uid gid"
+#define HIDING_VARIABLES                                                                           \
+	"SLURM_BCAST SLURM_SRUN_MULTI SLURM_TASK_PROLOG SRUN_CONTAINER* SLURM_CONTAINER*"
+#define SPECIAL_OPTIONS                                                                            \
+	"async autocomplete cluster clusters debugger-test help het-group interactive "            \
+	"no-allocate pack-group test-only usage version"
+#define NODE_OPTIONS "nodelist nodefile exclude relative distribution constraint"
+/* A value of 1 means one task for the first of each pair, and tells nothing for the second. */
+#define COUNTING_OPTIONS "nodes ntasks-per-node tasks-per-node"
+#define MULTIPLYING_OPTIONS                                                                        \
+	"ntasks-per-core ntasks-per-socket ntasks-per-gpu ntasks-per-tres gpus-per-task"
+#define COUNTING_VARIABLES "SLURM_JOB_NUM_NODES SLURM_NTASKS_PER_NODE"
+#define MULTIPLYING_VARIABLES                                                                      \
+	"SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES SLURM_GPUS_PER_TASK"
+#define PLUGIN_OPTIONS "SLURM_SPANK__SLURM_SPANK_OPTION_* _SLURM_SPANK_OPTION_*"
+
+struct option {
+	const char *name; /* not terminated; NULL if there is no such option */
+	size_t length;
+	enum argument argument;
+};
+
+struct reader {
+	struct mg_pool *pool;
+	struct mg_launch launch;
+	struct mg_settings *settings;
+	struct mg_buffer node_options;
+	const char *const *next;
+	const char *ntasks;
+	bool counted_several;
+};
+
+/* By letter, or else by a name or its only completion. */
+static struct option find_option(char letter, const char *name, size_t length)
+{
+	struct option found = { 0 };
+	size_t completions = 0;
+
+	for (enum argument argument = NONE; argument <= REQUIRED; argument++) {
+		for (const char *at = option_names[argument]; *at; at += strspn(at, " ")) {
+			struct option option = { at, strcspn(at, " /"), argument };
+			bool begins = !letter && strncmp(at, name, length) == 0;
+
+			if (letter ? at[option.length] == '/' && at[option.length + 1] == letter
+				   : begins && option.length == length)
+				return option;
+			if (begins && option.length > length) {
+				found = option;
+				completions++;
+			}
+			at += strcspn(at, " ");
+		}
+	}
+	return completions == 1 ? found : (struct option){ 0 };
+}
+
+static void take(struct reader *reader, struct option option, const char *value)
+{
+	const char *name = mg_strndup(reader->pool, option.name, option.length);
+	struct mg_launch *launch = &reader->launch;
+
+	if (!value && option.argument == REQUIRED && *reader->next)
+		value = *reader->next++;
+	if (mg_among(name, HIDING_OPTIONS))
+		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
+	if (mg_among(name, SPECIAL_OPTIONS))
+		launch->skip = MG_SKIP_SPECIAL_STEP;
+	if (mg_among(name, NODE_OPTIONS))
+		mg_append(&reader->node_options, "%s=%s ", name, mg_or(value, ""));
+	reader->counted_several |= mg_among(name, COUNTING_OPTIONS) && !mg_equal(value, "1");
+	reader->counted_several |= mg_among(name, MULTIPLYING_OPTIONS);
+	if (mg_among(name, "nodelist nodefile"))
+		reader->counted_several |=
+			mg_equal(name, "nodefile") || !value || strpbrk(value, ",[ /") != NULL;
+	else if (mg_equal(name, "ntasks"))
+		reader->ntasks = value;
+	else if (mg_equal(name, "mpi"))
+		launch->type = value;
+	else if (mg_equal(name, "chdir"))
+		launch->srun.chdir = value;
+	else if (mg_equal(name, "export"))
+		launch->srun.export = value;
+	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
+		if (mg_equal(name, mg_setting_table[which].flag))
+			mg_settings_offer(reader->settings, which, MG_FROM_FLAG,
+					  value ? value : "1");
+}
+
+/* These return false where the words that follow can no longer be told apart. */
+static bool read_long(struct reader *reader, const char *word)
+{
+	struct option option = find_option('\0', word, strcspn(word, "="));
+
+	if (option.name)
+		take(reader, option, mg_after(word, "="));
+	else
+		reader->launch.skip = MG_SKIP_UNKNOWN_OPTION;
+	return option.name || strchr(word, '=');
+}
+
+static bool read_letters(struct reader *reader, const char *letters)
+{
+	for (; *letters; letters++) {
+		struct option option = find_option(*letters, NULL, 0);
+
+		if (!option.name) {
+			reader->launch.skip = MG_SKIP_UNKNOWN_OPTION;
+			return false;
+		}
+		take(reader, option, option.argument == NONE ? NULL : mg_or(letters + 1, NULL));
+		if (option.argument != NONE)
+			break;
+	}
+	return true;
+}
+
+static void read_variables(struct reader *reader, const struct mg_env *env)
+{
+	struct mg_list counts = mg_env_names(env, COUNTING_VARIABLES);
+	struct mg_list plugins = mg_env_names(env, PLUGIN_OPTIONS);
+	struct mg_launch *launch = &reader->launch;
+
+	if (mg_env_names(env, HIDING_VARIABLES).count > 0)
+		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
+	if (mg_env_get(env, "SLURM_CLUSTERS") && !mg_env_get(env, "SLURM_JOB_ID"))
+		launch->skip = MG_SKIP_SPECIAL_STEP;
+	launch->srun.chdir = mg_env_first(env, "SLURM_WORKING_DIR SLURM_REMOTE_CWD");
+	launch->srun.export = mg_env_first(env, "SRUN_EXPORT_ENV SLURM_EXPORT_ENV");
+	reader->counted_several = mg_env_names(env, MULTIPLYING_VARIABLES).count > 0;
+	for (size_t i = 0; i < counts.count; i++)
+		reader->counted_several |= !mg_equal(mg_env_get(env, counts.items[i]), "1");
+	for (size_t i = 0; i < plugins.count; i++)
+		if (!mg_after(plugins.items[i], "_OPTION_mpiguard_"))
+			launch->skip = MG_SKIP_UNKNOWN_OPTION;
+}
+
+static bool read_options(struct reader *reader)
+{
+	while (*reader->next && (*reader->next)[0] == '-' && (*reader->next)[1]) {
+		const char *word = *reader->next++;
+
+		if (mg_equal(word, "--"))
+			break;
+		if (!(word[1] == '-' ? read_long(reader, word + 2)
+				     : read_letters(reader, word + 1)))
+			return false;
+	}
+	return *reader->next != NULL;
+}
+
+struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
+			      struct mg_settings *settings)
+{
+	struct reader reader = { env->pool, mg_launch_new(MG_SRUN_TASKS, env), settings,
+				 .node_options.pool = env->pool, .next = argv + (*argv != NULL) };
+	struct mg_launch *launch = &reader.launch;
+
+	read_variables(&reader, env);
+	if (read_options(&reader)) {
+		launch->srun.command = reader.next;
+		MG_APPEND(env->pool, &launch->programs,
+			  (struct mg_program){ reader.next, .folder = launch->srun.chdir });
+	} else if (!launch->skip) {
+		launch->skip = MG_SKIP_SPECIAL_STEP;
+	}
+	for (; *reader.next; reader.next++)
+		if (mg_equal(*reader.next, ":"))
+			launch->skip = MG_SKIP_SEVERAL_PROGRAMS;
+	launch->srun.node_options = mg_buffer_text(&reader.node_options);
+	launch->type_source = launch->type ? MG_TYPE_FLAG : MG_TYPE_DEFAULT;
+	if (reader.ntasks)
+		launch->several = mg_number(reader.ntasks) != 1;
+	else
+		launch->several = reader.counted_several ||
+				  mg_number(mg_env_first(env, "SLURM_NTASKS SLURM_NPROCS")) > 1;
+	return *launch;
+}
+
+struct mg_env mg_srun_exported(const struct mg_env *env, const char *export)
+{
+	struct mg_list items = mg_split(env->pool, mg_or(export, "ALL"), ",");
+	struct mg_env exported = mg_env_from(env->pool, NULL);
+	bool all = false;
+
+	for (size_t i = 0; i < items.count; i++) {
+		all |= mg_equal(mg_lower(env->pool, items.items[i]), "all");
+		if (strchr(items.items[i], '='))
+			mg_env_put(&exported, items.items[i]);
+		else
+			mg_env_set(&exported, items.items[i], mg_env_get(env, items.items[i]),
+				   NULL);
+	}
+	if (all && exported.count == 0)
+		return mg_env_copy(env);
+	/* With ALL, srun's own environment wins over a value in the list. */
+	for (size_t i = 0; i < env->count; i++)
+		if (env->items[i].value && (all || mg_starts(env->items[i].name, "SLURM_")))
+			mg_env_set(&exported, env->items[i].name, env->items[i].value, NULL);
+	return exported;
+}

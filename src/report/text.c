@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/report.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *const skip_reasons[MG_SKIP_COUNT] = {
+	[MG_SKIP_SWITCHED_OFF] = "checks are switched off",
+	[MG_SKIP_UNKNOWN_OPTION] = "the command line has an option that mpiguard does not know",
+	[MG_SKIP_MISREAD] = "mpiguard may have misread the command line",
+	[MG_SKIP_SPECIAL_STEP] = "this is not one ordinary step",
+	[MG_SKIP_SEVERAL_PROGRAMS] = "the launch has several programs",
+	[MG_SKIP_HIDDEN_PROGRAM] = "an option or a container changes what the tasks will run",
+	[MG_SKIP_UNKNOWN_PLACES] = "it is not known which nodes get ranks",
+	[MG_SKIP_SEPARATE_RUNS] = "the MPI type is none, so the tasks run separately",
+	[MG_SKIP_ONE_TASK] = "the step has one task",
+	[MG_SKIP_NO_MPI] = "the program uses no MPI",
+	[MG_SKIP_UNKNOWN_PROGRAM] = "nothing shows whether the program uses MPI",
+	[MG_SKIP_NO_ANSWER] = "the helper on this host gave no answer",
+	[MG_SKIP_PASSED] = "the same launch passed this check a moment ago",
+	[MG_SKIP_WARNED] = "the same launch was warned about a moment ago",
+	[MG_SKIP_GATE_LIMIT] = "this job has used up its checks",
+};
+
+const char *mg_line(struct mg_pool *pool, const char *text)
+{
+	return mg_format(pool, "mpiguard: %s\n", mg_printable(pool, text));
+}
+
+const char *mg_finding_headline(struct mg_pool *pool, const struct mg_finding *finding)
+{
+	return mg_format(pool, "%s%s%s [%s]", mg_or(finding->nodes, ""),
+			 mg_is_set(finding->nodes) ? ": " : "", finding->text,
+			 mg_finding_names[finding->kind]);
+}
+
+const char *mg_findings_text(const struct mg_findings *findings, bool colour)
+{
+	struct mg_pool *pool = findings->pool;
+	struct mg_buffer text = { .pool = pool };
+
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct mg_finding *finding = &findings->items[i];
+		const char *paint = finding->verdict == MG_REFUSE ? "\033[1;31m" : "\033[1;33m";
+
+		mg_append(&text, "mpiguard: %s%s:%s %s\n", colour ? paint : "",
+			  mg_severities[finding->verdict], colour ? "\033[0m" : "",
+			  mg_printable(pool, mg_finding_headline(pool, finding)));
+		for (size_t d = 0; d < finding->details.count; d++)
+			mg_append(&text, "mpiguard:   %s\n",
+				  mg_printable(pool, finding->details.items[d]));
+		if (finding->fix)
+			mg_append(&text, "mpiguard:   fix: %s\n", mg_printable(pool, finding->fix));
+	}
+	return mg_buffer_text(&text);
+}
+
+const char *mg_decision_summary(const struct mg_decision *decision, const char *nodes)
+{
+	struct mg_pool *pool = decision->findings.pool;
+
+	if (decision->skip)
+		return mg_format(pool, "the nodes were not looked at, because %s",
+				 skip_reasons[decision->skip]);
+	if (decision->hidden)
+		return mg_format(pool, "checked %s, but not the program, because %s", nodes,
+				 skip_reasons[decision->hidden]);
+	return mg_format(pool, "checked %s", nodes);
+}
+
+bool mg_wants_colour(int fd)
+{
+	return isatty(fd) && !mg_is_set(getenv("NO_COLOR")) && !mg_equal(getenv("TERM"), "dumb");
+}

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Launches by srun, from the command line to the verdict. */
+#include "replay.h"
+
+#define PROXY "-N2 hydra_pmi_proxy --control-port head:1"
+#define HYDRA(options) .mpirun = "mpiexec.hydra " options
+
+static const struct replay refusals[] = {
+	{ "-N2 app", "openmpi5", "openmpi5 no-libpmix", "pmix, error pmix-missing n2" },
+	{ "-N2 --mpi=pmix app", "no-libpmix", "openmpi5 openmpi5",
+	  "pmix, error pmix-missing head" },
+	{ "-N2 app", "no-libpmix", "openmpi5 openmpi5", "none, error pmix-missing head" },
+	{ "-N2 app", "mpich", "mpich absent", "pmi2, error program-missing n2" },
+	{ "-N2 app", "mpich", "no-libmpi mpich", "pmi2, error library-missing n1" },
+	{ "-N2 app", "openmpi4", "openmpi4 no-component", "pmix, error component-missing n2" },
+	{ "-N2 --mpi=pmix app", "mpich", "mpich mpich", "pmix, error pmi-mismatch n[1-2]" },
+	{ "-N2 app", "no-pmix-plugin", "no-pmix-plugin no-pmix-plugin",
+	  "none, error pmi-unavailable n[1-2]" },
+	{ "-N2 --mpi=pmi2 app", "intel-libpmix", "intel-libpmix intel-libpmix",
+	  "pmi2, error pmi-library-mismatch n[1-2]" },
+	{ "-N2 app", "openmpi5", "openmpi5 openmpi4", "pmix, error mpi-mixed n[1-2]" },
+	{ "-N2 orted", "openmpi4", "openmpi4 no-daemon", "none, error daemon-missing n2",
+	  .mpirun = "orterun app" },
+	{ PROXY, "mpich", "mpich no-callback", "none, error host-unresolved n2", HYDRA("app") },
+	{ PROXY, "openmpi5", "openmpi5 openmpi5", "none, error launcher-mismatch n[1-2]",
+	  HYDRA("-hosts n1 n2 app") },
+	{ "-N1 orted", "no-component", "openmpi4", "none, error component-missing head",
+	  .mpirun = "orterun app", .job_nodes = "head,n1" },
+	{ "-n2 --mpi=pmix app", "mpich", "-", "pmix, error pmi-mismatch n1", "SLURMD_NODENAME=n1",
+	  .tasks = 2 },
+};
+
+START_TEST(a_certain_fault_is_refused_each_time)
+{
+	for (int i = 0; i < 2; i++) {
+		struct mg_pipeline pipeline = replay(refusals[_i]);
+
+		ck_assert_str_eq(result_of(&pipeline),
+				 mg_format(&pool, "%s, refused", refusals[_i].result));
+		ck_assert_ptr_nonnull(pipeline.decision.findings.items[0].fix);
+	}
+}
+
+START_TEST(check_warn_makes_it_a_warning)
+{
+	struct replay launch = refusals[_i];
+	struct mg_pipeline pipeline;
+
+	launch.site = "check=warn";
+	pipeline = replay(launch);
+	assert_has(result_of(&pipeline),
+		   mg_format(&pool, "warning %s", mg_after(launch.result, "error ")));
+	ck_assert(!pipeline.decision.refuse && !pipeline.decision.remember);
+}
+
+START_TEST(observing_finds_it_and_refuses_nothing)
+{
+	struct replay launch = refusals[_i];
+	struct mg_pipeline pipeline;
+
+	launch.site = "mode=observe";
+	pipeline = replay(launch);
+	ck_assert_str_eq(result_of(&pipeline), launch.result);
+}
+
+static const struct replay passes[] = {
+	{ "-N2 app", "openmpi5", "openmpi5 openmpi5", "pmix" },
+	{ "-N2 app", "mpich", "mpich mpich", "pmi2" },
+	{ "-N2 app", "intel", "intel intel", "pmix", "SLURM_MPI_TYPE=pmix" },
+	{ "-N2 app", "intel-libpmix", "intel-libpmix intel-libpmix", "pmix" },
+	{ "-N2 app", "openmpi4", "openmpi4 openmpi4-patched",
+	  "pmix, warning mpi-patch-level n[1-2]" },
+	{ "-N2 --mpi=pmi2 app", "python", "python python", "pmi2, warning pmi-mismatch n[1-2]" },
+	{ "-N2 app", "mpich", "mpich -", "pmi2, warning check-incomplete n2" },
+	{ "-N2 app", "-", "mpich mpich", "none, warning check-incomplete head" },
+	{ "-N2 --mpi=pmix app", "mpich", "mpich mpich!no-plugin",
+	  "pmix, warning pmi-mismatch n[1-2]" },
+	{ "-N2 mpiexec app", "script", "- -", "none, warning nested-launcher -" },
+	{ "-N2 mpiexec -hosts a app", "script", "- -", "none" },
+	{ "-N2 prted", "openmpi5", "openmpi5 absent", "none",
+	  .mpirun = "prterun --map-by node app" },
+	{ "-N2 prted", "intel", "intel intel", "none", "I_MPI_PMI_LIBRARY=x", "prterun app" },
+};
+
+START_TEST(anything_else_is_launched)
+{
+	struct mg_pipeline pipeline = replay(passes[_i]);
+
+	ck_assert_str_eq(result_of(&pipeline), passes[_i].result);
+}
+
+static const struct {
+	struct replay launch;
+	enum mg_skip skip;
+	size_t helper_calls;
+} skips[] = {
+	{ { "-N2 app", "plain" }, MG_SKIP_NO_MPI, 1 },
+	{ { "-N2 app", "script" }, MG_SKIP_UNKNOWN_PROGRAM, 1 },
+	{ { "-n1 app", "mpich", .tasks = 1 }, MG_SKIP_ONE_TASK },
+	{ { "-N2 --mpi=none app", "mpich" }, MG_SKIP_SEPARATE_RUNS },
+	{ { "-N2 --bcast app", "mpich" }, MG_SKIP_HIDDEN_PROGRAM },
+	{ { "-N2 --novel x app", "mpich" }, MG_SKIP_UNKNOWN_OPTION },
+	{ { "-N1 app : -N1 app", "mpich" }, MG_SKIP_SEVERAL_PROGRAMS },
+	{ { "-N2 app", "mpich", .env = "SLURM_HET_SIZE=2" }, MG_SKIP_SPECIAL_STEP, 1 },
+	{ { "-N2 --mpi-check=off app", "mpich" }, MG_SKIP_SWITCHED_OFF, 1 },
+	{ { "-N2 app", "mpich", .env = "MPIGUARD_DISABLE=1" }, MG_SKIP_SWITCHED_OFF },
+};
+
+START_TEST(a_skipped_gate_has_a_reason)
+{
+	struct replay launch = skips[_i].launch;
+
+	launch.nodes = "mpich mpich";
+	ck_assert_int_eq(replay(launch).decision.skip, skips[_i].skip);
+	ck_assert_uint_eq(calls_of("helper").count, skips[_i].helper_calls);
+	ck_assert_uint_eq(calls_of("srun").count, 0);
+}
+
+static const char *work_so_far(void)
+{
+	return mg_format(&pool, "%zu helper, %zu controller, %zu gate", calls_of("helper").count,
+			 calls_of("controller").count, calls_of("srun").count);
+}
+
+START_TEST(a_repeated_launch_asks_nobody_until_its_files_change)
+{
+	struct replay launch = { "-N2 app one", "mpich", "mpich mpich", .job_nodes = "n[1-3]" };
+
+	replay(launch);
+	launch.srun = "-N2 -o out app two";
+	ck_assert_int_eq(replay(launch).decision.skip, MG_SKIP_PASSED);
+	ck_assert_str_eq(work_so_far(), "1 helper, 1 controller, 1 gate");
+	launch.srun = "-N2 -x n3 app";
+	replay(launch);
+	ck_assert_str_eq(work_so_far(), "1 helper, 2 controller, 2 gate");
+	write_file(scratch_folder(), "program", "rebuilt");
+	replay(launch);
+	ck_assert_str_eq(work_so_far(), "2 helper, 3 controller, 3 gate");
+}
+
+START_TEST(a_gate_that_nobody_answered_is_not_a_pass)
+{
+	struct replay launch = { "-N2 app", "mpich", "- -" };
+
+	replay(launch);
+	ck_assert_int_eq(replay(launch).decision.skip, MG_SKIP_WARNED);
+}
+
+START_TEST(a_step_on_sruns_own_host_needs_no_gate)
+{
+	replay((struct replay){ "-n2 app", "mpich", "-", .env = "SLURMD_NODENAME=n1", .tasks = 2 });
+	ck_assert_str_eq(work_so_far(), "1 helper, 0 controller, 0 gate");
+}
+
+START_TEST(a_jobs_gates_are_capped)
+{
+	struct replay launch = { "-N2 app", "mpich", "mpich mpich" };
+
+	for (int i = 0; i <= MG_GATES_PER_JOB; i++) {
+		launch.env = mg_format(&pool, "LD_N=%d", i);
+		ck_assert_int_eq(replay(launch).decision.skip,
+				 i < MG_GATES_PER_JOB ? MG_NOT_SKIPPED : MG_SKIP_GATE_LIMIT);
+	}
+}
+
+START_TEST(the_nodes_are_told_no_argument_and_no_unrelated_variable)
+{
+	replay((struct replay){ PROXY, "mpich", "mpich mpich",
+				HYDRA("-genv TOKEN secret -genv LD_X y app secret") });
+	assert_has(*calls_of("srun").items, "assignments=LD_X%3dy words=app");
+	ck_assert(!mg_after(*calls_of("srun").items, "secret"));
+}
+
+START_TEST(a_bare_word_after_a_cut_host_list_is_not_taken_for_the_program)
+{
+	struct replay launch = { PROXY, "absent", "plain plain", HYDRA("-hosts n1 alias app") };
+
+	ck_assert_int_eq(replay(launch).decision.hidden, MG_SKIP_MISREAD);
+	ck_assert(!mg_after(*calls_of("srun").items, "words="));
+}
+
+START_TEST(daemons_get_the_flag_and_the_environment_and_ranks_do_not)
+{
+	struct mg_decision decision =
+		replay((struct replay){ PROXY, "mpich", "mpich mpich", .env = "SLURM_EXPORT_ENV=A",
+					HYDRA("app") })
+			.decision;
+
+	ck_assert_pstr_eq(mg_env_get(&decision.edits, "SLURM_EXTERNAL_LAUNCHER"), "1");
+	ck_assert_pstr_eq(mg_env_get(&decision.edits, "SLURM_EXPORT_ENV"), "ALL,A");
+	ck_assert_pstr_eq(mg_env_get(&decision.task_edits, "SLURM_EXTERNAL_LAUNCHER"), NULL);
+	ck_assert_pstr_eq(mg_env_get(&decision.task_edits, "SLURM_EXPORT_ENV"), "A");
+}
+
+void add_pipeline_tests(TCase *tests)
+{
+	add_table_test(tests, a_certain_fault_is_refused_each_time, refusals);
+	add_table_test(tests, check_warn_makes_it_a_warning, refusals);
+	add_table_test(tests, observing_finds_it_and_refuses_nothing, refusals);
+	add_table_test(tests, anything_else_is_launched, passes);
+	add_table_test(tests, a_skipped_gate_has_a_reason, skips);
+	tcase_add_test(tests, a_repeated_launch_asks_nobody_until_its_files_change);
+	tcase_add_test(tests, a_gate_that_nobody_answered_is_not_a_pass);
+	tcase_add_test(tests, a_step_on_sruns_own_host_needs_no_gate);
+	tcase_add_test(tests, a_jobs_gates_are_capped);
+	tcase_add_test(tests, the_nodes_are_told_no_argument_and_no_unrelated_variable);
+	tcase_add_test(tests, a_bare_word_after_a_cut_host_list_is_not_taken_for_the_program);
+	tcase_add_test(tests, daemons_get_the_flag_and_the_environment_and_ranks_do_not);
+}

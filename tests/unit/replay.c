@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay.h"
+
+#include <sys/stat.h>
+
+static const char *in_scratch(const char *name)
+{
+	return mg_path_in(&pool, scratch_folder(), name);
+}
+
+struct mg_list calls_of(const char *who)
+{
+	return mg_split(
+		&pool,
+		mg_read_file(&pool, in_scratch(mg_format(&pool, "%s.calls", who)), 1 << 20, NULL),
+		"\n");
+}
+
+/* A program that notes its call and prints these facts. */
+static const char *stand_in(const char *who, const char *names, const char *only_node)
+{
+	struct mg_list list = mg_split(&pool, names, " ");
+	struct mg_buffer reports = { .pool = &pool };
+	const char *path;
+
+	for (size_t i = 0; i < list.count; i++) {
+		struct mg_facts facts;
+
+		if (mg_equal(list.items[i], "-"))
+			continue;
+		facts = recorded(mg_before(&pool, list.items[i], "!"),
+				 mg_or(only_node, mg_format(&pool, "n%zu", i + 1)));
+		facts.has_plugin = !mg_ends(list.items[i], "!no-plugin");
+		/* In place of the lab's files, for the cache to watch. */
+		facts.sources = in_scratch("program");
+		mg_append(&reports, "%s", mg_record_write(&pool, mg_facts_fields, &facts, i));
+	}
+	write_file(scratch_folder(), mg_format(&pool, "%s.reports", who), mg_buffer_text(&reports));
+	path = write_file(scratch_folder(), who,
+			  "#!/bin/sh\necho \"$*\" >>\"$0.calls\"\nexec /bin/cat \"$0.reports\"\n");
+	ck_assert_int_eq(chmod(path, 0700), 0);
+	return path;
+}
+
+static const char *first_nodes(struct mg_pool *memory, const struct mg_step *step)
+{
+	return step->nodes == 1 ? "n1" : mg_format(memory, "n[1-%u]", step->nodes);
+}
+
+static const char *ask_controller(struct mg_pool *memory, const struct mg_step *step)
+{
+	struct mg_list calls = calls_of("controller");
+
+	mg_list_add(&calls, "layout");
+	write_file(scratch_folder(), "controller.calls", mg_join(&calls, "\n"));
+	return first_nodes(memory, step);
+}
+
+struct mg_pipeline replay(struct replay launch)
+{
+	static const volatile sig_atomic_t never;
+	const char *variables = mg_format(&pool, "%s SLURMD_NODENAME=head", mg_or(launch.env, ""));
+	struct mg_env env = env_of(variables);
+	struct mg_settings settings = settings_of(launch.site);
+	struct mg_step step = { "7", .nodes = (unsigned)mg_split(&pool, launch.nodes, " ").count };
+	struct mg_pipeline pipeline = { {
+		.helper = stand_in("helper", launch.here, mg_node_name(&env)),
+		.srun = stand_in("srun", launch.nodes, NULL),
+		.cache = in_scratch("cache"),
+		.cancelled = &never,
+		.argv = words(mg_format(&pool, "srun %s", launch.srun)),
+		.parent = *words(launch.mpirun),
+		.parent_argv = words(launch.mpirun),
+		.parent_env = words(variables),
+		.has_external_launcher = true,
+		.step_nodes = ask_controller,
+	} };
+
+	mg_srun_plan(&pipeline, &settings, &env);
+	/* srun itself gives up on a type that it cannot load. */
+	if (pipeline.decision.findings.count > 0)
+		return pipeline;
+	step.tasks = launch.tasks ? launch.tasks : step.nodes;
+	step.job_nodes = mg_or(launch.job_nodes, first_nodes(&pool, &step));
+	step.command = pipeline.launch.srun.command ? pipeline.launch.srun.command : words("app");
+	mg_srun_gate(&pipeline, &step);
+	return pipeline;
+}
+
+const char *result_of(const struct mg_pipeline *pipeline)
+{
+	const struct mg_findings *findings = &pipeline->decision.findings;
+	struct mg_buffer text = { .pool = &pool };
+
+	mg_append(&text, "%s", pipeline->launch.type);
+	for (size_t i = 0; i < findings->count; i++)
+		mg_append(&text, ", %s %s %s", mg_severities[findings->items[i].verdict],
+			  mg_finding_names[findings->items[i].kind],
+			  mg_or(findings->items[i].nodes, "-"));
+	mg_append(&text, "%s", pipeline->decision.refuse ? ", refused" : "");
+	return mg_buffer_text(&text);
+}
