@@ -43,6 +43,6 @@ poll() {
 	shift
 	until "$@"; do
 		((SECONDS < end)) || return 1
-		sleep 0.05
+		sleep 0.02
 	done
 }

@@ -18,12 +18,19 @@ conda_mpis=(
 )
 
 # in_root COMMAND...: run in the image itself, with the host's network and private mounts.
+# Packages' scripts cannot tell this from a real machine, so they get the image's own /dev, a
+# read-only /proc/sys, and no capability that acts on the whole machine.
 in_root() {
 	# shellcheck disable=SC2016 # The inner shell expands these.
-	unshare --mount --pid --fork --kill-child sh -ec '
+	unshare --mount --uts --ipc --pid --fork --kill-child sh -ec '
 		mount -t proc proc "$0/proc"
-		mount --rbind /dev "$0/dev"
-		exec chroot "$0" "$@"' "$root" \
+		for file in "$0/proc/sys" "$0/proc/sysrq-trigger"; do
+			[ ! -e "$file" ] || mount -o bind,ro "$file" "$file"
+		done
+		mount -t devpts -o newinstance,ptmxmode=666 devpts "$0/dev/pts"
+		mount --bind "$0/dev/null" "$0/dev/console"
+		exec setsid setpriv --bounding-set -sys_boot,-sys_module,-sys_rawio,-sys_time,-net_admin \
+			chroot "$0" "$@"' "$root" \
 		env PATH="$lab_path" LC_ALL=C.UTF-8 DEBIAN_FRONTEND=noninteractive "$@"
 }
 
@@ -82,7 +89,7 @@ conda_install() {
 		say "no micromamba, so the lab has no $name"
 		return
 	fi
-	rm -rf "$prefix"
+	rm -rf --one-file-system "$prefix"
 	stage "installing $1 from conda-forge" micromamba create --yes \
 		--root-prefix "$cache/mamba" --prefix "$prefix" --relocate-prefix "/opt/mpi/$name" \
 		--override-channels --channel conda-forge "$@" || return

@@ -5,6 +5,9 @@
 
 compute_count=${LAB_NODES:-3}
 
+# shellcheck source=contrib/lab/limits.sh
+. "$lab_dir/limits.sh"
+
 node_names() {
 	echo head
 	seq -f 'n%.0f' "$compute_count"
@@ -14,36 +17,43 @@ node_address() {
 	if [[ $1 == head ]]; then echo 10.77.0.254; else echo "10.77.0.${1#n}"; fi
 }
 
-start_time() {
-	sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | cut -d' ' -f20
+# find_node NODE: sets pid to its first process. The start time tells that from a later one with the
+# same id.
+find_node() {
+	local started fields
+	{
+		read -r pid started <"$state/pids/$1" && read -ra fields <"/proc/$pid/stat"
+	} 2>/dev/null && [[ ${fields[21]} == "$started" ]]
 }
 
-# The start time tells our process from a later one with the same id.
 node_pid() {
-	local pid started
-	[[ -s $state/pids/$1 ]] && read -r pid started <"$state/pids/$1" &&
-		[[ $(start_time "$pid") == "$started" ]] && echo "$pid"
+	local pid
+	find_node "$1" && echo "$pid"
 }
 
 node_gone() {
-	! node_pid "$1" >/dev/null
+	local pid
+	! find_node "$1"
 }
 
-# on_node USER NODE COMMAND...: run in a login-like environment, in the user's home.
-on_node() {
+# on_node USER NODE COMMAND...: run in a login-like environment, in the user's home. Root there
+# lacks the capabilities that act on the whole machine.
+on_node() (
 	local user=$1 node=$2 home=/home/$1 pid
 	shift 2
-	pid=$(node_pid "$node") || die "node $node is not running; start the lab with 'lab up'"
+	find_node "$node" || die "node $node is not running; start the lab with 'lab up'"
 	[[ $user == root ]] && home=/root
-	nsenter --target "$pid" --mount --uts --ipc --net --pid \
+	limits_enter
+	exec nsenter --target "$pid" --mount --uts --ipc --net --pid \
 		/usr/bin/setpriv --reuid "$user" --regid "$user" --init-groups \
+		--bounding-set -sys_boot,-sys_module,-sys_rawio,-sys_time \
 		/usr/bin/env -i -C "$home" HOME="$home" USER="$user" LOGNAME="$user" SHELL=/bin/bash \
 		PATH="${LAB_SLURM:+$LAB_SLURM/bin:$LAB_SLURM/sbin:}$lab_path" TERM="${TERM:-dumb}" \
 		LANG=C.UTF-8 "$@"
-}
+)
 
 write_shared_files() {
-	mkdir -p "$state"/{pids,logs,mnt,build,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
+	mkdir -p "$state"/{pids,ready,logs,mnt,build,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
 	chown 2000:2000 "$state/home/$lab_user"
 	install -m 755 "$lab_dir"/{with-mpi,batch} "$state/usr-local/bin/"
 }
@@ -64,37 +74,49 @@ write_slurm_conf() {
 		[[ $line != *=* ]] || sed -i "/^${line%%=*}=/d" "$file"
 		echo "$line" >>"$file"
 	done
-	# Older releases cannot do without a cgroup plugin, but need not use it.
-	if [[ $(on_node root head slurmctld -V) =~ \ 2[23]\. ]]; then
+}
+
+# Older releases cannot do without a cgroup plugin, but need not use it.
+write_cgroup_conf() {
+	if [[ $(on_node root tools slurmctld -V) =~ \ 2[23]\. ]]; then
 		echo CgroupPlugin=cgroup/v1
 	else
 		echo CgroupPlugin=disabled
 	fi >"$state/etc-slurm/cgroup.conf"
 }
 
+# each_node FUNCTION NODE...: side by side.
+each_node() {
+	local node job jobs=() status=0
+	for node in "${@:2}"; do
+		"$1" "$node" &
+		jobs+=($!)
+	done
+	for job in "${jobs[@]}"; do wait "$job" || status=1; done
+	return "$status"
+}
+
 node_start() {
 	local node=$1
-	setsid unshare --mount --uts --ipc --net --pid --fork --kill-child \
-		"$lab_dir/node-init" "$node" "$state" "$conda_layer:$root" "$source_dir" \
-		>"$state/logs/$node" 2>&1 &
-	poll 20 test -s "$state/pids/$node" || die "node $node did not start: $(<"$state/logs/$node")"
+	(
+		limits_enter
+		exec setsid unshare --mount --uts --ipc --net --pid --fork --kill-child \
+			"$lab_dir/node-init" "$node" "$state" "$conda_layer:$root" "$source_dir"
+	) </dev/null >"$state/logs/$node" 2>&1 3>&- 4>&- &
+	poll 20 test -e "$state/ready/$node" || die "node $node did not start: $(<"$state/logs/$node")"
 }
 
 # The bridge lives on the head, so the host's network is never touched.
 node_connect() {
 	local node=$1
-	poll 20 test -e "$state/ready/$node" || die "node $node did not start: $(<"$state/logs/$node")"
 	if [[ $node == head ]]; then
 		on_node root head ip link add eth0 address 02:00:00:00:00:fe type bridge
 	else
 		on_node root head ip link add "to-$node" up master eth0 type veth \
 			peer name eth0 netns /proc/self/fd/7 7<"/proc/$(node_pid "$node")/ns/net"
 	fi
-	on_node root "$node" ip -batch - <<-END
-		link set lo up
-		address add $(node_address "$node")/24 dev eth0
-		link set eth0 up
-	END
+	on_node root "$node" /src/contrib/lab/node-services "$(node_address "$node")" \
+		>>"$state/logs/$node" 2>&1 || die "node $node did not start: $(<"$state/logs/$node")"
 }
 
 all_idle() {
@@ -102,44 +124,61 @@ all_idle() {
 }
 
 # Each daemon returns once it is in the background.
+slurmd_start() {
+	on_node root "$1" slurmd
+}
+
+controller_listens() {
+	local pid
+	find_node head && grep -q ':1AA1 0*:0000 0A' "/proc/$pid/net/tcp"
+}
+
+# A slurmd that finds no controller waits a second before it tries again.
 slurm_start() {
-	local node
-	on_node root head slurmctld -c
-	for node in $(node_names | tail -n +2); do
-		on_node root "$node" slurmd
-	done
-	poll 60 all_idle || die "Slurm did not come up: $(on_node root head tail /var/log/slurmctld.log)"
+	on_node root head env LD_PRELOAD=/usr/local/lib/short-tick.so slurmctld -c &&
+		poll 60 controller_listens && each_node slurmd_start "$@" && poll 60 all_idle && return
+	die "Slurm did not come up: $(on_node root head tail /var/log/slurmctld.log)"
 }
 
 # nodes_boot [KEY=VALUE...]
 nodes_boot() {
-	local node
-	mkdir -p "$state/ready"
+	local nodes
+	mapfile -t nodes < <(node_names)
 	write_hosts
-	for node in $(node_names); do node_start "$node"; done
-	for node in $(node_names); do
-		node_connect "$node"
-		on_node root "$node" /src/contrib/lab/node-services >>"$state/logs/$node" 2>&1 ||
-			die "node $node did not start: $(<"$state/logs/$node")"
-	done
 	write_slurm_conf "$@"
-	slurm_start
+	each_node node_start "${nodes[@]}" || exit
+	node_connect head
+	each_node node_connect "${nodes[@]:1}" || exit
+	slurm_start "${nodes[@]:1}"
 } </dev/null 3>&- 4>&-
 
+# nodes_stop PID-FILE...
 nodes_stop() {
-	local file pid
-	for file in "$state"/pids/*; do
-		if pid=$(node_pid "${file##*/}"); then kill -KILL "$pid"; fi
+	local node pid
+	for node in "${@##*/}"; do
+		if find_node "$node"; then kill -KILL "$pid"; fi
 	done
-	for file in "$state"/pids/*; do
-		poll 60 node_gone "${file##*/}" || die "node ${file##*/} did not stop"
+	for node in "${@##*/}"; do
+		poll 60 node_gone "$node" || die "node $node did not stop"
+		rm -f "$state"/{pids,ready}/"$node"
 	done
-	rm -rf "$state"/pids/* "$state/ready"
+}
+
+# The node "tools" is outside the cluster and outlives its reboots, for builds and their checks.
+tools_start() {
+	write_hosts
+	write_slurm_conf
+	node_start tools
+	on_node root tools sh -ec 'ip link set lo up; mkdir -p /usr/local/lib
+		gcc -D_GNU_SOURCE -shared -fPIC -o /usr/local/lib/short-tick.so /src/contrib/lab/short-tick.c'
 }
 
 cluster_up() {
 	cluster_down
 	write_shared_files
+	limits_create
+	tools_start
+	write_cgroup_conf
 	nodes_boot
 	on_node "$lab_user" head sh -ec 'mkdir -m 700 .ssh
 		ssh-keygen -q -t ed25519 -N "" -f .ssh/id_ed25519
@@ -148,12 +187,13 @@ cluster_up() {
 
 # cluster_reboot [KEY=VALUE...]: fresh nodes and a fresh slurm.conf. The shared folders stay.
 cluster_reboot() {
-	nodes_stop
+	nodes_stop "$state"/pids/{head,n*}
 	nodes_boot "$@"
 }
 
 cluster_down() {
 	[[ -d $state/pids ]] || return 0
-	nodes_stop
+	nodes_stop "$state"/pids/*
+	limits_remove
 	rm -rf --one-file-system "$state"
 }
