@@ -81,6 +81,7 @@ unit_tests_SOURCES = \
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
 unit_tests_LDADD = libhelper.la libcore.la $(CHECK_LIBS)
 endif
+include tests/command/Makefile.inc
 
 # Built on request, by tests/fuzz/run and tests/bench/run.
 EXTRA_PROGRAMS = fuzzer bench-reports

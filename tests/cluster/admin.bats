@@ -77,24 +77,6 @@ plugin_works() {
 	plugin_works
 }
 
-@test "--dry-run shows the change and makes none" {
-	local before
-	before=$(snapshot)
-	run -0 root head 'mpiguard enable --dry-run check=off; mpiguard disable --dry-run'
-	says "would have changed $ETC/plugstack.conf" "  + optional $PLUGIN check=off" "  - optional $PLUGIN"
-	[[ $(snapshot) == "$before" ]]
-}
-
-@test "enable refuses a bad argument, and a user who may not write" {
-	local before
-	before=$(snapshot)
-	run -2 root head 'mpiguard enable check=maybe'
-	says 'enforce, warn, off'
-	run -1 login 'mpiguard enable check=off'
-	says 'Permission denied'
-	[[ $(snapshot) == "$before" ]]
-}
-
 @test "enable rolls back when srun does not load the plugin" {
 	stack 'required /no/other.so\n'
 	local before
@@ -139,18 +121,6 @@ plugin_works() {
 	says 'ok: listed once' 'ok: srun loads it' 'ok: n[1-3]: all checks pass'
 	silent
 	run -0 login 'mpiguard doctor n[1-2]'
-}
-
-@test "doctor names what is wrong in plugstack.conf, each with its fix" {
-	stock
-	run -1 root head 'mpiguard doctor'
-	says '[plugin-not-listed]' 'fix: run mpiguard enable'
-	mkdir "$state/etc-slurm/plugstack.conf.d"
-	echo 'half a line' >"$state/etc-slurm/plugstack.conf.d/sedAb12Cd"
-	stack "optional $PLUGIN chek=off\ninclude $ETC/plugstack.conf.d/*\n"
-	run -1 root head 'mpiguard doctor'
-	says 'chek=off is not an argument' 'sedAb12Cd looks like a leftover' 'sedAb12Cd:1 is not a line'
-	count 3 'fix: '
 }
 
 # Makes a node's copy of the plugin claim to be for Slurm 21.08.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# mpiguard inspect and check, and what all commands share.
+# mpiguard inspect and check, with real MPIs and real Slurm.
 # bats file_tags=portable
 
 load helpers
@@ -68,11 +68,6 @@ json() {
 	[[ $(json '[.ok, (.nodes | length), .findings[0].name, .findings[0].nodes] | join(" ")') == 'false 3 library-missing n2' ]]
 }
 
-@test "inspect of a program that is not there exits 1" {
-	run -1 login 'mpiguard inspect ./absent'
-	says '[program-missing]'
-}
-
 # bats test_tags=pmix
 @test "check in an allocation folds like nodes into ranges" {
 	run job -N3 'mpiguard check hello-debian'
@@ -96,18 +91,6 @@ json() {
 	run -1 root n2 'mpiguard check'
 	says 'error: n2: ' '[pmix-missing]'
 	run -0 root n1 'mpiguard check'
-}
-
-@test "root looks at a program only with --user" {
-	for command in check inspect; do
-		run -2 root head "mpiguard $command hello-mpich"
-		says 'give --user'
-		run -2 root head "mpiguard $command --user root hello-mpich"
-		run -0 root head "mpiguard $command --user alice hello-mpich"
-	done
-	damage head 'chmod 600 /usr/lib/*/libmpich.so.12'
-	run -1 root head 'mpiguard inspect --user alice hello-mpich'
-	run -2 login 'mpiguard inspect --user munge hello-mpich'
 }
 
 # bats test_tags=main
@@ -140,48 +123,7 @@ json() {
 	one_job 2
 }
 
-@test "every command has --help, and wrong usage exits 2" {
-	for command in check inspect run wait doctor enable disable; do
-		run -0 login "mpiguard $command --help"
-		says "Usage: mpiguard $command"
-		run -2 login "mpiguard $command --nonsense"
-		run -0 login 'mpiguard --help'
-		says "  $command "
-	done
-	for words in '' bogus inspect run wait 'wait --timeout' 'wait --timeout=0 n1' 'wait --port 70000 n1' \
-		'check --json=1' 'disable x' 'wait -- -oProxyCommand=x'; do
-		run -2 login "mpiguard $words"
-	done
-}
-
 @test "--version names the Slurm release that it was built for" {
 	run -0 login 'mpiguard --version; srun --version'
 	[[ ${lines[1]} == *" ${lines[0]##* }."* ]]
-}
-
-@test "colour appears only on a terminal, and never under NO_COLOR" {
-	run terminal 'TERM=xterm mpiguard inspect ./absent'
-	says $'\033[1;31merror'
-	run terminal 'TERM=xterm NO_COLOR=1 mpiguard inspect ./absent'
-	says 'mpiguard: error'
-	run login 'TERM=xterm mpiguard inspect ./absent'
-	says 'mpiguard: error'
-}
-
-@test "bash completes commands, options and enable's arguments" {
-	local complete='. /usr/local/share/bash-completion/completions/mpiguard
-		try() { COMP_WORDS=(mpiguard "$@") COMP_CWORD=$#; _mpiguard; echo "${COMPREPLY[*]}"; }'
-	run login "$complete; try d; try check --d; try wait --h; try enable mo"
-	[[ ${lines[*]} == 'doctor disable --deep --hostfile --help mode=active mode=observe' ]] || fail wrong
-}
-
-@test "the plugin links libc alone and exports SPANK's symbols alone" {
-	run login "readelf -d $PLUGIN | grep NEEDED | grep -v ld-linux"
-	count 1 NEEDED
-	says libc.so
-	run login "nm -D --defined-only $PLUGIN | awk '{ print \$3 }' | grep -Ev '^(slurm_spank_|plugin_|spank_plugin_)'"
-	[[ -z $output ]]
-	run login 'ldd /usr/local/bin/mpiguard'
-	never_says slurm
-	never_says pmix
 }

@@ -168,11 +168,6 @@ last_pod_appears() {
 	run -127 login 'mpiguard run -- no-such-command'
 }
 
-@test "the deadline never limits the job" {
-	run -0 login 'mpiguard run --timeout 1 -- mpiexec.hydra -hosts n1 sh -c "sleep 2; echo done"'
-	has_line 'done'
-}
-
 # misread LAUNCHER TEXT WHAT: the launcher really fails on this hostfile, and run says why.
 misread() {
 	# shellcheck disable=SC2059 # The text holds escapes.
@@ -194,13 +189,4 @@ misread() {
 	printf 'n1:2\r\n' >"$here/hosts"
 	run login 'mpiguard run -- mpiexec.hydra -f hosts hello-mpich'
 	one_job 2 1
-}
-
-@test "a host name is never taken for an ssh option" {
-	printf 'n1\n-oProxyCommand=touch${IFS}started\n' >"$here/hosts"
-	printf '#!/bin/sh\necho "$*" >>calls\nexec /usr/bin/ssh "$@"\n' >"$here/ssh"
-	chmod +x "$here/ssh"
-	run login 'PATH=$PWD:$PATH mpiguard run -- mpiexec.hydra -f hosts -n 1 true; cat calls'
-	says 'hosts:2: ' 'is not a host name' '-oBatchMode=yes -- n1 env'
-	run ! grep -q ProxyCommand "$here/calls"
 }

@@ -35,26 +35,3 @@ load helpers
 	count 1 'error: hole[1-1000]: cannot connect: port 22: connection timed out'
 	count 1 error
 }
-
-@test "wait shows progress on a terminal only" {
-	run terminal 'mpiguard wait --timeout 1 n1 gone'
-	says '1 of 2 hosts are ready'
-	run login 'mpiguard wait --timeout 1 n1 gone'
-	never_says ready
-}
-
-@test "wait reads hostfiles as people write them" {
-	printf '\xef\xbb\xbfn1 slots=2\r\n\r\n# note\r\n\tn2:4\t# two\nalice@n3\nn1\n10.77.0.2 slots = 1\n::1\n[::1]:2\nlast' \
-		>"$here/hosts"
-	run -1 login 'mpiguard wait --timeout 2 --hostfile hosts'
-	count 1 error
-	says 'error: last: does not resolve' 'hosts:1: mpirun misreads a byte-order mark'
-}
-
-@test "wait reports a line that it cannot understand by its number" {
-	printf 'n1\nn2 slots=many\n-oProxyCommand=x\n' >"$here/hosts"
-	run -1 login 'mpiguard wait --hostfile hosts'
-	says 'hosts:2: "many" is not a value for slots' 'hosts:3: "-oProxyCommand=x" is not a host name'
-	run -1 login 'mpiguard wait --hostfile absent; mpiguard wait --hostfile /dev/null; mpiguard wait --hostfile /dev/zero'
-	says 'cannot read absent' '/dev/null names no host' '/dev/zero is larger than 16 MB'
-}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* mpiguard check. */
+#include "command.h"
+
+#include <stdlib.h>
+
+/* Three nodes, and a program that each of them can load. */
+static void allocate(void)
+{
+	run(0,
+	    "mpicc mpich app; echo export LD_LIBRARY_PATH=$PWD/mpich/lib | tee n{1,2,3}.profile");
+	setenv("SLURM_JOB_ID", "7", 1);
+	setenv("SLURM_JOB_NODELIST", "n[1-3]", 1);
+}
+
+START_TEST(outside_an_allocation_this_node_is_checked)
+{
+	run(0, "add-pmix; mpiguard check");
+	says("NODES");
+	says(" 4.2.9 ");
+	run(1, "rm pmix/lib/*; mpiguard check");
+	says("cannot load");
+	says("[pmix-missing]");
+}
+
+START_TEST(the_table_says_what_kind_of_program_it_is)
+{
+	run(0, "echo 'int main(void) { return 0; }' | cc -o plain -xc -; mpiguard check ./plain");
+	says(" no MPI\n");
+	run(0, "mpiguard check bin/sinfo");
+	says(" unknown\n");
+	run(1, "mpiguard check ./absent");
+	says(" missing\n");
+}
+
+START_TEST(like_nodes_fold_into_ranges)
+{
+	allocate();
+	run(0, "mpiguard check ./app");
+	says("\nn[1-3] ");
+	says(" MPICH 4.2.1\n");
+	run(1, "rm n2.profile; mpiguard check ./app");
+	says("\nn[1,3] ");
+	says("error: n2: ");
+	says("[library-missing]");
+}
+
+START_TEST(json_holds_each_node_and_finding)
+{
+	allocate();
+	run(0, "mpiguard check --json ./app");
+	says("{\"ok\": true, ");
+	run(1, "rm n2.profile; mpiguard check --json ./app");
+	says("{\"ok\": false, ");
+	says_times(3, "\"node\": ");
+	says("\"name\": \"library-missing\"");
+	says("\"nodes\": \"n2\"");
+}
+
+START_TEST(a_node_that_gives_no_answer_makes_it_exit_1)
+{
+	allocate();
+	run(1, "echo exit 1 >n3.profile; mpiguard check ./app");
+	says("n3: not checked");
+	says("[check-incomplete]");
+}
+
+START_TEST(local_and_a_prolog_start_no_step)
+{
+	allocate();
+	run(0, "echo exit 1 >n3.profile; mpiguard check --local && "
+	       "SLURM_SCRIPT_CONTEXT=prolog_slurmd mpiguard check");
+	never_says("not checked");
+}
+
+void add_check_tests(TCase *tests)
+{
+	tcase_add_test(tests, outside_an_allocation_this_node_is_checked);
+	tcase_add_test(tests, the_table_says_what_kind_of_program_it_is);
+	tcase_add_test(tests, like_nodes_fold_into_ranges);
+	tcase_add_test(tests, json_holds_each_node_and_finding);
+	tcase_add_test(tests, a_node_that_gives_no_answer_makes_it_exit_1);
+	tcase_add_test(tests, local_and_a_prolog_start_no_step);
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* mpiguard run. The other hosts are addresses kept for documentation, and get no packet. */
+#include "command.h"
+
+#include <stdlib.h>
+
+#define A "203.0.113.1"
+#define B "203.0.113.2"
+#define OPEN_MPI_5 "BANNER='mpirun (Open MPI) 5.0.7' "
+
+/* A program that both hosts can load. */
+static void build_for_two_hosts(void)
+{
+	run(0, "mpicc mpich app; echo export LD_LIBRARY_PATH=$PWD/mpich/lib | tee {" A "," B
+	       "}.profile");
+}
+
+START_TEST(the_process_its_stdin_and_its_status_are_the_commands_own)
+{
+	run(7, "echo in | mpiguard run -- sh -c 'cat; exit 7'");
+	says_only("in\n");
+	run(0, "mpiguard run sh -c 'echo $$' >pid & wait; [[ $! == $(<pid) ]]");
+	run(127, "mpiguard run -- ./absent");
+	run(126, "mpiguard run -- ./etc");
+}
+
+START_TEST(the_deadline_never_limits_the_job)
+{
+	run(0, "printf '#!/bin/sh\\n[ $1 = --version ] && exec mpirun $1; sleep 1; echo done' "
+	       ">mpiexec\n"
+	       "chmod +x mpiexec; mpiguard run --timeout 0.5 -- ./mpiexec true");
+	says("done\n");
+}
+
+START_TEST(a_healthy_launch_is_silent)
+{
+	build_for_two_hosts();
+	run(0, "mpiguard run -- mpirun -hosts " A ",alice@" B " ./app && cat calls");
+	says("launched -hosts " A ",alice@" B " ./app\n");
+	says("-l alice ");
+	never_says("mpiguard:");
+}
+
+START_TEST(a_host_without_the_library_stops_the_launch)
+{
+	build_for_two_hosts();
+	run(1, "rm " B ".profile; printf '%s\\n' " A " " B
+	       " >hosts; HYDRA_HOST_FILE=hosts mpiguard run -- mpirun ./app");
+	says("error: " B ": ");
+	says("[library-missing]");
+	never_says("launched");
+	run(0, "mpiguard run -- mpirun -f hosts -n 1 ./app");
+	says("warning: " B ": ");
+	says("launched");
+}
+
+START_TEST(hosts_without_mpiguard_are_mentioned_once)
+{
+	run(0, "echo exit 127 | tee {" A "," B "}.profile; mpiguard run -- mpirun -hosts " A "," B
+	       " true");
+	says_times(1, "not checked: mpiguard is not installed there");
+	says("launched");
+}
+
+START_TEST(a_host_that_refuses_the_login_is_only_warned_about)
+{
+	run(0, "echo 'echo Permission denied; exit 255' >" A
+	       ".profile; mpiguard run -- mpirun -hosts " A " true");
+	says("warning: " A ": not checked");
+	says("launched");
+}
+
+#define NO_SSHD "echo ssh: connect to host " A " port 22: Connection refused; exit 255"
+
+START_TEST(sshd_is_waited_for_until_the_deadline)
+{
+	run(0, "echo 'rm " A ".profile; " NO_SSHD "' >" A
+	       ".profile; mpiguard run -- mpirun -hosts " A " true");
+	never_says("mpiguard:");
+	run(1, "echo '" NO_SSHD "' >" A ".profile; mpiguard run --timeout 2 -- mpirun -hosts " A
+	       " true");
+	says("error: " A ": cannot connect: port 22: connection refused [host-unreachable]");
+}
+
+START_TEST(another_agent_is_not_used_for_checks)
+{
+	run(0, OPEN_MPI_5 "OMPI_MCA_plm_rsh_agent=true mpiguard run -- mpirun -H " A
+			  " true && test ! -e calls");
+	says("launched");
+}
+
+START_TEST(a_host_name_is_never_taken_for_an_ssh_option)
+{
+	run(0, "printf '" A "\\n-oProxyCommand=touch${IFS}started\\n' >hosts; mpiguard run -- "
+	       "mpirun -f hosts -n 1 true");
+	says("hosts:2: ");
+	says("is not a host name");
+	run(0, "cat calls");
+	says("-oBatchMode=yes -- " A " ");
+	never_says("ProxyCommand");
+}
+
+START_TEST(a_form_that_the_launcher_misreads_is_pointed_out)
+{
+	run(0,
+	    "echo 127.0.0.1:2 >hosts; " OPEN_MPI_5 "mpiguard run -- mpirun --hostfile hosts true");
+	says("hosts:1: Open MPI misreads host:N");
+	run(0, "mpiguard run -- mpirun -f hosts true");
+	never_says("mpiguard:");
+}
+
+START_TEST(the_wrong_launcher_is_refused_unless_a_variable_says_otherwise)
+{
+	setenv("BANNER", "mpirun (Open MPI) 5.0.7", 1);
+	run(1, "mpicc mpich app -Wl,-rpath,$PWD/mpich/lib; mpiguard run -- mpirun -n 2 ./app");
+	says("[launcher-mismatch]");
+	says("nothing was started");
+	run(0, "MPIGUARD_CHECK=warn mpiguard run -- mpirun -n 2 ./app");
+	says("warning: ");
+	run(0, "MPIGUARD_CHECK=off mpiguard run -- mpirun -n 2 ./app && MPIGUARD_DISABLE=1 "
+	       "mpiguard run -- mpirun -n 2 ./app");
+	never_says("mpiguard:");
+	run(2, "MPIGUARD_CHECK=maybe mpiguard run -- mpirun -n 2 ./app");
+	says("enforce, warn, off");
+}
+
+START_TEST(open_mpi_4s_settings_are_translated_and_explained)
+{
+	setenv("OMPI_MCA_plm", "rsh", 1);
+	run(0, OPEN_MPI_5 "MPIGUARD_EXPLAIN=1 mpiguard run -- mpirun true");
+	says("\nPRTE_MCA_plm=ssh\n");
+	says("mpiguard: set PRTE_MCA_plm=ssh: ");
+	run(0, "MPIGUARD_TRANSLATE=off mpiguard run -- env && MPIGUARD_MODE=observe mpiguard run "
+	       "-- env");
+	never_says("PRTE_MCA_plm=");
+}
+
+START_TEST(slurms_flag_stays_only_under_slurms_bootstrap)
+{
+	setenv("SLURM_JOBID", "7", 1);
+	setenv("SLURM_JOB_NODELIST", "127.0.0.1", 1);
+	setenv("HYDRA_LAUNCHER_EXTRA_ARGS", "--external-launcher", 1);
+	run(0, "mpiguard run -- mpirun true");
+	says("HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher\n");
+	run(0, "mpiguard run -- mpirun -launcher ssh true");
+	never_says("HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher");
+}
+
+void add_run_tests(TCase *tests)
+{
+	tcase_add_test(tests, the_process_its_stdin_and_its_status_are_the_commands_own);
+	tcase_add_test(tests, the_deadline_never_limits_the_job);
+	tcase_add_test(tests, a_healthy_launch_is_silent);
+	tcase_add_test(tests, a_host_without_the_library_stops_the_launch);
+	tcase_add_test(tests, hosts_without_mpiguard_are_mentioned_once);
+	tcase_add_test(tests, a_host_that_refuses_the_login_is_only_warned_about);
+	tcase_add_test(tests, sshd_is_waited_for_until_the_deadline);
+	tcase_add_test(tests, another_agent_is_not_used_for_checks);
+	tcase_add_test(tests, a_host_name_is_never_taken_for_an_ssh_option);
+	tcase_add_test(tests, a_form_that_the_launcher_misreads_is_pointed_out);
+	tcase_add_test(tests, the_wrong_launcher_is_refused_unless_a_variable_says_otherwise);
+	tcase_add_test(tests, open_mpi_4s_settings_are_translated_and_explained);
+	tcase_add_test(tests, slurms_flag_stays_only_under_slurms_bootstrap);
+}
