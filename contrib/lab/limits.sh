@@ -4,7 +4,8 @@
 
 memory_mb=${LAB_MEMORY_MB:-$((4096 + 128 * compute_count))}
 most_tasks=$((4096 + 64 * compute_count))
-largest_file_kb=$((1 << 20))
+# Intel MPI makes a sparse file of more than 1 GB in /dev/shm.
+largest_file_kb=$((4 << 20))
 
 # own_cgroup CONTROLLER: this process's cgroup, as a path in the hierarchy. Version 2 has no name.
 own_cgroup() {

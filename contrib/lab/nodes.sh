@@ -55,6 +55,8 @@ on_node() (
 write_shared_files() {
 	mkdir -p "$state"/{pids,ready,logs,mnt,build,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
 	chown 2000:2000 "$state/home/$lab_user"
+	# UCX's memory hooks serve RDMA alone, and take longer than the rest of an MPI program's start.
+	echo UCX_MEM_EVENTS=n >"$state/home/$lab_user/ucx.conf"
 	install -m 755 "$lab_dir"/{with-mpi,batch} "$state/usr-local/bin/"
 }
 

@@ -24,7 +24,7 @@ int pthread_cond_timedwait(pthread_cond_t *restrict condition, pthread_mutex_t *
 {
 	struct timespec soon;
 
-	clock_gettime(CLOCK_REALTIME, &soon);
+	(void)clock_gettime(CLOCK_REALTIME, &soon);
 	soon.tv_nsec += TICK_NS;
 	soon.tv_sec += soon.tv_nsec / SECOND_NS;
 	soon.tv_nsec %= SECOND_NS;
