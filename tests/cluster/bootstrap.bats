@@ -102,7 +102,7 @@ starts_beside_busy_step() {
 	done
 	stock
 	dirty
-	LIMIT=4 run job -N2 -n4 "$BUSY; with-mpi intel mpirun -n 4 hello-intel"
+	LIMIT=3 run job -N2 -n4 "$BUSY; with-mpi intel mpirun -n 4 hello-intel"
 	no_job
 }
 

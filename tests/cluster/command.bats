@@ -111,7 +111,7 @@ json() {
 	run -1 job -N2 'mpiguard check --deep hello-ompi4'
 	says 'error: n2: no PMIx connection' '[pmix-handshake]'
 	dirty
-	LIMIT=4 run login 'srun -N2 hello-ompi4'
+	LIMIT=3 run login 'srun -N2 hello-ompi4'
 	no_job
 	run -1 login 'PMIX_MCA_gds=ds12 mpiguard check --deep hello-debian'
 	says '[pmix-handshake]'

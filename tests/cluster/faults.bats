@@ -123,8 +123,9 @@ goes_on_silently() {
 }
 
 @test "a job's gates are capped" {
+	login 'sed "s/MPI_Init(/if (argc == 1) return 0; &/" /src/contrib/lab/hello.c | mpicc.mpich -o app -xc -'
 	run login 'salloc -Q -N1 -n2 bash -c "for i in {1..102}; do
-		LD_N=\$i srun --mpi-explain hello-mpich; done"'
+		LD_N=\$i srun --mpi-explain ./app; done"'
 	count 100 'mpiguard: checked'
 	count 2 'used up its checks'
 }

@@ -18,7 +18,7 @@ remove_libmpi() {
 	says 'pmix plugin cannot load ' 'libpmix.so' 'found on n[1,3]: /usr/lib/' '(PMIx ' '--exclude=n2'
 	cluster_is_healthy
 	stock
-	LIMIT=5 run login 'srun -N3 --mpi=pmix hello-ompi4'
+	LIMIT=3 run login 'srun -N3 --mpi=pmix hello-ompi4'
 	no_job
 	never_says libpmix.so
 }
@@ -50,17 +50,17 @@ remove_libmpi() {
 # From 7 nodes on, each slurmstepd waits a minute for those below it in a tree.
 # bats test_tags=pmix
 @test "a refusal on eight nodes leaves none waiting for the one without libpmix" {
-	local script='srun --mpi=pmix sh -c "touch started" && exit; srun -I10 true'
+	local script='srun --mpi=pmix sh -c "touch started" && exit; srun -I$PATIENCE true'
 	resize 8
 	remove_libpmix n8
-	run job -N8 "$script"
+	run job -N8 "PATIENCE=10; $script"
 	succeeded
 	says 'n8: ' '[pmix-missing]'
 	never_says 'Task launch'
 	[[ ! -e $here/started ]]
 	cluster_is_healthy
 	stock
-	run job -N8 "$script"
+	run job -N8 "PATIENCE=3; $script"
 	failed
 	says 'Task launch' 'Unable to create step'
 }

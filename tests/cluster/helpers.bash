@@ -15,13 +15,15 @@ PLUGIN=/usr/local/lib/slurm/spank_mpiguard.so
 PATH_ON_NODES=${LAB_SLURM:+$LAB_SLURM/bin:}$lab_path
 
 setup() {
+	local node pid
 	here=$(mktemp -d "$state/home/$lab_user/test.XXXXXX")
-	chown 2000:2000 "$here"
-	chmod 755 "$here"
+	install -d -o 2000 -g 2000 -m 755 "$here"
 	HERE=/home/$lab_user/${here##*/}
 	plugin
 	for node in $(node_names); do
-		root "$node" ': >/var/log/sshd.log; : >/var/log/syslog'
+		find_node "$node"
+		: >"/proc/$pid/root/var/log/sshd.log"
+		: >"/proc/$pid/root/var/log/syslog"
 	done
 }
 
@@ -29,8 +31,13 @@ teardown() {
 	compute_count=${LAB_NODES:-3}
 	rm -rf "$state"/etc-slurm/plugstack.conf*
 	if [[ -e $BATS_TEST_TMPDIR/dirty ]] || ! poll 3 no_jobs; then
-		(cluster_reboot)
+		reboot_nodes
 	fi
+}
+
+# In a process of its own, because bats traces each command of this one.
+reboot_nodes() {
+	LAB_NODES=$compute_count "$lab_dir/lab" reboot "$@"
 }
 
 # Running things. The time limit only ends a hang; no test measures speed.
@@ -42,7 +49,8 @@ none_completing() {
 
 # on NODE SCRIPT: as the ordinary user, in the test's folder.
 on() {
-	poll 10 none_completing || true
+	[[ ! -e $BATS_TEST_TMPDIR/launched ]] || poll 10 none_completing || true
+	: >"$BATS_TEST_TMPDIR/launched"
 	on_node "$lab_user" "$1" env -C "$HERE" HELLO_MARK="$HERE/started" \
 		timeout -k 2 "${LIMIT:-90}" bash -c "$2" </dev/null 3>&-
 }
@@ -51,8 +59,9 @@ login() {
 	on head "$1"
 }
 
+# In a session of its own: a signal to a process group would otherwise reach the host's processes.
 root() {
-	on_node root "$1" env -C "$HERE" bash -ec "$2" </dev/null 3>&-
+	on_node root "$1" setsid --wait env -C "$HERE" bash -ec "$2" </dev/null 3>&-
 }
 
 # job [SBATCH OPTION...] SCRIPT
@@ -70,7 +79,7 @@ terminal() {
 # hangs COMMAND...: for launches that stock Slurm never ends.
 hangs() {
 	dirty
-	LIMIT=4 run "$@"
+	LIMIT=3 run "$@"
 	((status == 124 || status == 137)) || fail "it did not hang"
 }
 
@@ -99,7 +108,7 @@ dirty() {
 # shellcheck disable=SC2120 # The tests give it arguments.
 reconfigure() {
 	dirty
-	(cluster_reboot "$@")
+	reboot_nodes "$@"
 }
 
 # resize COUNT: that many compute nodes, for this test.

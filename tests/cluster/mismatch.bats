@@ -196,7 +196,7 @@ site_mpi() {
 	one_job 2
 	stock
 	dirty
-	LIMIT=5 run login 'with-mpi intel srun -N3 --mpi=pmi2 ./app'
+	LIMIT=3 run login 'with-mpi intel srun -N3 --mpi=pmi2 ./app'
 	no_job
 }
 

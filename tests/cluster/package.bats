@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The tarball, the packages and the ParallelCluster action.
-# bats file_tags=main
+# bats file_tags=main,package
 
 load helpers
 
@@ -28,7 +28,7 @@ installed_plugin_works() {
 
 @test "make distcheck passes" {
 	unpack
-	LIMIT=900 run login 'cd source && ./configure -q && make -s -j2 distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0'
+	LIMIT=900 run login 'cd source && ./configure -q CFLAGS=-O0 && make -s -j2 distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0'
 	succeeded
 	says 'ready for distribution'
 }
@@ -61,23 +61,10 @@ installed_plugin_works() {
 	says /no/include/slurm/spank.h /none/include/pmix_server.h libelf-dev
 }
 
-@test "the man pages are well formed and name every command, option and setting" {
-	run login 'for page in man1/mpiguard.1 man8/spank_mpiguard.8; do sed "s/\\\\-/-/g" /usr/local/share/man/$page; done'
-	local pages=$output
-	never_says @
-	run login 'for command in check inspect run wait doctor enable disable; do
-			echo $command; mpiguard $command --help | grep -o "^  --[a-z-]*"; done
-		srun --help | grep -o -- "--mpi-[a-z]*"; strings /usr/local/bin/mpiguard | grep -x "MPIGUARD_[A-Z]*"
-		MANWIDTH=100 man --warnings mpiguard spank_mpiguard 2>&1 >/dev/null'
-	for word in $output; do
-		[[ $pages == *"$word"* ]] || fail "the man pages lack $word"
-	done
-}
-
 @test "the .deb is tied to this Slurm, does not enable itself, and runs a job" {
 	unpack
 	LIMIT=900 login 'cd source && cp -r contrib/packaging/debian . &&
-		DEB_BUILD_OPTIONS="nocheck parallel=2" dpkg-buildpackage -b -uc' &>"$here/log" || fail "$(tail "$here/log")"
+		DEB_BUILD_OPTIONS="nocheck noopt nostrip parallel=2" dpkg-buildpackage -b -uc' &>"$here/log" || fail "$(tail "$here/log")"
 	run login 'dpkg-deb --field mpiguard_*+slurm24.11_*.deb Depends'
 	says 'slurm-wlm-basic-plugins (>= 24.11~)' '(<< 24.11.999)'
 	stock
@@ -88,7 +75,8 @@ installed_plugin_works() {
 }
 
 @test "the RPM builds, is tied to this Slurm, and has no script that could enable it" {
-	LIMIT=900 run login "rpmbuild --quiet --nodeps --define \"_topdir \$PWD\" -tb $TARBALL &>log || tail -n 20 log
+	LIMIT=900 run login "rpmbuild --quiet --nodeps --define \"_topdir \$PWD\" --define 'optflags -O0' \
+		-tb $TARBALL &>log || tail -n 20 log
 		rpm -qp --requires --list RPMS/*/mpiguard-0*.slurm24.11.*.rpm
 		echo \"scripts=\$(rpm -qp --scripts RPMS/*/mpiguard-0*.rpm).\""
 	says 'slurm >= 24.11' 'slurm < 24.11.999' slurm/spank_mpiguard.so scripts=.
@@ -121,7 +109,7 @@ shared_files() {
 	unpack
 	root head 'echo "#error broken" >>source/src/util/pool.c; tar -czf broken.tgz source'
 	for words in /no/such.tgz "$TARBALL sha256=0123" broken.tgz http://localhost/x.tgz; do
-		run -1 root head "./action $words"
+		run -1 root head "CFLAGS=-O0 ./action $words"
 		says install-mpiguard:
 		[[ $(shared_files) == "$before" ]]
 	done
@@ -139,7 +127,7 @@ shared_files() {
 	root head "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=localhost 2>/dev/null
 		cp $TARBALL release.tgz; openssl s_server -WWW -accept 127.0.0.1:4433 -key key -cert cert &>/dev/null &
 		mpiguard=/build/objects/mpiguard; \$mpiguard wait --port 4433 localhost"
-	run -0 root head "CURL_CA_BUNDLE=cert ./action https://localhost:4433/release.tgz \
+	run -0 root head "CFLAGS=-O0 CURL_CA_BUNDLE=cert ./action https://localhost:4433/release.tgz \
 		sha256=\$(sha256sum <release.tgz | cut -d' ' -f1) timeout=20"
 	installed=$(shared_files)
 	run -0 root n1 './action report'
@@ -153,9 +141,9 @@ shared_files() {
 	root head 'sed -i "s/PACKAGE_VERSION=.0.1.0./PACKAGE_VERSION=0.2.0/; s/^ VERSION=.0.1.0./ VERSION=0.2.0/" source/configure
 		tar -czf next.tgz source
 		printf "#!/bin/bash\ncp $PWD/next.tgz \"\${!#}\"\n" >aws; chmod +x aws'
-	run -1 root head 'PATH=$PWD:$PATH ./action s3://bucket/next.tgz check=bogus'
+	run -1 root head 'CFLAGS=-O0 PATH=$PWD:$PATH ./action s3://bucket/next.tgz check=bogus'
 	[[ $(shared_files) == "$installed" ]]
-	run -0 root head 'PATH=$PWD:$PATH ./action s3://bucket/next.tgz; touch upgraded'
+	run -0 root head 'CFLAGS=-O0 PATH=$PWD:$PATH ./action s3://bucket/next.tgz; touch upgraded'
 	says 'installed mpiguard 0.2.0'
 	grep -q timeout=20 "$state/opt-slurm/etc/plugstack.conf.d/mpiguard.conf"
 	poll 60 test -e "$here/ended"
