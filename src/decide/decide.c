@@ -16,7 +16,8 @@ enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy
 		return MG_NOT_SKIPPED;
 	if (!launch->several)
 		return MG_SKIP_ONE_TASK;
-	if (!mg_may_choose_type(launch, policy) && mg_equal(mg_type_family(launch->type), "none"))
+	if (!launch->hidden && !mg_may_choose_type(launch, policy) &&
+	    mg_equal(mg_type_family(launch->type), "none"))
 		return MG_SKIP_SEPARATE_RUNS;
 	return launch->hidden;
 }
@@ -78,9 +79,10 @@ static void edit_daemons(struct mg_decision *decision, const struct mg_launch *l
 	}
 	/* Those are for srun alone: the ranks get the user's values back. */
 	decision->task_edits = mg_env_copy(env);
-	for (const struct mg_variable *v = env->items; v < env->items + env->count; v++)
-		if (mg_variable_changed(v))
-			mg_env_set(&decision->task_edits, v->name, v->before, NULL);
+	for (size_t i = 0; i < env->count; i++)
+		if (mg_variable_changed(&env->items[i]))
+			mg_env_set(&decision->task_edits, env->items[i].name, env->items[i].before,
+				   NULL);
 	mg_env_set(&decision->task_edits, MG_STEP_ROLE, "daemon", NULL);
 }
 
