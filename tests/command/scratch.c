@@ -141,5 +141,5 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void scratch_remove(void)
 {
-	ck_assert_int_eq(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT), 0);
+	ck_assert_int_eq(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
