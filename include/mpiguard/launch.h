@@ -135,6 +135,7 @@ struct mg_launch {
 	struct mg_list daemons;
 	const char *callback; /* the name by which Hydra's proxies reach mpirun */
 	bool maybe_idle;      /* some of the nodes may get no rank */
+	bool hosts_unsure;    /* mpirun may never contact the hosts that cannot be reached */
 	bool ranks_here;      /* this host runs ranks too, without a daemon */
 };
 

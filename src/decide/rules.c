@@ -242,7 +242,7 @@ static struct mg_fault host_unresolved(const struct mg_case *c)
 {
 	if (c->node->failure != MG_FAILED_NO_ADDRESS)
 		return HEALTHY;
-	return FAULT(TEXT("does not resolve: %s", c->node->failure_text), true,
+	return FAULT(TEXT("does not resolve: %s", c->node->failure_text), !c->launch->hosts_unsure,
 		     "correct the name, add it to DNS or /etc/hosts, or " MORE_TIME);
 }
 
@@ -252,7 +252,7 @@ static struct mg_fault host_unreachable(const struct mg_case *c)
 
 	if (!ssh && c->node->failure != MG_FAILED_NO_CONNECTION)
 		return HEALTHY;
-	return FAULT(TEXT("cannot connect: %s", c->node->failure_text), true,
+	return FAULT(TEXT("cannot connect: %s", c->node->failure_text), !c->launch->hosts_unsure,
 		     TEXT("start %s there, or " MORE_TIME, ssh ? "sshd" : "the service"));
 }
 
