@@ -5,6 +5,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(SLURM_CPPFLAGS) $(PMIX_CPPFLAG
 	-DMG_VERSION='"$(VERSION)"' -DMG_SLURM_RELEASE='"$(SLURM_RELEASE)"' \
 	-DMG_SLURM_BINDIR='"$(SLURM_BINDIR)"' -DMG_BINDIR='"$(bindir)"' \
 	-DMG_PLUGIN='"$(plugindir)/spank_mpiguard.so"'
+if NO_SLURM_INTERNALS
+AM_CPPFLAGS += -DMG_NO_SLURM_INTERNALS
+endif
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 
 noinst_LTLIBRARIES = libcore.la libhelper.la
@@ -18,16 +21,18 @@ libcore_la_SOURCES = \
 	src/mpi/cray.c src/mpi/intel.c src/mpi/mpi.c src/mpi/mpich.c src/mpi/mvapich.c \
 	src/mpi/openmpi.c src/mpi/pmix.c \
 	src/read/mpirun.c src/read/settings.c src/read/slots.c src/read/srun.c \
-	src/collect/cache.c src/collect/local.c src/collect/step.c \
+	src/collect/cache.c src/collect/deaths.c src/collect/local.c src/collect/slurmd.c \
+	src/collect/step.c \
 	src/decide/bootstrap.c src/decide/decide.c src/decide/inherit.c src/decide/job.c \
 	src/decide/judge.c src/decide/mixed.c src/decide/rules.c src/decide/rules.h \
-	src/decide/translate.c src/decide/type.c \
+	src/decide/startup.c src/decide/translate.c src/decide/type.c \
 	src/report/syslog.c src/report/text.c \
 	src/pipeline/gate.c src/pipeline/plan.c src/pipeline/srun.c
 
 # What runs only in the command's own process.
 libhelper_la_SOURCES = \
-	src/resolve/chain.c src/resolve/python.c src/resolve/wrappers.c \
+	src/resolve/chain.c src/resolve/imports.c src/resolve/packages.c src/resolve/python.c \
+	src/resolve/wrappers.c \
 	src/probe/components.c src/probe/elf.c src/probe/handshake.c src/probe/library.c \
 	src/probe/loader.c src/probe/network.c src/probe/pmix.c src/probe/program.c \
 	src/admin/health.c src/admin/plugstack.c src/admin/replace.c src/admin/rewrite.c \
@@ -39,8 +44,9 @@ libhelper_la_LIBADD = $(ELF_LIBS) -lpthread -ldl
 plugindir = $(libdir)/slurm
 plugin_LTLIBRARIES = spank_mpiguard.la
 spank_mpiguard_la_SOURCES = \
-	spank/allocator.c spank/interrupts.c spank/local.c spank/messages.c spank/options.c \
-	spank/plugin.c spank/plugin.h spank/remote.c spank/slurm_compat.h
+	spank/allocator.c spank/gate.c spank/interrupts.c spank/launcher.c spank/local.c \
+	spank/messages.c spank/options.c spank/plugin.c spank/plugin.h spank/remote.c \
+	spank/slurm_compat.h spank/watch.c
 spank_mpiguard_la_LIBADD = libcore.la
 # nodelete: salloc's fork handler must outlive Slurm's unloading of the plugin.
 spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \

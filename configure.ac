@@ -15,6 +15,10 @@ LT_INIT([disable-static])
 AC_SEARCH_LIBS([clock_gettime], [rt])
 AC_SEARCH_LIBS([pthread_atfork], [pthread])
 
+AC_ARG_ENABLE([slurm-internals],
+  [AS_HELP_STRING([--disable-slurm-internals], [use only Slurm's public interface])])
+AM_CONDITIONAL([NO_SLURM_INTERNALS], [test "$enable_slurm_internals" = no])
+
 MG_WARNINGS
 MG_SLURM
 MG_PMIX

@@ -42,10 +42,9 @@ static void correct_child(void)
 static void prepare_salloc(struct mg_env *env)
 {
 	struct mg_list fixes = { .pool = &plugin.pool };
-	struct mg_env sent = mg_job_receive(env);
+	struct mg_env sent = options_receive(env);
 	struct mg_env wanted;
 
-	mg_settings_receive(&plugin.settings, env);
 	mg_env_apply(env);
 	if (plugin.policy.disabled)
 		return;
@@ -75,13 +74,13 @@ static void prepare_salloc(struct mg_env *env)
 		pthread_atfork(NULL, NULL, correct_child);
 }
 
-static void clean_inherited(struct mg_env *env)
+static void clean_inherited(struct mg_env *env, bool batch)
 {
 	struct mg_env cleaned = mg_env_copy(env);
 
 	if (!plugin.policy.clean_inherited)
 		return;
-	mg_inherit_clean(&cleaned);
+	mg_inherit_clean(&cleaned, batch);
 	announce_changes(&cleaned, "submission");
 	if (plugin.policy.active)
 		*env = cleaned;
@@ -95,7 +94,7 @@ void allocator_after_options(void)
 		mg_starts(command, "salloc") || mg_equal(program_invocation_short_name, "salloc");
 
 	options_check(&env, true);
-	clean_inherited(&env);
+	clean_inherited(&env, !is_salloc);
 	mg_settings_send(&plugin.settings, &env);
 	mg_job_send(&env, &plugin.policy, is_salloc);
 	if (is_salloc)

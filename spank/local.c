@@ -2,22 +2,13 @@
 /* srun. */
 #include "plugin.h"
 
-#include <fcntl.h>
+#include <dlfcn.h>
+#include <link.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define NOTIFY_SECONDS 2
 
 static struct mg_pipeline pipeline;
-static pid_t parent;
 static bool planned;
 static bool refused;
-
-static const char *parent_file(const char *name)
-{
-	return mg_format(&plugin.pool, "/proc/%ld/%s", (long)parent, name);
-}
 
 /* The call follows stepmgr and the working cluster. */
 static const char *step_nodes(struct mg_pool *pool, const struct mg_step *step)
@@ -33,42 +24,70 @@ static const char *step_nodes(struct mg_pool *pool, const struct mg_step *step)
 	return nodes;
 }
 
-static struct mg_context gather_context(void)
+static int add_object(struct dl_phdr_info *object, size_t size, void *paths)
+{
+	(void)size;
+	if (mg_is_set(object->dlpi_name) && !mg_ends(object->dlpi_name, "/spank_mpiguard.so"))
+		mg_list_add(paths, object->dlpi_name);
+	return 0;
+}
+
+/* srun has loaded the same plugins as the nodes will. This loads nothing more. */
+static bool other_plugins(struct mg_pool *pool)
+{
+	const char *const *hooks = MG_WORDS("slurm_spank_user_init", "slurm_spank_task_init",
+					    "slurm_spank_task_init_privileged");
+	struct mg_list paths = { .pool = pool };
+	bool found = false;
+
+	dl_iterate_phdr(add_object, &paths);
+	for (size_t i = 0; i < paths.count && !found; i++) {
+		void *object = dlopen(paths.items[i], RTLD_LAZY | RTLD_NOLOAD);
+
+		for (const char *const *hook = hooks; object && *hook; hook++)
+			found |= dlsym(object, *hook) != NULL;
+		if (object)
+			dlclose(object);
+	}
+	return found;
+}
+
+static struct mg_context gather_context(const char *const *argv)
 {
 	struct mg_pool *pool = &plugin.pool;
-	struct mg_list argv = mg_read_strings(pool, "/proc/self/cmdline");
-	struct mg_list parent_argv = { .pool = pool };
-	struct mg_list parent_env = { .pool = pool };
-	const char *parent_path = mg_realpath(pool, parent_file("exe"));
-
-	if (mg_launcher_of_executable(parent_path)) {
-		parent_argv = mg_read_strings(pool, parent_file("cmdline"));
-		parent_env = mg_read_strings(pool, parent_file("environ"));
-	}
-	return (struct mg_context){
+	struct mg_context context = {
 		.helper = MG_BINDIR "/mpiguard",
 		.srun = mg_own_path(pool),
 		.plugin_dir = slurm_plugin_dir(),
-		.default_type = slurm_default_type(),
-		.argv = mg_list_array(&argv),
-		.parent = parent_path,
-		.parent_argv = mg_list_array(&parent_argv),
-		.parent_env = mg_list_array(&parent_env),
 		.library_path = mg_strdup(pool, mg_or(getenv("LD_LIBRARY_PATH"), "")),
-		.step_nodes = step_nodes,
+		.default_type = slurm_default_type(),
 		.cache = mg_format(pool, "/tmp/mpiguard-%lu", (unsigned long)geteuid()),
 		.cancelled = &interrupted,
-		.has_external_launcher = HAS_EXTERNAL_LAUNCHER,
+		.argv = argv,
+		.site = slurm_site(),
+		.other_plugins = other_plugins,
+		.step_nodes = step_nodes,
 	};
+
+	launcher_read(&context);
+	return context;
 }
 
-/* Open MPI sends its srun's stderr to /dev/null, so we write to mpirun's own. */
-static void borrow_launchers_stderr(void)
+/* Hydra gives srun the arguments that were put back for ssh, so srun starts again without them. */
+static void drop_restored_arguments(const struct mg_context *context, const struct mg_env *env)
 {
-	int fd = open(parent_file("fd/2"), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	struct mg_env rest;
+	struct mg_list original;
+	const char *const *argv;
 
-	if (fd >= 0)
-		plugin.message_fd = fd;
+	if (!mg_launcher_of_executable(context->parent) ||
+	    !(argv = mg_without_restored_arguments(context->argv, env)))
+		return;
+	original = mg_read_strings(&plugin.pool, "/proc/self/environ");
+	rest = mg_env_from(&plugin.pool, mg_list_array(&original));
+	mg_env_drop(&rest, MG_RESTORED "*", NULL);
+	if (original.count > 0 && !mg_pool_failed(&plugin.pool))
+		execve(context->srun, (char *const *)argv, (char *const *)mg_env_array(&rest));
 }
 
 /* The job's --external-launcher was removed at its start, so its daemons still need it from us. */
@@ -82,20 +101,21 @@ static void restore_external_launcher(struct mg_env *env)
 void local_init(void)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
+	struct mg_list argv = mg_read_strings(&plugin.pool, "/proc/self/cmdline");
 
-	/* The gate's own srun is left exactly as it is. */
-	if (mg_equal(mg_env_get(&env, MG_STEP_ROLE), "gate"))
+	if (mg_srun_is_gate(mg_list_array(&argv), &env))
 		return;
-	parent = getppid();
-	pipeline.context = gather_context();
+	pipeline.context = gather_context(mg_list_array(&argv));
+	drop_restored_arguments(&pipeline.context, &env);
 	mg_env_retract(&env, MG_MADE_FOR_ONE_STEP);
+	mg_inherit_hide(&env);
 	mg_srun_plan(&pipeline, &plugin.settings, &env);
 	planned = true;
 	plugin.policy = pipeline.policy;
 	/* Slurm reads the flags again, and bad values are reported then. */
 	plugin.settings.user_errors = (struct mg_list){ .pool = &plugin.pool };
 	if (pipeline.parent_is_launcher && pipeline.launch.launcher->hides_stderr)
-		borrow_launchers_stderr();
+		launcher_borrow_stderr();
 	if (!plugin.policy.disabled)
 		announce_changes(&pipeline.decision.edits, "srun");
 	if (plugin.policy.active)
@@ -126,30 +146,6 @@ void local_after_options(void)
 	mg_env_apply(&pipeline.decision.task_edits);
 }
 
-/* In a file opened with "2>", mpirun writes its own message over ours. */
-static bool message_may_be_lost(void)
-{
-	const char *flags =
-		mg_after(mg_read_file(&plugin.pool, parent_file("fdinfo/2"), 4096, NULL), "flags:");
-	struct stat status;
-
-	if (!pipeline.parent_is_launcher || !pipeline.launch.launcher->hides_stderr)
-		return false;
-	return plugin.message_fd == STDERR_FILENO || !flags ||
-	       fstat(plugin.message_fd, &status) < 0 ||
-	       (S_ISREG(status.st_mode) && !(strtol(flags, NULL, 8) & O_APPEND));
-}
-
-static void notify_job(const char *job, const struct mg_findings *findings)
-{
-	struct mg_pool *pool = &plugin.pool;
-	struct mg_env env = mg_env_without_slurm_options(&pipeline.launch.env);
-
-	mg_child_ask(MG_WORDS(mg_path_in(pool, mg_dirname(pool, pipeline.context.srun), "scontrol"),
-			      "notify", job, mg_trim(pool, mg_findings_text(findings, false))),
-		     &env, mg_now() + NOTIFY_SECONDS);
-}
-
 static bool read_step(spank_t spank, struct mg_step *step)
 {
 	char **argv = NULL;
@@ -166,17 +162,26 @@ static bool read_step(spank_t spank, struct mg_step *step)
 	step->command = (const char *const *)argv;
 	/* srun has just set this, also under --jobid. */
 	step->job_nodes = mg_strdup(&plugin.pool, mg_or(getenv("SLURM_NODELIST"), ""));
+	step->type = mg_or(mg_strdup(&plugin.pool, mg_or(getenv("SLURM_MPI_TYPE"), "")), NULL);
 	return argc > 0 && is_ordinary_step(step->id);
 }
 
 static void report(const struct mg_step *step, const struct mg_decision *decision)
 {
+	const char *context = mg_format(&plugin.pool, "job %s step %u", step->job, step->id);
+	const char *ending = pipeline.launch.launcher
+				     ? "no rank was started; MPIGUARD_CHECK=warn launches anyway"
+				     : "no rank was started; --mpi-check=warn launches anyway";
+
 	explain("%s", mg_decision_summary(decision, pipeline.nodes));
-	announce_findings(
-		&decision->findings, mg_format(&plugin.pool, "job %s step %u", step->job, step->id),
-		decision->refuse ? "no rank was started; --mpi-check=warn launches anyway" : NULL);
-	if (decision->findings.count > 0 && plugin.policy.active && message_may_be_lost())
-		notify_job(step->job, &decision->findings);
+	for (size_t i = 0; i < decision->held.count; i++)
+		explain("held, in case the step fails at start-up: %s",
+			mg_finding_headline(&plugin.pool, &decision->held.items[i]));
+	if (plugin.policy.observe)
+		mg_findings_log(&decision->held,
+				mg_format(&plugin.pool, "%s: would hold", context));
+	announce_findings(&decision->findings, context, decision->refuse ? ending : NULL);
+	launcher_repeat(&pipeline, &decision->findings);
 }
 
 /*
@@ -187,7 +192,8 @@ static void refuse(const struct mg_step *step)
 {
 	setenv(MG_STEP_REFUSED, mg_format(&plugin.pool, "%s.%u", step->job, step->id), 1);
 	/* slurmstepd would die there, and in a step of 7 nodes or more hold up the rest. */
-	if (mg_findings_have(&pipeline.decision.findings, MG_PMIX_MISSING))
+	if (mg_findings_have(&pipeline.decision.findings, MG_PMIX_MISSING) ||
+	    mg_findings_have(&pipeline.decision.findings, MG_SLURMD_STALE))
 		slurm_drop_mpi_type();
 }
 
@@ -213,18 +219,21 @@ void local_before_launch(spank_t spank)
 	interrupts_return();
 	if (mg_pool_failed(&plugin.pool))
 		return;
-	if (interrupted)
+	refused = interrupted || pipeline.decision.cancelled;
+	if (refused)
 		say(mg_line(&plugin.pool, "interrupted; no rank was started"));
 	else
 		report(&step, &pipeline.decision);
-	refused = interrupted || pipeline.decision.refuse;
+	refused |= pipeline.decision.refuse;
 	if (refused)
 		refuse(&step);
+	else
+		watch_start(&pipeline);
 }
 
 void local_exit(void)
 {
-	if (refused && pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons &&
-	    getppid() == parent)
-		kill(parent, SIGTERM);
+	watch_finish();
+	if (refused && pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons)
+		launcher_end();
 }

@@ -60,3 +60,14 @@ void options_check(const struct mg_env *env, bool strict)
 	if (mg_findings_have_error(&findings))
 		exit(1);
 }
+
+struct mg_env options_receive(struct mg_env *env)
+{
+	struct mg_env sent = mg_job_receive(env);
+
+	mg_settings_receive(&plugin.settings, env);
+	plugin.policy = mg_settings_policy(&plugin.settings);
+	if (mg_env_first(env, MG_INTERFACE_SETTINGS))
+		mg_env_set(&sent, MG_NODE_INTERFACES, mg_interfaces(&plugin.pool), NULL);
+	return sent;
+}

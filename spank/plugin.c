@@ -24,7 +24,7 @@ int slurm_spank_init(spank_t spank, int count, char **args)
 	if (context == S_CTX_LOCAL)
 		local_init();
 	else if (context == S_CTX_REMOTE)
-		remote_init();
+		remote_init(spank);
 	return ESPANK_SUCCESS;
 }
 
@@ -49,6 +49,13 @@ int slurm_spank_task_init(spank_t spank, int count, char **args)
 {
 	(void)count, (void)args;
 	remote_task(spank);
+	return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_exit(spank_t spank, int count, char **args)
+{
+	(void)count, (void)args;
+	remote_task_exit(spank);
 	return ESPANK_SUCCESS;
 }
 

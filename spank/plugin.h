@@ -23,6 +23,8 @@ void options_register(spank_t spank);
 /* Completes the policy with the user's variables, and reports bad values. Exits on a user's, if
  * `strict`. */
 void options_check(const struct mg_env *env, bool strict);
+/* mg_job_receive(), with the user's settings and what the edits need to know of this node. */
+struct mg_env options_receive(struct mg_env *env);
 
 /* messages.c */
 void say(const char *text);
@@ -47,6 +49,24 @@ void local_after_options(void);
 void local_before_launch(spank_t spank);
 void local_exit(void);
 
+/* launcher.c: the mpirun that started this srun, if one did. */
+
+/* Fills in the context's part about srun's parent. */
+void launcher_read(struct mg_context *context);
+void launcher_borrow_stderr(void);
+/* Sends findings to the job's output too, if the user may not have seen them. */
+void launcher_repeat(const struct mg_pipeline *pipeline, const struct mg_findings *findings);
+void launcher_end(void);
+
+/* watch.c: in srun, for a task that fails at start-up. */
+void watch_start(const struct mg_pipeline *pipeline);
+void watch_finish(void);
+
 /* remote.c: slurmstepd */
-void remote_init(void);
+void remote_init(spank_t spank);
 void remote_task(spank_t spank);
+void remote_task_exit(spank_t spank);
+
+/* gate.c: slurmstepd, in the gate's step */
+void gate_init(spank_t spank);
+_Noreturn void gate_task(spank_t spank, struct mg_env *env);

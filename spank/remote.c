@@ -1,19 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * slurmstepd. As root it only notes one variable of its own. The rest runs in each task, as the
- * user, just before exec, and does nothing but edit the environment or end a refused task.
+ * slurmstepd. remote_task() runs in each task, as the user, just before exec: it edits the
+ * environment, or ends a refused task. The other two run as root.
  */
 #include "plugin.h"
 
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-/* Slurm's pmix plugin searches this, not the job's. */
-static const char *daemon_library_path;
+#define VALUE_LIMIT 128
 
-void remote_init(void)
+static bool is_gate;
+static double started;
+
+/* One of our own short values from the job's environment, or NULL. */
+static const char *job_value(spank_t spank, const char *name)
 {
-	daemon_library_path = mg_strdup(&plugin.pool, mg_or(getenv("LD_LIBRARY_PATH"), ""));
+	char value[VALUE_LIMIT];
+
+	return spank_getenv(spank, name, value, sizeof(value)) ? NULL
+							       : mg_strdup(&plugin.pool, value);
+}
+
+void remote_init(spank_t spank)
+{
+	uint32_t step = 0;
+
+	started = mg_now();
+	is_gate = !spank_get_item(spank, S_JOB_STEPID, &step) && is_ordinary_step(step) &&
+		  mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
+	if (is_gate)
+		gate_init(spank);
+}
+
+/* slurmstepd connects to this address for the step's output too, on ports that srun names. */
+void remote_task_exit(spank_t spank)
+{
+	static int last_status;
+	struct mg_death death = { .seconds = (int)(mg_now() - started) };
+	const char *watch;
+	uint32_t task = 0;
+
+	if (death.seconds >= MG_STARTUP_SECONDS ||
+	    spank_get_item(spank, S_TASK_EXIT_STATUS, &death.status) || death.status == 0 ||
+	    death.status == last_status || !(watch = job_value(spank, MG_STEP_WATCH)))
+		return;
+	last_status = death.status;
+	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
+	death.task = (int)task;
+	death.node = job_value(spank, "SLURMD_NODENAME");
+	death.token = mg_after(watch, ":");
+	if (death.token && !death.token[strspn(death.token, "0123456789abcdef")])
+		mg_death_send(&plugin.pool, job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"),
+			      mg_before(&plugin.pool, watch, ":"), &death);
 }
 
 static void apply(spank_t spank, struct mg_env *env)
@@ -59,19 +98,13 @@ void remote_task(spank_t spank)
 	    step == SLURM_EXTERN_CONT)
 		return;
 	env = mg_env_from(&plugin.pool, (const char *const *)entries);
-	sent = mg_job_receive(&env);
-	mg_settings_receive(&plugin.settings, &env);
-	plugin.policy = mg_settings_policy(&plugin.settings);
+	if (is_gate)
+		gate_task(spank, &env);
+	sent = options_receive(&env);
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
 	if (mg_equal(mg_env_get(&sent, MG_STEP_REFUSED),
 		     mg_format(&plugin.pool, "%u.%u", job, step)))
 		_exit(1);
-	if (mg_equal(mg_env_get(&sent, MG_STEP_ROLE), "gate")) {
-		mg_env_set(&env, MG_NODE_PLUGIN_DIR, mg_or(slurm_plugin_dir(), ""), NULL);
-		mg_env_set(&env, MG_NODE_LIBRARY_PATH, daemon_library_path, NULL);
-		apply(spank, &env);
-		return;
-	}
 	apply(spank, &env);
 	if (!plugin.policy.disabled)
 		edit_job(spank, &env, &sent, mg_format(&plugin.pool, "job %u", job));

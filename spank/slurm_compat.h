@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* All that the plugin takes from Slurm beyond the SPANK calls, and all that differs by release. */
+/* All that the plugin takes from Slurm's internals, and all that differs by release. */
 #pragma once
+
+#include "mpiguard/launch.h"
 
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <unistd.h>
 
+#define SLURM_SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
+
 /* Earlier releases inject nothing, and their srun has no such option. */
-#define HAS_EXTERNAL_LAUNCHER (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0))
+#define HAS_EXTERNAL_LAUNCHER SLURM_SINCE(23, 11)
+
+/* The internals work alike from 22.05 to 26.05. Read a later release before allowing it. */
+#if !defined(MG_NO_SLURM_INTERNALS) && SLURM_SINCE(22, 5) && !SLURM_SINCE(26, 6)
 
 /*
  * The configuration that the process has already read, which is right for configless clusters too
@@ -18,25 +24,16 @@
  * Being weak, its absence costs the checks that need it rather than the whole plugin.
  */
 extern slurm_conf_t slurm_conf __attribute__((weak));
-
-static inline const char *slurm_plugin_dir(void)
-{
-	return &slurm_conf ? slurm_conf.plugindir : NULL;
-}
-
-static inline const char *slurm_default_type(void)
-{
-	return &slurm_conf ? slurm_conf.mpi_default : NULL;
-}
-
-/*
- * Makes the step that srun is about to launch one of --mpi=none. Slurm has no public way, so this
- * uses two of its own functions: one unloads the MPI plugin, and one loads the type that it reads
- * from a descriptor. They work alike from 22.05 to 26.05; read a later release before allowing it.
- */
+/* One unloads the MPI plugin, and one loads the type that it reads from a descriptor. */
 extern int mpi_fini(void) __attribute__((weak));
 extern int mpi_conf_recv_stepd(int fd) __attribute__((weak));
 
+static inline slurm_conf_t *slurm_config(void)
+{
+	return &slurm_conf;
+}
+
+/* Makes the step that srun is about to launch one of --mpi=none. */
 static inline void slurm_drop_mpi_type(void)
 {
 	const struct {
@@ -46,8 +43,7 @@ static inline void slurm_drop_mpi_type(void)
 	} none = { 4, { 'n', 'o', 'n', 'e' }, 0 };
 	int ends[2];
 
-	if (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 6, 0) || !mpi_fini ||
-	    !mpi_conf_recv_stepd || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+	if (!mpi_fini || !mpi_conf_recv_stepd || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return;
 	if (write(ends[1], &none, sizeof(none)) == sizeof(none)) {
 		mpi_fini();
@@ -55,6 +51,72 @@ static inline void slurm_drop_mpi_type(void)
 	}
 	close(ends[0]);
 	close(ends[1]);
+}
+
+#else
+
+static inline slurm_conf_t *slurm_config(void)
+{
+	return NULL;
+}
+
+static inline void slurm_drop_mpi_type(void)
+{
+}
+
+#endif
+
+static inline const char *slurm_plugin_dir(void)
+{
+	return slurm_config() ? slurm_config()->plugindir : NULL;
+}
+
+static inline const char *slurm_default_type(void)
+{
+	return slurm_config() ? slurm_config()->mpi_default : NULL;
+}
+
+/* For this slurmstepd, and so for its one step. No option of a step does that. */
+static inline void slurm_skip_task_epilog(void)
+{
+	if (slurm_config())
+		slurm_config()->task_epilog = NULL;
+}
+
+static inline struct mg_site slurm_site(void)
+{
+	const slurm_conf_t *conf = slurm_config();
+	struct mg_site site = { conf != NULL, HAS_EXTERNAL_LAUNCHER };
+
+	if (!conf)
+		return site;
+	site.task_prolog = mg_is_set(conf->task_prolog);
+	site.most_steps = conf->max_step_cnt;
+#if SLURM_SINCE(25, 11)
+	site.private_tmp =
+		mg_is_set(conf->namespace_plugin) && !mg_ends(conf->namespace_plugin, "none");
+#else
+	site.private_tmp = mg_ends(conf->job_container_plugin, "tmpfs");
+#endif
+	if (conf->srun_port_range && conf->srun_port_range[0] > 0) {
+		site.first_port = conf->srun_port_range[0];
+		site.last_port = conf->srun_port_range[1];
+	}
+	return site;
+}
+
+/* With the flag, srun's status is that of the task which failed by itself. */
+static inline void slurm_end_step(uint32_t job, uint32_t step)
+{
+#if SLURM_SINCE(25, 11)
+	slurm_kill_job_step(
+		&(slurm_step_id_t){ .job_id = job, .step_id = step, .step_het_comp = NO_VAL },
+		SIGKILL, KILL_NO_SIG_FAIL);
+#elif SLURM_SINCE(23, 11)
+	slurm_kill_job_step(job, step, SIGKILL, KILL_NO_SIG_FAIL);
+#else
+	slurm_kill_job_step(job, step, SIGKILL);
+#endif
 }
 
 /* Not the batch, extern or interactive step. */

@@ -23,8 +23,6 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env);
 /* The path of another of Slurm's commands. */
 const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name);
 
-/* The running slurmd's folder in /proc, or NULL. */
-const char *mg_slurmd_process(struct mg_pool *pool);
 /* The LD_LIBRARY_PATH of slurmd, or without one of srun. NULL if we may not read it. */
 const char *mg_slurm_library_path(const struct mg_env *env);
 

@@ -186,6 +186,8 @@ const char *mg_hostlist_fold(struct mg_pool *pool, const struct mg_list *names);
 struct mg_list mg_hostlist_expand(struct mg_pool *pool, const char *text);
 /* This machine's name up to the first dot. */
 const char *mg_short_host_name(struct mg_pool *pool);
+/* Its network interfaces and their IPv4 addresses, separated by spaces. */
+const char *mg_interfaces(struct mg_pool *pool);
 
 /*
  * env.c: an environment as a value. It is a copy, of the process's, a task's or a test's array,

@@ -18,6 +18,7 @@ struct mg_collector {
 	const char *nodes;  /* a range */
 	const char *export; /* the gated step's own, or NULL */
 	const char *chdir;
+	bool few_ports; /* so wait until the gate's srun has given its own back */
 
 	/* For ssh. A local host is left out, and gets an entry that is zeroed but for its name. */
 	struct mg_list shell; /* with a full path first */
@@ -49,6 +50,23 @@ struct mg_survey mg_collect_ssh(const struct mg_collector *collector, struct mg_
 /* Does ssh's configuration send this name elsewhere, so that it need not resolve? */
 bool mg_ssh_redirects(const struct mg_list *shell, const struct mg_host *host,
 		      const struct mg_env *env, double deadline);
+
+/* slurmd.c */
+
+/* The folder in /proc of the slurmd that runs as root, or NULL. */
+const char *mg_slurmd_process(struct mg_pool *pool);
+/* slurmd loads its MPI plugins once. Has it loaded pmix? Only root can tell. */
+enum mg_state mg_slurmd_pmix(struct mg_pool *pool, const char *process);
+
+/* deaths.c: a node tells srun of a failed task, the way that it reaches srun for all else. */
+
+/* Listens on a port in the range, or on any if that is empty. Returns the socket, or -1. */
+int mg_deaths_listen(unsigned first_port, unsigned last_port, unsigned *port);
+/* Reads a report that is waiting. False if none is, with this token. */
+bool mg_deaths_read(struct mg_pool *pool, int listener, const char *token, struct mg_death *death);
+/* `address` and `port` are numbers. Gives up after a second. */
+void mg_death_send(struct mg_pool *pool, const char *address, const char *port,
+		   const struct mg_death *death);
 
 /* cache.c: one private file for each user. Anything wrong with it means "not found". */
 

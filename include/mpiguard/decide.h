@@ -21,6 +21,20 @@ enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy
 void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 	      const struct mg_survey *survey, const struct mg_policy *policy);
 
+/* startup.c: a task that fails at start-up, while the others wait for it in MPI_Init. */
+
+/* A failure counts as one at start-up for so long; a crash, for the shorter time. */
+#define MG_STARTUP_SECONDS 60
+#define MG_CRASH_SECONDS 10
+
+enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
+			  const struct mg_policy *policy, const struct mg_decision *decision);
+/* Do the held findings explain it? */
+bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_death *death);
+/* Adds the finding by which the step is ended, if it is to be. */
+void mg_judge_death(struct mg_findings *findings, const struct mg_decision *decision,
+		    const struct mg_death *death);
+
 /* type.c */
 
 bool mg_may_choose_type(const struct mg_launch *launch, const struct mg_policy *policy);
@@ -61,6 +75,8 @@ const char *mg_own_value(const struct mg_env *sent, const char *name);
 void mg_predict_injected_variables(struct mg_env *env);
 /* Puts back the user's own arguments where Slurm has overwritten them. */
 void mg_bootstrap_restore(struct mg_env *env, const struct mg_env *sent);
+/* srun's command line without the arguments that were put back for ssh, or NULL if it has none. */
+const char *const *mg_without_restored_arguments(const char *const *argv, const struct mg_env *env);
 /* Takes the flag out of Hydra's arguments. */
 void mg_bootstrap_move_flag(struct mg_env *env);
 /* Points launchers at the chosen bootstrap. A site's default yields to a user's variables. */
@@ -69,8 +85,11 @@ void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
 
 /* translate.c */
 
-/* Gives Open MPI 4's launch settings their Open MPI 5 twins. */
-void mg_translate(struct mg_env *env);
+/* The settings whose translation needs the node's `interfaces`, from mg_interfaces(). */
+#define MG_INTERFACE_SETTINGS "OMPI_MCA_oob_tcp_if_include OMPI_MCA_oob_tcp_if_exclude"
+
+/* Gives Open MPI 4's launch settings their Open MPI 5 equivalents. */
+void mg_translate(struct mg_env *env, const char *interfaces);
 
 /* inherit.c */
 
@@ -84,7 +103,13 @@ void mg_translate(struct mg_env *env);
 void mg_inherit_record(struct mg_env *env, const struct mg_env *sent);
 /* Does the variable still hold what Slurm gave the enclosing job or step? */
 bool mg_is_inherited(const struct mg_env *env, const char *name);
-/* For a job submitted from inside another: drops what describes the parent. */
-void mg_inherit_clean(struct mg_env *env);
+/*
+ * For a job submitted from inside another: drops what describes the parent. A batch script gets the
+ * resource variables back, unless its own job sets them, since it may read them.
+ */
+void mg_inherit_clean(struct mg_env *env, bool batch);
+/* Those values again: srun must not see them, and its tasks get them back. */
+void mg_inherit_hide(struct mg_env *env);
+void mg_inherit_restore(struct mg_env *env, const struct mg_env *sent);
 /* Drops the addresses of an enclosing step's PMI servers, except those that `type` has renewed. */
 void mg_drop_stale_contacts(struct mg_env *env, const char *type);

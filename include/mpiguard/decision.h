@@ -17,6 +17,7 @@ enum mg_finding_kind {
 	MG_MPI_MIXED,
 	MG_MPI_PATCH_LEVEL,
 	MG_NESTED_LAUNCHER,
+	MG_RANK_DIED,
 	MG_HOST_UNRESOLVED,
 	MG_HOST_UNREACHABLE,
 	MG_HOSTFILE_INVALID,
@@ -36,7 +37,8 @@ enum mg_finding_kind {
 
 enum mg_verdict {
 	MG_WARN,
-	MG_REFUSE /* an error */
+	MG_REFUSE, /* an error */
+	MG_HOLD	   /* an error that the real task may escape: shown only if it fails at start-up */
 };
 
 /* Its verdict is given when it is made, and never changes. */
@@ -57,6 +59,13 @@ struct mg_findings {
 	size_t capacity;
 };
 
+/* What srun does when a task fails at start-up. */
+enum mg_watch {
+	MG_WATCH_NOTHING,
+	MG_WATCH_REPORT, /* shows the held findings */
+	MG_WATCH_END	 /* and ends the step, if the other tasks go on waiting */
+};
+
 struct mg_decision {
 	const char *type;	  /* the --mpi type to launch with */
 	struct mg_env edits;	  /* for srun, before it reads its options */
@@ -64,7 +73,10 @@ struct mg_decision {
 	enum mg_skip skip;	  /* why the nodes are not asked */
 	enum mg_skip hidden;	  /* why they are not asked about the program */
 	struct mg_findings findings;
+	struct mg_findings held;
 	bool refuse;
+	bool cancelled; /* the gate was, and so the launch */
+	enum mg_watch watch;
 	enum mg_skip remember; /* why a repeat of the launch may be skipped, if it may */
 };
 

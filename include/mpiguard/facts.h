@@ -22,6 +22,7 @@ enum mg_program_kind {
 enum mg_failure {
 	MG_NO_FAILURE,
 	MG_FAILED_BEFORE, /* it was late a moment ago, and is not asked again */
+	MG_FAILED_CANCELLED,
 	MG_FAILED_LATE,
 	MG_FAILED_ERROR,
 	MG_FAILED_NO_HELPER,
@@ -39,7 +40,7 @@ struct mg_facts {
 	const char *node;
 	int complete;	/* the whole report arrived */
 	int has_plugin; /* the node's slurmstepd loads mpiguard, and so would honour a refusal */
-	int failure;	/* enum mg_failure; set by the collector */
+	int failure;	/* enum mg_failure */
 	const char *failure_text;
 
 	/* Slurm's side. */
@@ -49,6 +50,8 @@ struct mg_facts {
 	const char *pmix_version;
 	const char *pmix_error;
 	const char *pmix_lacks;
+	int slurmd_stale;	  /* it started before its pmix plugin could load */
+	const char *default_type; /* from slurm.conf, where srun could not tell */
 
 	/* The program. */
 	int kind;	  /* enum mg_program_kind */
@@ -61,11 +64,13 @@ struct mg_facts {
 	const char *program_lacks; /* one for each of those */
 	int guessed;		   /* the MPI would be loaded at run time, and may never be */
 	int calls_init;
+	int library_calls_init; /* one of its libraries does, for it */
 
 	/* Its MPI library. */
 	const char *family;
 	const char *version;
 	const char *library;
+	const char *mpirun;  /* the one that came with it */
 	const char *speaks;  /* --mpi types that work, best first, separated by spaces */
 	const char *rejects; /* --mpi types and launcher protocols that are certain not to */
 	const char *incomplete;
@@ -97,6 +102,17 @@ struct mg_survey {
 	size_t count;
 };
 
+/* A task that failed, as its node tells srun. */
+struct mg_death {
+	const char *token; /* shows that it comes from this step */
+	const char *node;
+	int task;
+	int status;  /* as from waitpid() */
+	int seconds; /* since the step started there */
+};
+
+/* Is there evidence that this command starts its MPI? */
+bool mg_facts_starts_mpi(const struct mg_facts *facts);
 /* Is the program certain to start its MPI? */
 bool mg_facts_surely_mpi(const struct mg_facts *facts);
 /* "Open MPI 5.0.7", or as much of it as is known. */

@@ -26,11 +26,14 @@ enum mg_skip {
 	MG_SKIP_SEPARATE_RUNS,
 	MG_SKIP_ONE_TASK,
 	MG_SKIP_NO_MPI,
+	MG_SKIP_ONLY_LINKS_MPI,
 	MG_SKIP_UNKNOWN_PROGRAM,
 	MG_SKIP_NO_ANSWER,
 	MG_SKIP_PASSED,
 	MG_SKIP_WARNED,
 	MG_SKIP_GATE_LIMIT,
+	MG_SKIP_LOCAL_ONLY,
+	MG_SKIP_NO_INTERNALS,
 	MG_SKIP_COUNT
 };
 
@@ -56,6 +59,7 @@ struct mg_chain {
 	const char *path;  /* NULL if it is absent */
 	bool runs_others;  /* a shell, interpreter or launcher: its own libraries tell nothing */
 	struct mg_list modules; /* the MPI extension modules that it could import */
+	bool imports_mpi;	/* it is certain to import one of them */
 	struct mg_list sources; /* other files and folders that the result depends on */
 	struct mg_env env;	/* with the wrappers' changes */
 };
@@ -83,6 +87,8 @@ struct mg_srun {
 	const char *chdir;
 	const char *export;
 	const char *node_options; /* those that pick nodes, as one text */
+	bool task_epilog;	  /* the user's own */
+	bool keeps_going;	  /* the user wants the other tasks to outlive one that fails */
 };
 
 /* mpirun's own options and variables. */
@@ -101,10 +107,21 @@ struct mg_mpirun {
 	const char *prefix;
 };
 
+/* What srun knows of the cluster. All zero if it may not look. */
+struct mg_site {
+	bool known;
+	bool has_external_launcher; /* this one goes by the release alone */
+	bool task_prolog;
+	bool private_tmp;
+	unsigned most_steps;
+	unsigned first_port, last_port; /* SrunPortRange */
+};
+
 /* The step as Slurm has made it. All zero until then. */
 struct mg_step {
 	const char *job;
 	const char *job_nodes; /* a range */
+	const char *type;      /* may be NULL */
 	unsigned id;
 	unsigned nodes;
 	unsigned tasks;
@@ -121,13 +138,15 @@ struct mg_launch {
 	enum mg_skip skip;   /* why nothing about it can be checked */
 	enum mg_skip hidden; /* why its programs cannot */
 	bool several;	     /* may have more than one rank */
+	bool foreign_option; /* another plugin's, which may change anything that the tasks see */
+	bool may_change;     /* a hook or a configuration file may still change their environment */
 
 	const char *type; /* NULL where no type is at stake */
 	enum mg_type_source type_source;
 	struct mg_srun srun;
 	struct mg_step step;
-	bool has_external_launcher; /* this Slurm's srun has that option */
-	const char *nested;	    /* an mpirun that each task would start as a whole job */
+	struct mg_site site;
+	const char *nested; /* an mpirun that each task would start as a whole job */
 
 	const struct mg_launcher *launcher;
 	const char *launcher_version;

@@ -58,6 +58,7 @@ struct mg_launcher {
 	const char *setting_prefixes; /* of the variables that give those settings */
 	/* The variables that mean the same as an option, strongest first. */
 	const char *variables[MG_OPTION_MEANINGS];
+	const char *config_files;    /* ~/FILE, ./FILE, or a $VARIABLE that names one */
 	const char *slots_variables; /* how many slots a host without a count has */
 	const char *rank_variable;   /* set for the ranks that are the launcher's own children */
 	const struct mg_bootstrap_variable *bootstraps;

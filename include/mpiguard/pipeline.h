@@ -27,7 +27,9 @@ struct mg_context {
 	const char *parent; /* the executable of srun's parent, or NULL */
 	const char *const *parent_argv;
 	const char *const *parent_env;
-	bool has_external_launcher;
+	struct mg_site site;
+	/* Is another plugin loaded that may change a task? May be NULL. */
+	bool (*other_plugins)(struct mg_pool *pool);
 	/* Asks the controller for a range, or gives NULL. */
 	const char *(*step_nodes)(struct mg_pool *pool, const struct mg_step *step);
 };
@@ -66,6 +68,8 @@ void mg_gate_step(struct mg_pipeline *pipeline);
 /* Reads the bare command line into a launch, and plans it. Our own flags go to `settings`. */
 void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		  const struct mg_env *env);
+/* Is this the gate's own srun, which is left exactly as it is? */
+bool mg_srun_is_gate(const char *const *argv, const struct mg_env *env);
 /* Once the step has been made. */
 void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step);
 

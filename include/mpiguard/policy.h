@@ -16,12 +16,15 @@ enum mg_bootstrap {
 enum mg_check {
 	MG_CHECK_ENFORCE,
 	MG_CHECK_WARN,
-	MG_CHECK_OFF
+	MG_CHECK_OFF,
+	MG_CHECK_LOCAL,
+	MG_CHECK_STRICT
 };
 
 enum mg_pmi {
 	MG_PMI_AUTO,
-	MG_PMI_OFF
+	MG_PMI_OFF,
+	MG_PMI_GUESS
 };
 
 struct mg_policy {
@@ -31,7 +34,8 @@ struct mg_policy {
 	bool explain;
 	bool translate;
 	bool clean_inherited;
-	bool deep; /* check --deep */
+	bool must_see_program; /* check: an unknown one is a problem */
+	bool deep;	       /* check --deep */
 	enum mg_bootstrap bootstrap;
 	const char *bootstrap_name;
 	bool bootstrap_by_site;

@@ -17,29 +17,46 @@
 #define MG_SENT_FLAG "SLURM_MPIGUARD_FLAG_"
 #define MG_SENT_VARIABLE "SLURM_MPIGUARD_VARIABLE_"
 #define MG_OWN_VALUE "SLURM_MPIGUARD_OWN_"
+/* The same way: a value that describes the parent job, which scripts may read and srun must not. */
+#define MG_PARENT_VALUE "SLURM_MPIGUARD_PARENT_"
 
 /* Set in a job whose Hydra variables have lost the flag, so that its daemons always get it back. */
 #define MG_FLAG_MOVED "SLURM_MPIGUARD_MOVED"
+/* Before the name of a Hydra variable that was put back, and that stock Slurm keeps from srun. */
+#define MG_RESTORED "SLURM_MPIGUARD_RESTORED_"
 /* A hash of each value that Slurm gave the job. A value that differs later is the user's. */
 #define MG_GIVEN "SLURM_MPIGUARD_GIVEN"
 
 /* From srun to the tasks of one step. */
 #define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
-#define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate" or "daemon" */
+#define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate", "daemon" or "task" */
 #define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP */
 #define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
 #define MG_STEP_PMI_LIBRARY "SLURM_MPIGUARD_STEP_PMI_LIBRARY" /* NAME=VALUE */
 #define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
+#define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of failed tasks */
 
 /* From the plugin in slurmstepd to the gate's task, about the daemon that started it. */
 #define MG_NODE_PLUGIN_DIR "SLURM_MPIGUARD_NODE_PLUGIN_DIR"
 #define MG_NODE_LIBRARY_PATH "SLURM_MPIGUARD_NODE_LIBRARY_PATH"
+#define MG_NODE_STALE "SLURM_MPIGUARD_NODE_STALE"
+/* From the plugin to the edits of a job: the node's interfaces and their addresses. */
+#define MG_NODE_INTERFACES "SLURM_MPIGUARD_NODE_INTERFACES"
+
+/*
+ * The helper gets the job's environment as data, under a prefix, so that no library of the job's is
+ * loaded into it. Unpacking leaves an environment that was not packed as it is.
+ */
+const char *const *mg_env_pack(const struct mg_env *env);
+struct mg_env mg_env_unpack(const struct mg_env *env);
 
 /* What `mpiguard probe` is to look at. Anything may be absent. */
 struct mg_request {
 	const char *type;	  /* the step's --mpi type */
 	int choosing;		  /* the type may still change */
+	int guess;		  /* take an installed mpi4py for evidence */
+	int read_config;	  /* srun cannot tell the plugins' folder and the default type */
 	int planning;		  /* a program without MPI needs no more than that answer */
 	const char *plugin_dir;	  /* Slurm's PluginDir */
 	const char *library_path; /* LD_LIBRARY_PATH of the process that loads Slurm's plugins */
@@ -75,6 +92,7 @@ struct mg_field {
 
 extern const struct mg_field mg_facts_fields[];
 extern const struct mg_field mg_finding_fields[];
+extern const struct mg_field mg_death_fields[];
 
 /* A field's value as text, or NULL. */
 const char *mg_field_text(struct mg_pool *pool, const struct mg_field *field, const void *record);

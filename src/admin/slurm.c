@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/admin.h"
+#include "mpiguard/collect.h"
 #include "mpiguard/probe.h"
 
 #include <string.h>
@@ -106,16 +107,6 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name)
 {
 	return mg_path_in(pool, mg_dirname(pool, slurm->srun), name);
-}
-
-const char *mg_slurmd_process(struct mg_pool *pool)
-{
-	struct mg_list names = mg_glob(pool, "/proc", "[0-9]*/comm");
-
-	for (size_t i = 0; i < names.count; i++)
-		if (mg_equal(mg_read_file(pool, names.items[i], MG_CONFIG_LIMIT, NULL), "slurmd\n"))
-			return mg_dirname(pool, names.items[i]);
-	return NULL;
 }
 
 const char *mg_slurm_library_path(const struct mg_env *env)

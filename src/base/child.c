@@ -13,6 +13,8 @@
 #define AT_ONCE 64
 #define KEPT_READER 3
 #define CANNOT_RUN 127
+/* A wait that takes longer than twice this was not spent waiting: the job was suspended. */
+#define LONGEST_POLL 0.5
 
 double mg_now(void)
 {
@@ -78,8 +80,25 @@ static void start(struct mg_child *child)
 	child->end = MG_CHILD_LATE;
 }
 
+/* A child that is left running would block for ever once its pipe is full. */
+static void discard_output(int fd)
+{
+	char chunk[4096];
+
+	if (fork() != 0)
+		return;
+	setsid();
+	dup2(fd, STDIN_FILENO);
+	close_from(STDOUT_FILENO);
+	while (TEMP_FAILURE_RETRY(read(STDIN_FILENO, chunk, sizeof(chunk))) > 0)
+		continue;
+	_exit(0);
+}
+
 static void abandon(struct mg_child *child)
 {
+	if (child->end == MG_CHILD_LATE && !child->kill_if_late)
+		discard_output(child->fd);
 	close(child->fd);
 	child->fd = -1;
 	if (child->kill_if_late)
@@ -154,7 +173,7 @@ static size_t poll_children(struct mg_child *children, size_t count, double dead
 		fds[watched++] = (struct pollfd){ .fd = children[i].fd, .events = POLLIN };
 	}
 	if (watched > 0 && left > 0)
-		poll(fds, watched, (int)(left * 1000) + 1);
+		poll(fds, watched, (int)((left < LONGEST_POLL ? left : LONGEST_POLL) * 1000) + 1);
 	for (size_t i = 0; i < watched; i++) {
 		if (fds[i].revents)
 			read_output(running[i], deadline);
@@ -175,9 +194,14 @@ void mg_children_run(struct mg_pool *pool, struct mg_child *children, size_t cou
 	}
 	while ((started < count || running > 0) && mg_now() < deadline &&
 	       !(children->cancelled && *children->cancelled)) {
+		double before;
+
 		for (; started < count && running < AT_ONCE; running++)
 			start(&children[started++]);
+		before = mg_now();
 		running = poll_children(children, started, deadline);
+		if (running > 0 && mg_now() - before > 2 * LONGEST_POLL)
+			deadline += mg_now() - before;
 	}
 	for (size_t i = 0; i < started; i++)
 		if (children[i].fd >= 0)

@@ -108,6 +108,9 @@ static int check(struct cli *cli)
 	pipeline =
 		cli_pipeline(cli, in_allocation(cli, &slurm) ? MG_COMMAND_CHECK : MG_COMMAND_LOCAL,
 			     &slurm, timeout);
+	/* `check python3` asks about that Python's MPI. */
+	pipeline.policy.pmi = cli->operands.count == 1 ? MG_PMI_GUESS : MG_PMI_AUTO;
+	pipeline.policy.must_see_program = true;
 	mg_inspect_slurm_types(&plugins, cli->pool, slurm.plugin_dir);
 	if (cli->operands.count == 0)
 		pipeline.launch.type = mg_among("pmix", plugins.slurm_types) ? "pmix" : NULL;

@@ -38,7 +38,7 @@ struct cli_command {
 
 extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait;
 extern const struct cli_command cli_doctor, cli_enable, cli_disable;
-extern const struct cli_command cli_probe, cli_handshake;
+extern const struct cli_command cli_probe, cli_gate, cli_handshake;
 
 /* output.c */
 

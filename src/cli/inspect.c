@@ -1,22 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
-/* The library's own mpirun: in a bin folder above it, under Debian's name or the usual one. */
-static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *facts)
-{
-	const char *debian = mg_path_in(
-		pool, "bin", mg_or(mg_mpi_named(facts->family)->debian_launcher, "mpirun"));
-
-	for (const char *folder = mg_dirname(pool, mg_or(facts->library, "/"));
-	     !mg_among(folder, "/ ."); folder = mg_dirname(pool, folder)) {
-		if (mg_exists(mg_path_in(pool, folder, debian)))
-			return mg_path_in(pool, folder, debian);
-		if (mg_exists(mg_path_in(pool, folder, "bin/mpirun")))
-			return mg_path_in(pool, folder, "bin/mpirun");
-	}
-	return "mpirun";
-}
-
 static const char *launch_line(const struct cli *cli, const struct mg_slurm *slurm,
 			       const struct mg_facts *facts)
 {
@@ -30,7 +14,7 @@ static const char *launch_line(const struct cli *cli, const struct mg_slurm *slu
 		mg_list_add(&words, mg_shell_word(pool, cli->operands.items[i]));
 	return mg_format(pool, "%s -n N %s",
 			 type ? mg_format(pool, "srun --mpi=%s", type)
-			      : mg_shell_word(pool, own_launcher(pool, facts)),
+			      : mg_shell_word(pool, mg_or(facts->mpirun, "mpirun")),
 			 mg_join(&words, " "));
 }
 
@@ -83,6 +67,7 @@ static int inspect(struct cli *cli)
 		return EXIT_USAGE;
 	slurm = mg_slurm_find(&cli->env);
 	pipeline = cli_pipeline(cli, MG_COMMAND_LOCAL, &slurm, timeout);
+	pipeline.policy.pmi = cli->operands.count == 1 ? MG_PMI_GUESS : MG_PMI_AUTO;
 	mg_plan(&pipeline);
 	facts = pipeline.survey.here;
 	launch = launch_line(cli, &slurm, &facts);

@@ -10,8 +10,8 @@
 #define FIRST_OPTION 256
 
 static const struct cli_command *const commands[] = {
-	&cli_check,  &cli_inspect, &cli_run,   &cli_wait,      &cli_doctor,
-	&cli_enable, &cli_disable, &cli_probe, &cli_handshake,
+	&cli_check,  &cli_inspect, &cli_run,   &cli_wait, &cli_doctor,
+	&cli_enable, &cli_disable, &cli_probe, &cli_gate, &cli_handshake,
 };
 
 static void print_overview(FILE *to)

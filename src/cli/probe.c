@@ -6,21 +6,41 @@
 
 #include <unistd.h>
 
-static int probe(struct cli *cli)
+static int answer(struct cli *cli, struct mg_request request)
 {
-	struct mg_request request = mg_request_read(cli->pool, mg_list_array(&cli->operands));
-	long position = request.in_step ? mg_number(mg_env_get(&cli->env, "SLURM_PROCID")) : 0;
-	struct mg_facts facts = mg_answer(&request, &cli->env);
+	struct mg_env env = mg_env_unpack(&cli->env);
+	long position = request.in_step ? mg_number(mg_env_get(&env, "SLURM_PROCID")) : 0;
+	struct mg_slurm slurm = request.read_config ? mg_slurm_find(&env) : (struct mg_slurm){ 0 };
+	struct mg_facts facts;
 
-	if (position < 0)
-		position = 0;
-	return mg_write_all(STDOUT_FILENO,
-			    mg_record_write(cli->pool, mg_facts_fields, &facts, (size_t)position))
+	request.plugin_dir = mg_or(request.plugin_dir, slurm.plugin_dir);
+	if (request.choosing && mg_equal(request.type, "none"))
+		request.type = mg_or(slurm.default_type, request.type);
+	facts = mg_answer(&request, &env);
+	facts.default_type = slurm.default_type;
+	return mg_write_all(STDOUT_FILENO, mg_record_write(cli->pool, mg_facts_fields, &facts,
+							   position < 0 ? 0 : (size_t)position))
 		       ? EXIT_FINE
 		       : EXIT_PROBLEM;
 }
 
+static int probe(struct cli *cli)
+{
+	return answer(cli, mg_request_read(cli->pool, mg_list_array(&cli->operands)));
+}
+
 const struct cli_command cli_probe = { "probe", "[KEY=VALUE...]", NULL, probe };
+
+/* Runs without the site's task hooks, so it loads and runs nothing that the user names. */
+static int gate(struct cli *cli)
+{
+	struct mg_request request = mg_request_read(cli->pool, mg_list_array(&cli->operands));
+
+	request.deep = request.read_config = false;
+	return answer(cli, request);
+}
+
+const struct cli_command cli_gate = { "gate", "-- [KEY=VALUE...]", NULL, gate };
 
 static int handshake(struct cli *cli)
 {

@@ -32,13 +32,14 @@ struct mg_survey mg_child_reports(const struct mg_child *child, const struct mg_
 	failure = failure_of(
 		child, mg_reports_read(pool, mg_buffer_text(&child->output), nodes, names->count));
 	for (size_t i = 0; i < names->count; i++)
-		if (nodes[i].complete)
+		if (nodes[i].node)
 			mg_groups_add(&heard, nodes[i].node, "", NULL);
 	/* Slurm may number its tasks in another order than the names. */
 	for (size_t i = 0; i < names->count; i++) {
 		size_t known = heard.count;
+		bool reported = nodes[i].node;
 
-		while (!nodes[i].complete && heard.count == known && next < names->count) {
+		while (!reported && heard.count == known && next < names->count) {
 			nodes[i] = failure;
 			nodes[i].node = names->items[next++];
 			mg_groups_add(&heard, nodes[i].node, "", NULL);
@@ -54,7 +55,7 @@ struct mg_survey mg_collect_here(const struct mg_collector *collector, struct mg
 	struct mg_list words = mg_request_write(&request);
 	struct mg_list argv = mg_split(pool, collector->helper, "");
 	struct mg_list names = mg_split(pool, mg_node_name(&collector->env), "");
-	struct mg_child child = { .envp = mg_env_array(&collector->env),
+	struct mg_child child = { .envp = mg_env_pack(&collector->env),
 				  .cancelled = collector->cancelled,
 				  .end_marker = MG_REPORT_END,
 				  .end_marker_count = 1 };

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/collect.h"
 
+#include <sys/wait.h>
+
+/* srun's status after scancel. */
+#define KILLED (128 + SIGKILL)
+
 #define SLURM_OPTIONS                                                                              \
-	"SLURM_* SRUN_* SQUEUE_* SINFO_* SCONTROL_* SLURMD_DEBUG _SLURM_SPANK_OPTION_*"
+	"SLURM_* SRUN_* SQUEUE_* SINFO_* SCONTROL_* SLURMD_DEBUG PYXIS_* _SLURM_SPANK_OPTION_*"
 /* How to reach the controller. */
 #define SLURM_CONTACT                                                                              \
 	"SLURM_CONF SLURM_CONF_SERVER SLURM_JWT SLURM_SACK_* SLURM_WORKING_CLUSTER "               \
@@ -27,7 +32,8 @@ static struct mg_list srun_command(const struct mg_collector *step, size_t count
 	mg_list_extend(&argv, MG_WORDS(step->srun, "--job-name=mpiguard", "--mpi=none", "--overlap",
 				       "--ntasks-per-node=1", "--cpu-bind=none", "--gres=none",
 				       "--input=none", "--prolog=none", "--epilog=none", "--quiet",
-				       "--kill-on-bad-exit=0", "--wait=0"));
+				       "--kill-on-bad-exit=0", "--wait=0", "--resv-ports=0",
+				       "--cpus-per-task=1"));
 	mg_list_add(&argv, mg_format(pool, "--jobid=%s", step->job));
 	mg_list_add(&argv, mg_format(pool, "--nodes=%zu", count));
 	mg_list_add(&argv, mg_format(pool, "--ntasks=%zu", count));
@@ -49,17 +55,25 @@ struct mg_survey mg_collect_step(const struct mg_collector *collector, struct mg
 	struct mg_list argv = srun_command(collector, names.count);
 	/* Slurm takes a while to close a step, and the launch need not wait for that. */
 	struct mg_child child = { .cancelled = collector->cancelled,
-				  .end_marker = MG_REPORT_END,
+				  .end_marker = collector->few_ports ? NULL : MG_REPORT_END,
 				  .end_marker_count = names.count };
+	struct mg_survey survey;
 	struct mg_list words;
 
 	request.in_step = true;
 	request.library_path = NULL;
 	words = mg_request_write(&request);
 	mg_list_extend(&argv, mg_list_array(&words));
-	mg_env_set(&env, MG_STEP_ROLE, "gate", NULL);
+	/* The deep check loads the user's libpmix, so it is an ordinary step. */
+	mg_env_set(&env, MG_STEP_ROLE, request.deep ? NULL : "gate", NULL);
 	child.argv = mg_list_array(&argv);
 	child.envp = mg_env_array(&env);
 	mg_child_run(pool, &child, deadline);
-	return mg_child_reports(&child, &names);
+	survey = mg_child_reports(&child, &names);
+	for (size_t i = 0;
+	     WIFEXITED(child.status) && WEXITSTATUS(child.status) == KILLED && i < survey.count;
+	     i++)
+		if (survey.nodes[i].failure)
+			survey.nodes[i].failure = MG_FAILED_CANCELLED;
+	return survey;
 }

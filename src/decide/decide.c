@@ -22,8 +22,15 @@ enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy
 	return launch->hidden;
 }
 
+/* That a program links MPI is no evidence. A guess is made only where the user asked for one. */
+static bool may_start_mpi(const struct mg_facts *here, const struct mg_policy *policy)
+{
+	return mg_facts_starts_mpi(here) || here->guessed || policy->pmi == MG_PMI_GUESS;
+}
+
 /* Why the nodes are not asked about the program. */
-static enum mg_skip skip_program(const struct mg_launch *launch, const struct mg_facts *here)
+static enum mg_skip skip_program(const struct mg_launch *launch, const struct mg_facts *here,
+				 const struct mg_policy *policy)
 {
 	if (launch->hidden)
 		return launch->hidden;
@@ -36,6 +43,8 @@ static enum mg_skip skip_program(const struct mg_launch *launch, const struct mg
 		return MG_NOT_SKIPPED;
 	if (here->kind != MG_PROGRAM_MPI)
 		return here->kind == MG_PROGRAM_PLAIN ? MG_SKIP_NO_MPI : MG_SKIP_UNKNOWN_PROGRAM;
+	if (!may_start_mpi(here, policy) && mg_equal(mg_type_family(launch->type), "none"))
+		return MG_SKIP_ONLY_LINKS_MPI;
 	return launch->several ? MG_NOT_SKIPPED : MG_SKIP_ONE_TASK;
 }
 
@@ -53,9 +62,10 @@ static enum mg_skip skip_nodes(const struct mg_launch *launch, const struct mg_f
 	if (!here->complete)
 		return mg_skip_here(launch, policy) ? mg_skip_here(launch, policy)
 						    : MG_SKIP_ONE_TASK;
-	/* Any program that may use MPI needs Slurm's PMIx, if that is the type. */
-	return program == MG_SKIP_NO_MPI || !mg_starts(launch->type, "pmix") ? program
-									     : MG_NOT_SKIPPED;
+	/* A program that shows no MPI may have one built in, if its user asks for a type. */
+	if (program == MG_SKIP_NO_MPI && launch->type_source != MG_TYPE_FLAG)
+		return program;
+	return mg_starts(launch->type, "pmix") ? MG_NOT_SKIPPED : program;
 }
 
 static void edit_daemons(struct mg_decision *decision, const struct mg_launch *launch)
@@ -63,7 +73,7 @@ static void edit_daemons(struct mg_decision *decision, const struct mg_launch *l
 	struct mg_env *env = &decision->edits;
 	struct mg_list exports = mg_env_names(env, EXPORT_VARIABLES);
 
-	if (launch->has_external_launcher && !mg_env_get(env, "SLURM_EXTERNAL_LAUNCHER"))
+	if (launch->site.has_external_launcher && !mg_env_get(env, "SLURM_EXTERNAL_LAUNCHER"))
 		mg_env_set(env, "SLURM_EXTERNAL_LAUNCHER", "1",
 			   "this step starts the MPI's daemons, which share the job's resources");
 	for (size_t i = 0; i < exports.count; i++) {
@@ -91,10 +101,12 @@ static void edit_tasks(struct mg_decision *decision, const struct mg_launch *lau
 {
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_env *tasks = &decision->task_edits;
-	const char *type = mg_may_choose_type(launch, policy)
+	const char *type = mg_may_choose_type(launch, policy) && may_start_mpi(here, policy)
 				   ? mg_choose_type(pool, here, launch->type)
 				   : NULL;
 
+	/* This also overrules a role in --export. */
+	mg_env_set(tasks, MG_STEP_ROLE, "task", NULL);
 	if (type && !mg_equal(type, launch->type)) {
 		decision->type = type;
 		mg_env_set(&decision->edits, "SLURM_MPI_TYPE", type,
@@ -112,7 +124,10 @@ static void edit_tasks(struct mg_decision *decision, const struct mg_launch *lau
 			   NULL);
 	if (mg_starts(decision->type, "pmix")) {
 		mg_env_set(tasks, MG_STEP_PSEC, here->client_psec, NULL);
-		mg_env_set(tasks, MG_STEP_GDS, here->client_gds, NULL);
+		/* Under job_container/tmpfs the tasks cannot open the server's shared memory. */
+		mg_env_set(tasks, MG_STEP_GDS,
+			   launch->site.private_tmp && here->client_gds ? "hash" : here->client_gds,
+			   NULL);
 	}
 }
 
@@ -122,8 +137,9 @@ struct mg_decision mg_decide(const struct mg_launch *launch, const struct mg_sur
 	struct mg_decision decision = { .type = launch->type,
 					.edits = mg_env_copy(&launch->env),
 					.task_edits = mg_env_from(launch->env.pool, NULL),
-					.hidden = skip_program(launch, &survey->here),
-					.findings.pool = launch->env.pool };
+					.hidden = skip_program(launch, &survey->here, policy),
+					.findings.pool = launch->env.pool,
+					.held.pool = launch->env.pool };
 
 	decision.skip = skip_nodes(launch, &survey->here, policy, decision.hidden);
 	if (launch->origin == MG_SRUN_DAEMONS)
@@ -133,5 +149,6 @@ struct mg_decision mg_decide(const struct mg_launch *launch, const struct mg_sur
 	if (policy->check != MG_CHECK_OFF)
 		mg_judge(&decision, launch, survey, policy);
 	decision.refuse = policy->active && mg_findings_have_error(&decision.findings);
+	decision.watch = mg_watch_of(launch, &survey->here, policy, &decision);
 	return decision;
 }

@@ -55,16 +55,49 @@ void mg_drop_stale_contacts(struct mg_env *env, const char *type)
 				    "it leads to the PMI server of an enclosing step");
 }
 
-void mg_inherit_clean(struct mg_env *env)
+static void pass_on(struct mg_env *env, const char *name, const char *value)
+{
+	mg_env_set(env, mg_format(env->pool, MG_PARENT_VALUE "%s", name), value, NULL);
+}
+
+void mg_inherit_hide(struct mg_env *env)
+{
+	struct mg_env before = mg_env_copy(env);
+	struct mg_list names = mg_env_names(env, MG_RESOURCE_VARIABLES);
+
+	mg_env_retract(env, MG_RESOURCE_VARIABLES);
+	for (size_t i = 0; i < names.count; i++)
+		if (!mg_env_get(env, names.items[i]))
+			pass_on(env, names.items[i], mg_env_get(&before, names.items[i]));
+}
+
+void mg_inherit_restore(struct mg_env *env, const struct mg_env *sent)
+{
+	struct mg_list names = mg_env_names(sent, MG_PARENT_VALUE "*");
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = mg_after(names.items[i], MG_PARENT_VALUE);
+
+		if (mg_among(name, MG_RESOURCE_VARIABLES) && !mg_env_get(env, name))
+			mg_env_make(env, name, mg_env_get(sent, names.items[i]), NULL);
+	}
+}
+
+void mg_inherit_clean(struct mg_env *env, bool batch)
 {
 	struct mg_list names = mg_env_names(env, MG_RESOURCE_VARIABLES " " MG_STEP_VARIABLES);
 
 	if (!mg_env_get(env, "SLURM_JOB_ID"))
 		return;
-	for (size_t i = 0; i < names.count; i++)
-		if (mg_is_inherited(env, names.items[i]))
-			mg_env_set(env, names.items[i], NULL,
-				   "it describes the job that this one is submitted from");
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+
+		if (!mg_is_inherited(env, name))
+			continue;
+		if (batch && mg_among(name, MG_RESOURCE_VARIABLES))
+			pass_on(env, name, mg_env_get(env, name));
+		mg_env_set(env, name, NULL, "it describes the job that this one is submitted from");
+	}
 	mg_drop_stale_contacts(env, NULL);
 	mg_env_retract(env, "*");
 	mg_env_drop(env, MG_GIVEN " " MG_FLAG_MOVED, NULL);

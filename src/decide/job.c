@@ -24,7 +24,7 @@ struct mg_env mg_job_receive(struct mg_env *env)
 {
 	struct mg_env sent = mg_env_copy(env);
 
-	mg_env_drop(env, MG_OWN_VALUE "* " MG_STEP_MESSAGES, NULL);
+	mg_env_drop(env, MG_OWN_VALUE "* " MG_PARENT_VALUE "* " MG_STEP_MESSAGES, NULL);
 	return sent;
 }
 
@@ -52,13 +52,14 @@ static void edit_pmi(struct mg_env *env, const struct mg_env *sent)
 
 void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_policy *policy)
 {
+	mg_inherit_restore(env, sent);
 	mg_bootstrap_restore(env, sent);
 	mg_bootstrap_move_flag(env);
 	/* A daemon must agree with its launcher, so it gets nothing that is new to that. */
 	if (!mg_equal(mg_env_get(sent, MG_STEP_ROLE), "daemon")) {
 		mg_env_retract(env, "PRTE_MCA_* OMPI_MCA_* PMIX_MCA_* I_MPI_* HYDRA_*");
 		if (policy->translate)
-			mg_translate(env);
+			mg_translate(env, mg_env_get(sent, MG_NODE_INTERFACES));
 		mg_bootstrap_choose(env, sent, policy);
 		edit_pmi(env, sent);
 	}

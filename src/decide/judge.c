@@ -5,22 +5,36 @@
 
 struct judge {
 	struct mg_decision *decision;
-	const struct mg_policy *policy;
 	struct mg_case common;
 	const char *unguarded; /* the nodes that would start their ranks despite a refusal */
 	bool any_certain;
 };
 
 /* The one place where a finding about a launch gets its verdict. */
-static void add(struct judge *judge, struct mg_finding finding, bool certain)
+static enum mg_verdict verdict_of(const struct judge *judge, bool certain, bool escapable)
 {
-	const struct mg_policy *policy = judge->policy;
-	bool observing_run = judge->common.launch->origin == MG_COMMAND_RUN && !policy->active;
+	const struct mg_policy *policy = judge->common.policy;
+	enum mg_origin origin = judge->common.launch->origin;
 
-	finding.verdict =
-		certain && policy->check != MG_CHECK_WARN && !observing_run && !judge->unguarded
-			? MG_REFUSE
-			: MG_WARN;
+	if (!certain)
+		return MG_WARN;
+	if (origin >= MG_COMMAND_CHECK)
+		return MG_REFUSE;
+	if (policy->check == MG_CHECK_WARN || (origin == MG_COMMAND_RUN && !policy->active))
+		return MG_WARN;
+	/* `run` becomes mpirun, and so cannot speak later. */
+	if (escapable && policy->check != MG_CHECK_STRICT)
+		return origin == MG_COMMAND_RUN ? MG_WARN : MG_HOLD;
+	return judge->unguarded ? MG_WARN : MG_REFUSE;
+}
+
+static void add(struct judge *judge, struct mg_finding finding, bool certain, bool escapable)
+{
+	finding.verdict = verdict_of(judge, certain, escapable);
+	if (finding.verdict == MG_HOLD) {
+		mg_findings_add(&judge->decision->held, finding);
+		return;
+	}
 	if (certain && judge->unguarded && !judge->any_certain)
 		mg_list_add(&finding.details,
 			    mg_format(judge->common.pool,
@@ -38,6 +52,7 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 	struct mg_groups healthy = { .pool = c.pool };
 	struct mg_list examples = { .pool = c.pool };
 	bool avoidable = false;
+	bool nodes_differ = false;
 
 	for (size_t i = 0; i < count; i++) {
 		struct mg_fault fault;
@@ -49,8 +64,9 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 				      mg_or(fault.cause, fault.instead), c.node->node, c.node);
 		/* The launch may work by putting all its ranks on the healthy nodes. */
 		avoidable |= !fault.cause && rule->about_ranks && c.launch->maybe_idle;
+		nodes_differ |= !fault.cause && c.node->complete;
 	}
-	if (causes.count == 0 || (avoidable && mg_launch_by_srun(c.launch)))
+	if (causes.count == 0)
 		return;
 	for (size_t i = 0; i < healthy.count && i < MOST_EXAMPLES; i++)
 		mg_list_add(&examples,
@@ -66,7 +82,9 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		add(judge,
 		    (struct mg_finding){ rule->kind, .nodes = c.range, fault.cause, examples,
 					 fault.fix },
-		    fault.certain && !avoidable);
+		    fault.certain,
+		    avoidable || (c.launch->foreign_option && !rule->outside_task) ||
+			    (fault.escapable && (!nodes_differ || c.launch->may_change)));
 	}
 }
 
@@ -124,16 +142,15 @@ static void judge_nesting(struct judge *judge)
 				    launch->nested, launch->step.tasks),
 			    .details.pool = judge->common.pool,
 			    .fix = "run either srun PROGRAM or mpirun PROGRAM" },
-		    false);
+		    false, false);
 }
 
-/* With pmi=off the site's type stands. One that could not be chosen is reported as that. */
+/* With pmi=off any type stands. One that could not be chosen is reported as that. */
 static const char *type_to_judge(const struct mg_launch *launch, const struct mg_facts *here,
 				 const struct mg_policy *policy)
 {
-	bool ours = launch->type_source >= MG_TYPE_VARIABLE || policy->pmi != MG_PMI_OFF;
-
-	return launch->origin == MG_SRUN_TASKS && launch->several && ours && here->pmix != MG_BAD
+	return launch->origin == MG_SRUN_TASKS && launch->several && policy->pmi != MG_PMI_OFF &&
+			       here->pmix != MG_BAD
 		       ? launch->type
 		       : NULL;
 }
@@ -143,30 +160,34 @@ void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 {
 	struct mg_pool *pool = launch->env.pool;
 	struct judge judge = { decision,
-			       policy,
 			       { pool, launch, type_to_judge(launch, &survey->here, policy),
-				 .range = "" } };
+				 .policy = policy, .range = "" } };
 	struct mg_list unguarded = { .pool = pool };
 	struct mg_finding mixture;
 	bool certain = mg_find_mixture(&mixture, launch, survey->nodes, survey->count);
 	bool answered = false;
 
 	for (size_t i = 0; i < survey->count; i++) {
-		answered |= survey->nodes[i].complete;
-		if (survey->nodes[i].complete && !survey->nodes[i].has_plugin &&
+		const struct mg_facts *node = &survey->nodes[i];
+
+		answered |= node->complete;
+		decision->cancelled |= node->failure == MG_FAILED_CANCELLED;
+		judge.common.mpi_lost |= node->missing && !node->library;
+		/* Where the plugin is loaded, it answers for a helper that fails. */
+		if ((node->complete || node->failure == MG_FAILED_ERROR) && !node->has_plugin &&
 		    mg_launch_by_srun(launch))
-			mg_list_add(&unguarded, survey->nodes[i].node);
+			mg_list_add(&unguarded, node->node);
 	}
 	judge.unguarded = mg_or(mg_hostlist_fold(pool, &unguarded), NULL);
 	judge_nesting(&judge);
 	apply_all(&judge, mg_rules, survey->nodes, survey->count);
 	if (mixture.text)
-		add(&judge, mixture, certain);
+		add(&judge, mixture, certain, launch->foreign_option);
 	if (mg_launch_by_srun(launch))
 		judge_srun_host(&judge, &survey->here);
 	else
 		judge_command_host(&judge, survey->here, answered);
 	apply_all(&judge, mg_no_report_rules, survey->nodes, survey->count);
-	if (!judge.any_certain)
+	if (!judge.any_certain && !decision->cancelled)
 		decision->remember = decision->findings.count ? MG_SKIP_WARNED : MG_SKIP_PASSED;
 }

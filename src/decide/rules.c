@@ -3,6 +3,7 @@
 
 #define HEALTHY ((struct mg_fault){ 0 })
 #define FAULT(cause, certain, fix) ((struct mg_fault){ cause, certain, fix })
+#define ESCAPABLE(cause, certain, fix) ((struct mg_fault){ cause, certain, fix, .escapable = true })
 #define TEXT(...) mg_format(c->pool, __VA_ARGS__)
 #define MORE_TIME "allow more time with --timeout"
 
@@ -59,6 +60,17 @@ static struct mg_fault pmix_missing(const struct mg_case *c)
 	return fault;
 }
 
+static struct mg_fault slurmd_stale(const struct mg_case *c)
+{
+	if (!c->node->slurmd_stale || c->node->pmix != MG_GOOD)
+		return HEALTHY;
+	return FAULT("the running slurmd started before its pmix plugin could load", true,
+		     by_hand(c) ? "restart slurmd"
+				: TEXT("ask your administrator to restart slurmd there, or submit "
+				       "with --exclude=%s",
+				       c->range));
+}
+
 static struct mg_fault pmix_handshake(const struct mg_case *c)
 {
 	const struct mg_facts *node = c->node;
@@ -101,11 +113,11 @@ static struct mg_fault program_missing(const struct mg_case *c)
 {
 	if (c->node->kind != MG_PROGRAM_ABSENT)
 		return (struct mg_fault){ .instead = c->node->program };
-	return FAULT(TEXT("%s does not exist or cannot be run", name(c)), true,
-		     by_hand(c) ? "correct the path, or copy it there"
-				: TEXT("put it on a shared file system, send it with sbcast or "
-				       "srun --bcast, or submit with --exclude=%s",
-				       c->range));
+	return ESCAPABLE(TEXT("%s does not exist or cannot be run", name(c)), true,
+			 by_hand(c) ? "correct the path, or copy it there"
+				    : TEXT("put it on a shared file system, send it with sbcast or "
+					   "srun --bcast, or submit with --exclude=%s",
+					   c->range));
 }
 
 /* A library that Slurm's plugin or the daemon lacks too has been named in their error. */
@@ -115,6 +127,22 @@ static bool already_named(const struct mg_case *c, const char *library)
 	       (c->launch->launcher && mg_among(library, c->node->daemon_lacks));
 }
 
+static const char *library_fix(const struct mg_case *c)
+{
+	const struct mg_launch *launch = c->launch;
+	const char *export = launch->srun.export;
+	bool inherited = mg_equal(export, mg_env_get(&launch->env, "SLURM_EXPORT_ENV"));
+
+	if (launch->origin == MG_SRUN_TASKS && export &&
+	    mg_env_first(&launch->env, "LD_LIBRARY_PATH") &&
+	    !mg_starts(mg_lower(c->pool, export), "all") && !mg_after(export, "LD_LIBRARY_PATH"))
+		return TEXT(
+			"give srun --export=ALL: LD_LIBRARY_PATH is left behind by --export=%s%s",
+			export,
+			inherited ? ", which comes from an enclosing job's SLURM_EXPORT_ENV" : "");
+	return TEXT("load its module or correct LD_LIBRARY_PATH; failing that, %s", restore(c));
+}
+
 static struct mg_fault library_missing(const struct mg_case *c)
 {
 	const struct mg_facts *node = c->node;
@@ -122,6 +150,8 @@ static struct mg_fault library_missing(const struct mg_case *c)
 	struct mg_list names = mg_split(c->pool, node->program_lacks, " ");
 	struct mg_list missing = { .pool = c->pool };
 
+	if (all.count == 0 && node->program && !c->mpi_lost)
+		return (struct mg_fault){ .instead = TEXT("all that %s needs", node->program) };
 	if (all.count == 0 && node->library)
 		return (struct mg_fault){ .instead = TEXT("%s (%s)", node->library, mpi(c)) };
 	for (size_t i = 0; i < all.count; i++)
@@ -129,18 +159,19 @@ static struct mg_fault library_missing(const struct mg_case *c)
 			mg_list_add(&missing, all.items[i]);
 	if (missing.count == 0)
 		return HEALTHY;
-	return FAULT(
-		TEXT("%s cannot load %s", mg_or(node->program, name(c)), mg_join(&missing, ", ")),
-		!node->guessed,
-		TEXT("load its module or correct LD_LIBRARY_PATH; failing that, %s", restore(c)));
+	/* Without names it is --mpi-library that is wrong, and no environment cures that. */
+	return (struct mg_fault){ TEXT("%s cannot load %s", mg_or(node->program, name(c)),
+				       mg_join(&missing, ", ")),
+				  !node->guessed || c->launch->origin >= MG_COMMAND_CHECK,
+				  library_fix(c), .escapable = names.count > 0 };
 }
 
 static struct mg_fault component_missing(const struct mg_case *c)
 {
 	if (!c->node->incomplete || already_named(c, c->node->component_lacks))
 		return HEALTHY;
-	return FAULT(TEXT("%s is incomplete: %s", mpi(c), c->node->incomplete),
-		     mg_facts_surely_mpi(c->node), restore(c));
+	return ESCAPABLE(TEXT("%s is incomplete: %s", mpi(c), c->node->incomplete),
+			 mg_facts_surely_mpi(c->node), restore(c));
 }
 
 static bool type_fails(const struct mg_case *c)
@@ -154,21 +185,26 @@ static const char *working_type(const struct mg_case *c)
 	struct mg_facts repaired = *c->node;
 
 	repaired.pmix = MG_UNCHECKED;
-	return mg_choose_type(c->pool, &repaired, "unknown");
+	return mg_choose_type(c->pool, &repaired, "none");
 }
 
 static struct mg_fault pmi_mismatch(const struct mg_case *c)
 {
 	const char *working = type_fails(c) ? working_type(c) : NULL;
-	bool named = c->launch->type_source >= MG_TYPE_VARIABLE;
+	static const char *const otherwise[] = {
+		[MG_TYPE_DEFAULT] = "--mpi=none for separate runs",
+		[MG_TYPE_CHOSEN] = "--mpi=none for separate runs",
+		[MG_TYPE_VARIABLE] = "unset SLURM_MPI_TYPE, which gave this type and which a "
+				     "module may have set",
+		[MG_TYPE_FLAG] = "name no type",
+	};
 
 	if (!working)
 		return HEALTHY;
 	return FAULT(TEXT("%s, which needs --mpi=%s; under --mpi=%s its tasks cannot form one job",
 			  uses(c), working, c->type),
 		     mg_facts_surely_mpi(c->node),
-		     TEXT("use --mpi=%s, or %s", working,
-			  named ? "name no type" : "--mpi=none for separate runs"));
+		     TEXT("use --mpi=%s, or %s", working, otherwise[c->launch->type_source]));
 }
 
 static struct mg_fault pmi_unavailable(const struct mg_case *c)
@@ -219,15 +255,17 @@ static struct mg_fault launcher_mismatch(const struct mg_case *c)
 	return FAULT(TEXT("%s, which the mpirun of %s%s%s cannot launch", uses(c), launcher->name,
 			  version ? " " : "", mg_or(version, "")),
 		     mg_facts_surely_mpi(c->node),
-		     TEXT("use the mpirun that came with %s, or srun",
-			  mg_or(c->node->library, "that library")));
+		     c->node->mpirun ? TEXT("use %s, or srun", c->node->mpirun)
+				     : TEXT("use the mpirun that came with %s, or srun",
+					    mg_or(c->node->library, "that library")));
 }
 
 const struct mg_rule mg_rules[] = {
-	{ MG_PMIX_MISSING, pmix_missing },
+	{ MG_PMIX_MISSING, pmix_missing, .outside_task = true },
+	{ MG_SLURMD_STALE, slurmd_stale, .outside_task = true },
 	{ MG_PMIX_HANDSHAKE, pmix_handshake },
 	{ MG_DAEMON_MISSING, daemon_missing },
-	{ MG_HOST_UNRESOLVED, callback_unresolved },
+	{ MG_HOST_UNRESOLVED, callback_unresolved, .outside_task = true },
 	{ MG_PROGRAM_MISSING, program_missing, true },
 	{ MG_LIBRARY_MISSING, library_missing, true },
 	{ MG_COMPONENT_MISSING, component_missing, true },
@@ -256,17 +294,33 @@ static struct mg_fault host_unreachable(const struct mg_case *c)
 		     TEXT("start %s there, or " MORE_TIME, ssh ? "sshd" : "the service"));
 }
 
-/* Our own failure never stops a launch. */
+/* Our own failure never stops a launch, unless the site wants that. */
 static struct mg_fault check_incomplete(const struct mg_case *c)
 {
-	if (c->node->failure < MG_FAILED_LATE || c->node->failure >= MG_FAILED_NO_SSH)
+	const struct mg_facts *node = c->node;
+	bool by_srun = mg_launch_by_srun(c->launch);
+
+	if (!by_srun && node->program && node->kind == MG_PROGRAM_UNKNOWN && !node->missing &&
+	    c->policy->must_see_program)
+		return FAULT(TEXT("not checked: nothing shows which MPI %s will use", name(c)),
+			     false,
+			     "name the MPI program itself, or its library in MPIGUARD_LIBRARY");
+	if (node->failure < (by_srun ? MG_FAILED_LATE : MG_FAILED_CANCELLED) ||
+	    node->failure >= MG_FAILED_NO_SSH)
 		return HEALTHY;
-	return FAULT(TEXT("not checked: %s", c->node->failure_text), false, NULL);
+	return FAULT(TEXT("not checked: %s", node->failure_text),
+		     c->policy->check == MG_CHECK_STRICT && !c->own_host,
+		     node->failure != MG_FAILED_LATE ? NULL
+		     : c->own_host || by_hand(c)
+			     ? "see whether a file system hangs, or raise MPIGUARD_TIMEOUT"
+			     : TEXT("if the launch hangs, have slurmd and the file systems there "
+				    "looked at, and submit with --exclude=%s",
+				    c->range));
 }
 
 const struct mg_rule mg_no_report_rules[] = {
 	{ MG_HOST_UNRESOLVED, host_unresolved },
 	{ MG_HOST_UNREACHABLE, host_unreachable },
-	{ MG_CHECK_INCOMPLETE, check_incomplete },
+	{ MG_CHECK_INCOMPLETE, check_incomplete, .outside_task = true },
 	{ 0 },
 };

@@ -9,7 +9,9 @@ struct mg_case {
 	const struct mg_launch *launch;
 	const char *type; /* the step's, if it is ours to judge */
 	const struct mg_facts *node;
-	bool own_host;	   /* srun's, which need not be one of the step's */
+	bool own_host; /* srun's, which need not be one of the step's */
+	bool mpi_lost; /* some node cannot load the MPI library itself */
+	const struct mg_policy *policy;
 	const char *range; /* all the nodes with this cause, once they are known */
 };
 
@@ -18,12 +20,14 @@ struct mg_fault {
 	bool certain;	   /* to fail, or to run wrong */
 	const char *fix;
 	const char *instead; /* what a healthy node has, if that is worth showing */
+	bool escapable;	     /* the task's own environment may cure it */
 };
 
 struct mg_rule {
 	enum mg_finding_kind kind;
 	struct mg_fault (*find)(const struct mg_case *c);
-	bool about_ranks; /* does not matter on a node that runs only a daemon */
+	bool about_ranks;  /* does not matter on a node that runs only a daemon */
+	bool outside_task; /* nothing that another plugin does to the task can cure it */
 };
 
 /* These end with a zeroed row. The first rule is about Slurm's PMIx. */

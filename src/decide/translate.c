@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/decide.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 #define OLD "OMPI_MCA_"
@@ -150,9 +151,9 @@ static const struct pair {
 	{ "oob_tcp_keepalive_intvl", "prte_keepalive_intvl", number },
 	{ "oob_tcp_keepalive_probes", "oob_tcp_keepalive_probes", number },
 	{ "oob_tcp_keepalive_probes", "prte_keepalive_probes", number },
-	{ "rmaps_base_mapping_policy", "rmaps_default_mapping_policy", mapping, "mapby" },
-	{ "rmaps_base_ranking_policy", "rmaps_default_ranking_policy", ranking, "rankby" },
-	{ "hwloc_base_binding_policy", "hwloc_default_binding_policy", binding, "bindto" },
+	{ "rmaps_base_mapping_policy", "rmaps_default_mapping_policy", mapping, "mapby map_by" },
+	{ "rmaps_base_ranking_policy", "rmaps_default_ranking_policy", ranking, "rankby rank_by" },
+	{ "hwloc_base_binding_policy", "hwloc_default_binding_policy", binding, "bindto bind_to" },
 };
 
 /* Switches that Open MPI 5 has only as modifiers of the mapping policy. */
@@ -201,7 +202,34 @@ static const char *taken(const struct mg_env *env, const char *names)
 	return NULL;
 }
 
-static void translate_pair(struct mg_env *env, const struct pair *pair)
+static bool in_subnet(struct mg_pool *pool, const char *address, const char *subnet)
+{
+	long bits = mg_number(mg_after(subnet, "/"));
+	struct in_addr own, wanted;
+
+	return bits > 0 && bits <= 32 && inet_pton(AF_INET, address, &own) == 1 &&
+	       inet_pton(AF_INET, mg_before(pool, subnet, "/"), &wanted) == 1 &&
+	       ntohl(own.s_addr ^ wanted.s_addr) >> (32 - bits) == 0;
+}
+
+/* Open MPI 5 stops at a name or a subnet that matches nothing. */
+static bool has_interfaces(struct mg_pool *pool, const char *interfaces, const char *value)
+{
+	struct mg_list wanted = mg_split(pool, value, ",");
+	struct mg_list present = mg_split(pool, interfaces, " ");
+
+	for (size_t i = 0; i < wanted.count; i++) {
+		bool found = mg_list_has(&present, wanted.items[i]);
+
+		for (size_t n = 0; n < present.count; n++)
+			found |= in_subnet(pool, present.items[n], wanted.items[i]);
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+static void translate_pair(struct mg_env *env, const struct pair *pair, const char *interfaces)
 {
 	struct mg_pool *pool = env->pool;
 	const char *old = mg_format(pool, OLD "%s", pair->old);
@@ -213,6 +241,8 @@ static void translate_pair(struct mg_env *env, const struct pair *pair)
 	conflict = mg_or(taken(env, pair->new), taken(env, pair->unless));
 	if (conflict)
 		remark(env, old, mg_format(pool, "%s is set", conflict));
+	else if (mg_among(old, MG_INTERFACE_SETTINGS) && !has_interfaces(pool, interfaces, value))
+		remark(env, old, mg_format(pool, "this node lacks part of \"%s\"", value));
 	else if (!pair->convert(pool, value))
 		remark(env, old, mg_format(pool, "Open MPI 5 would reject \"%s\"", value));
 	else
@@ -298,14 +328,14 @@ static bool has_row(const char *name)
 	return false;
 }
 
-void mg_translate(struct mg_env *env)
+void mg_translate(struct mg_env *env, const char *interfaces)
 {
-	const char *users_policy = taken(env, "rmaps_default_mapping_policy mapby");
-	const char *users_binding = taken(env, "hwloc_default_binding_policy bindto");
+	const char *users_policy = taken(env, "rmaps_default_mapping_policy mapby map_by");
+	const char *users_binding = taken(env, "hwloc_default_binding_policy bindto bind_to");
 	struct mg_list names = mg_env_names(env, LAUNCH_SETTINGS);
 
 	for (size_t i = 0; i < MG_COUNT(pairs); i++)
-		translate_pair(env, &pairs[i]);
+		translate_pair(env, &pairs[i], interfaces);
 	add_switches(env, users_policy);
 	if (!users_binding)
 		reconcile_binding(env, users_policy);

@@ -35,6 +35,11 @@ const char *mg_choose_type(struct mg_pool *pool, const struct mg_facts *facts, c
 	if ((facts->own_pmi_library && !mg_type_of_pmi_library(facts)) ||
 	    mg_among(mg_type_family(current), working))
 		return mg_or(current, "none");
+	/* A site's type stands unless the library is known to reject it. */
+	if (facts->family && !facts->own_pmi_library &&
+	    !mg_equal(mg_type_family(current), "none") &&
+	    !mg_among(mg_type_family(current), facts->rejects))
+		return current;
 	for (size_t i = 0; i < types.count; i++)
 		if (available(facts, types.items[i]))
 			return types.items[i];

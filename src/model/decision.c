@@ -14,6 +14,7 @@ const char *const mg_finding_names[MG_FINDING_KINDS + 1] = {
 	[MG_MPI_MIXED] = "mpi-mixed",
 	[MG_MPI_PATCH_LEVEL] = "mpi-patch-level",
 	[MG_NESTED_LAUNCHER] = "nested-launcher",
+	[MG_RANK_DIED] = "rank-died",
 	[MG_HOST_UNRESOLVED] = "host-unresolved",
 	[MG_HOST_UNREACHABLE] = "host-unreachable",
 	[MG_HOSTFILE_INVALID] = "hostfile-invalid",
@@ -30,7 +31,9 @@ const char *const mg_finding_names[MG_FINDING_KINDS + 1] = {
 	[MG_SLURMD_STALE] = "slurmd-stale",
 };
 
-const char *const mg_severities[] = { [MG_WARN] = "warning", [MG_REFUSE] = "error", NULL };
+const char *const mg_severities[] = {
+	[MG_WARN] = "warning", [MG_REFUSE] = "error", [MG_HOLD] = "error", NULL
+};
 
 void mg_findings_add(struct mg_findings *findings, struct mg_finding finding)
 {

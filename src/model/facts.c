@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/facts.h"
 
+bool mg_facts_starts_mpi(const struct mg_facts *facts)
+{
+	return (facts->calls_init || facts->library_calls_init) && !facts->guessed;
+}
+
 bool mg_facts_surely_mpi(const struct mg_facts *facts)
 {
 	return facts->calls_init && !facts->guessed;

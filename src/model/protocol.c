@@ -7,12 +7,18 @@
 #define TAG "mpiguard/1 "
 /* Slurm keeps a task's lines whole only up to this, so a long value repeats its key. */
 #define LINE_LIMIT 1024
+#define PACKED "MPIGUARD_JOB_"
+/* These load no code, and the helper's name lookups need them. */
+#define UNPACKED "RES_OPTIONS LOCALDOMAIN HOSTALIASES SLURM_PROCID"
 #define CHUNK 200
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/"
 
 static const char *const booleans[] = { "false", "true", NULL };
 static const char *const states[] = { "unchecked", "good", "bad", "unsure", NULL };
 static const char *const kinds[] = { "unknown", "absent", "plain", "mpi", NULL };
+static const char *const failures[] = { "none",	      "before",	   "cancelled", "late",
+					"error",      "no-helper", "no-ssh",	"no-connection",
+					"no-address", NULL };
 
 #define TEXT MG_FIELD_TEXT
 #define NUMBER MG_FIELD_NUMBER
@@ -25,12 +31,16 @@ static const char *const kinds[] = { "unknown", "absent", "plain", "mpi", NULL }
 const struct mg_field mg_facts_fields[] = {
 	FACT(node, TEXT),
 	FACT(has_plugin, BOOLEAN),
+	FACT(failure, MG_FIELD_CHOICE, failures, .internal = true),
+	FACT(failure_text, TEXT, .internal = true),
 	FACT(slurm_types, TEXT, .separators = " "),
 	FACT(pmix, STATE),
 	FACT(pmix_path, TEXT),
 	FACT(pmix_version, TEXT),
 	FACT(pmix_error, TEXT),
 	FACT(pmix_lacks, TEXT, .internal = true),
+	FACT(slurmd_stale, BOOLEAN, .internal = true),
+	FACT(default_type, TEXT, .internal = true),
 	FACT(kind, MG_FIELD_CHOICE, kinds),
 	FACT(name, TEXT, .internal = true),
 	FACT(program, TEXT),
@@ -41,9 +51,11 @@ const struct mg_field mg_facts_fields[] = {
 	FACT(program_lacks, TEXT, .internal = true),
 	FACT(guessed, BOOLEAN),
 	FACT(calls_init, BOOLEAN),
+	FACT(library_calls_init, BOOLEAN, .internal = true),
 	FACT(family, TEXT),
 	FACT(version, TEXT),
 	FACT(library, TEXT),
+	FACT(mpirun, TEXT, .internal = true),
 	FACT(speaks, TEXT, .separators = " "),
 	FACT(rejects, TEXT, .separators = " "),
 	FACT(incomplete, TEXT),
@@ -69,14 +81,24 @@ const struct mg_field mg_facts_fields[] = {
 const struct mg_field mg_finding_fields[] = {
 	FINDING(kind, MG_FIELD_CHOICE, mg_finding_names),
 	FINDING(verdict, MG_FIELD_CHOICE, mg_severities),
+	FINDING(nodes, TEXT),
 	FINDING(text, TEXT),
 	FINDING(fix, TEXT),
 	{ 0 },
 };
 
+#define DEATH(name, ...) { #name, offsetof(struct mg_death, name), __VA_ARGS__ }
+
+const struct mg_field mg_death_fields[] = {
+	DEATH(node, TEXT),	DEATH(task, NUMBER), DEATH(status, NUMBER),
+	DEATH(seconds, NUMBER), DEATH(token, TEXT),  { 0 },
+};
+
 static const struct mg_field request_fields[] = {
 	ASK(type, TEXT),
 	ASK(choosing, BOOLEAN),
+	ASK(guess, BOOLEAN),
+	ASK(read_config, BOOLEAN),
 	ASK(planning, BOOLEAN),
 	ASK(plugin_dir, TEXT),
 	ASK(library_path, TEXT),
@@ -159,7 +181,8 @@ static bool store(struct mg_pool *pool, const struct mg_field *field, void *reco
 	if (field->kind == NUMBER && mg_number(value) > 0)
 		*(int *)place(field, record) = (int)mg_number(value);
 	for (int i = 0; field->choices && field->choices[i]; i++)
-		if (mg_equal(field->choices[i], value))
+		if (mg_equal(field->choices[i], value) &&
+		    !mg_equal(mg_field_text(pool, field, record), value))
 			*(int *)place(field, record) = i;
 	if (field->kind != TEXT)
 		return true;
@@ -168,6 +191,30 @@ static bool store(struct mg_pool *pool, const struct mg_field *field, void *reco
 		return false;
 	*text = *text ? mg_format(pool, "%s%s", *text, value) : mg_strdup(pool, value);
 	return true;
+}
+
+const char *const *mg_env_pack(const struct mg_env *env)
+{
+	struct mg_list entries = mg_split(env->pool, PACKED "=1", "");
+
+	for (const char *const *entry = mg_env_array(env); *entry; entry++) {
+		mg_list_add(&entries, mg_format(env->pool, PACKED "%s", *entry));
+		if (mg_among(mg_before(env->pool, *entry, "="), UNPACKED))
+			mg_list_add(&entries, *entry);
+	}
+	return mg_list_array(&entries);
+}
+
+struct mg_env mg_env_unpack(const struct mg_env *env)
+{
+	struct mg_list entries = { .pool = env->pool };
+
+	if (!mg_env_get(env, PACKED))
+		return *env;
+	for (const char *const *entry = mg_env_array(env); *entry; entry++)
+		if (mg_starts(*entry, PACKED) && !mg_starts(*entry, PACKED "="))
+			mg_list_add(&entries, *entry + strlen(PACKED));
+	return mg_env_from(env->pool, mg_list_array(&entries));
 }
 
 struct mg_request mg_request_new(struct mg_pool *pool)
@@ -220,6 +267,8 @@ const char *mg_record_write(struct mg_pool *pool, const struct mg_field *fields,
 {
 	struct mg_buffer lines = { .pool = pool };
 
+	/* Whatever was written before may not have ended its line. */
+	mg_append_bytes(&lines, "\n", 1);
 	for (const struct mg_field *field = fields; field->key; field++) {
 		for (const char *rest = sent_text(pool, field, record); mg_is_set(rest);
 		     rest += strnlen(rest, CHUNK)) {
@@ -273,5 +322,9 @@ const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_fa
 	for (size_t i = 0; i < count; i++)
 		if (!nodes[i].complete || !nodes[i].node)
 			nodes[i] = (struct mg_facts){ 0 };
+		else if (nodes[i].failure)
+			nodes[i] = (struct mg_facts){ nodes[i].node, false, nodes[i].has_plugin,
+						      nodes[i].failure,
+						      mg_or(nodes[i].failure_text, "it failed") };
 	return stray;
 }

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/mpi.h"
 
+static const struct mg_option options[] = {
+	{ "machine", 1, MG_OPTION_HOSTFILE },
+	{ 0 },
+};
+
 static const struct mg_bootstrap_variable bootstraps[] = {
 	{ "I_MPI_HYDRA_BOOTSTRAP", { "slurm", "ssh", "rsh", "fork" } },
 	{ 0 },
@@ -13,12 +18,13 @@ static const struct mg_launcher hydra = {
 	.daemons = "hydra_bstrap_proxy pmi_proxy",
 	.banner = "Intel(R) MPI",
 	.before_version = "Version",
-	.options = { mg_hydra_options },
+	.options = { options, mg_hydra_options },
 	.variables = { [MG_OPTION_BOOTSTRAP] = "I_MPI_HYDRA_BOOTSTRAP",
 		       [MG_OPTION_AGENT] = "I_MPI_HYDRA_BOOTSTRAP_EXEC",
 		       [MG_OPTION_AGENT_ARGS] = "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
 		       [MG_OPTION_HOSTFILE] = "I_MPI_HYDRA_HOST_FILE",
 		       [MG_OPTION_ADDRESS] = "I_MPI_HYDRA_IFACE" },
+	.config_files = "~/.mpiexec.conf ./mpiexec.conf $I_MPI_HYDRA_CONFIG",
 	.bootstraps = bootstraps,
 	.misreads = "bom slots",
 	.callback_option = "--upstream-host --control-port",

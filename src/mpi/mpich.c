@@ -5,7 +5,7 @@ const struct mg_option mg_hydra_options[] = {
 	{ "n np", 1, MG_OPTION_RANKS },
 	{ "ppn perhost grr", 1, MG_OPTION_PER_HOST },
 	{ "host hosts hostlist", 1, MG_OPTION_HOSTS },
-	{ "f hostfile machinefile machine", 1, MG_OPTION_HOSTFILE },
+	{ "f hostfile machinefile", 1, MG_OPTION_HOSTFILE },
 	{ "wdir gwdir", 1, MG_OPTION_FOLDER },
 	{ "iface localhost", 1, MG_OPTION_ADDRESS },
 	{ "genv env", 2, MG_OPTION_ASSIGNS },
@@ -16,10 +16,23 @@ const struct mg_option mg_hydra_options[] = {
 	{ "genvnone envnone", 0, MG_OPTION_HIDES },
 	{ "map-by", 1, MG_OPTION_PLACES },
 	{ "nolocal", 0, MG_OPTION_PLACES },
-	{ "bind-to rmk binding membind demux s outfile-pattern errfile-pattern prepend-pattern",
+	{ "bind-to rmk binding membind demux s outfile-pattern errfile-pattern prepend-pattern "
+	  "outfile errfile",
 	  1 },
 	{ "v verbose genvall envall l prepend-rank print-rank-map print-all-exitcodes rr "
 	  "ordered-output disable-x enable-x disable-auto-cleanup" },
+	{ 0 },
+};
+
+static const struct mg_option options[] = {
+	{ "machine machines machinelist", 1, MG_OPTION_HOSTS },
+	{ "rankmap order-nodes", 1, MG_OPTION_PLACES },
+	{ "skip-launch-node", 0, MG_OPTION_PLACES },
+	{ "topolib usize nameserver g gpus-per-proc gpu-subdevs-per-proc output-from "
+	  "memory-alloc-kinds",
+	  1 },
+	{ "profile debug report-bindings enable-auto-cleanup hybrid-hosts pmi-port "
+	  "enable-hostname-propagation disable-hostname-propagation" },
 	{ 0 },
 };
 
@@ -37,12 +50,13 @@ static const struct mg_launcher hydra = {
 	.executables = "mpiexec.hydra",
 	.banner = "HYDRA build details",
 	.before_version = "Version:",
-	.options = { mg_hydra_options },
+	.options = { options, mg_hydra_options },
 	.variables = { [MG_OPTION_BOOTSTRAP] = "HYDRA_LAUNCHER HYDRA_BOOTSTRAP",
 		       [MG_OPTION_AGENT] = "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC",
 		       [MG_OPTION_AGENT_ARGS] = "HYDRA_LAUNCHER_EXTRA_ARGS",
 		       [MG_OPTION_HOSTFILE] = "HYDRA_HOST_FILE",
 		       [MG_OPTION_ADDRESS] = "HYDRA_IFACE" },
+	.config_files = "~/.mpiexec.hydra.conf $HYDRA_CONFIG_FILE",
 	.bootstraps = bootstraps,
 	.misreads = "bom slots ipv6 tab",
 	.callback_option = "--control-port",

@@ -61,6 +61,8 @@ static const struct mg_bootstrap_variable prte_bootstraps[] = {
 	.name = "Open MPI", .version_variable = "OMPI_VERSION", .options = { options },            \
 	.settings = settings, .setting_prefixes = "OMPI_MCA_* PRTE_MCA_*",                         \
 	.slots_variables = "PRTE_MCA_prte_set_default_slots OMPI_MCA_orte_set_default_slots",      \
+	.config_files = "~/.openmpi/mca-params.conf ~/.prte/mca-params.conf "                      \
+			"$OMPI_MCA_mca_base_param_files",                                          \
 	.rank_variable = "OMPI_COMM_WORLD_RANK", .ssh_names = "rsh ^slurm",                        \
 	.daemon_everywhere = true, .has_prefix = true, .hides_stderr = true
 

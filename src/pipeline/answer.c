@@ -45,7 +45,7 @@ static void probe_program(struct mg_facts *facts, const struct mg_request *reque
 	task = with_prefix(&task, request->prefix);
 	if (request->words.count == 0 || (request->folder && chdir(request->folder) < 0))
 		return;
-	chain = mg_resolve(request->words.items, &task);
+	chain = mg_resolve(request->words.items, &task, request->guess);
 	mg_inspect_program(facts, &chain, request->library);
 	facts->name = request->words.items[chain.position];
 	facts->position = (int)chain.position;
@@ -79,10 +79,15 @@ static void probe_slurm(struct mg_facts *facts, const struct mg_request *request
 		return;
 	if (request->choosing)
 		type = mg_or(mg_choose_type(env->pool, facts, type), type);
-	if (mg_starts(type, "pmix"))
-		mg_inspect_slurm_pmix(facts, env->pool, plugin_dir, type,
-				      node_dir ? mg_or(mg_env_get(env, MG_NODE_LIBRARY_PATH), "")
-					       : request->library_path);
+	if (!mg_starts(type, "pmix"))
+		return;
+	facts->slurmd_stale =
+		node_dir ? mg_env_get(env, MG_NODE_STALE) != NULL
+			 : geteuid() == 0 && mg_slurmd_pmix(env->pool,
+							    mg_slurmd_process(env->pool)) == MG_BAD;
+	mg_inspect_slurm_pmix(facts, env->pool, plugin_dir, type,
+			      node_dir ? mg_or(mg_env_get(env, MG_NODE_LIBRARY_PATH), "")
+				       : request->library_path);
 }
 
 static void probe_callback(struct mg_facts *facts, const struct mg_request *request,

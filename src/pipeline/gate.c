@@ -4,6 +4,9 @@
 #include <time.h>
 
 #define JOB_SECONDS INT32_MAX
+/* Gates take at most one in so many of the steps that MaxStepCount allows. */
+#define STEPS_PER_GATE 100
+#define MOST_HELD 16
 
 /* Only a message needs the launcher's version, and only the launcher knows it. */
 static void ask_launcher_version(struct mg_pipeline *pipeline)
@@ -82,11 +85,11 @@ static uint64_t step_key(const struct mg_pipeline *pipeline)
 
 	key = mg_hash(mg_hash(key, mg_join(&request.words, "\n")), pipeline->context.parent);
 	key = mg_hash(key, mg_record_write(pool, mg_facts_fields, &pipeline->survey.here, 0));
-	return mg_hash(key, mg_format(pool, "%s %s %s %u %d %d %d %d %d", launch->step.job,
+	return mg_hash(key, mg_format(pool, "%s %s %s %u %d %d %d %d %d %d", launch->step.job,
 				      mg_or(launch->step.job_nodes, ""), launch->srun.node_options,
 				      launch->step.nodes, launch->several, launch->maybe_idle,
-				      launch->type_source, pipeline->policy.pmi,
-				      pipeline->policy.check));
+				      launch->foreign_option, launch->type_source,
+				      pipeline->policy.pmi, pipeline->policy.check));
 }
 
 /* Counts one more gate against the job, unless it has had all of them. */
@@ -98,7 +101,7 @@ static bool take_gate(const struct mg_pipeline *pipeline)
 	long gates =
 		mg_number(mg_or(mg_cache_find(pool, cache, &key, 1, time(NULL), JOB_SECONDS), "0"));
 
-	if (gates >= MG_GATES_PER_JOB)
+	if (gates >= MG_GATES_PER_JOB || gates >= pipeline->launch.site.most_steps / STEPS_PER_GATE)
 		return false;
 	/* Without the file, the step's number is the only count that there is. */
 	return mg_cache_store(cache, key, mg_format(pool, "%ld", gates + 1), time(NULL)) ||
@@ -116,48 +119,91 @@ static const char *step_nodes(const struct mg_pipeline *pipeline)
 	return mg_hostlist_expand(pool, range).count == step->nodes ? range : NULL;
 }
 
+/* This host stands for the step's nodes. */
+static void judge_here(struct mg_pipeline *pipeline, enum mg_skip why)
+{
+	add_here(pipeline);
+	decide(pipeline);
+	pipeline->decision.skip = why;
+}
+
 static void ask_step(struct mg_pipeline *pipeline)
 {
 	struct mg_collector collector = mg_collector_of(pipeline);
+	struct mg_launch *launch = &pipeline->launch;
 	bool own_host;
 
 	pipeline->nodes = step_nodes(pipeline);
-	own_host = mg_equal(pipeline->nodes, mg_node_name(&pipeline->launch.env));
+	own_host = mg_equal(pipeline->nodes, mg_node_name(&launch->env));
 	if (!pipeline->nodes) {
 		pipeline->survey.here.failure = MG_FAILED_ERROR;
 		pipeline->survey.here.failure_text = "the controller did not give the step's nodes";
 		decide(pipeline);
-	} else if (own_host && pipeline->launch.origin == MG_SRUN_TASKS) {
-		add_here(pipeline);
-		decide(pipeline);
+	} else if (own_host && launch->origin == MG_SRUN_TASKS) {
+		judge_here(pipeline, MG_NOT_SKIPPED);
 	} else if (own_host) {
 		mg_gate(pipeline, &collector);
 	} else if (take_gate(pipeline)) {
+		launch->may_change |= launch->site.task_prolog ||
+				      (pipeline->context.other_plugins &&
+				       pipeline->context.other_plugins(launch->env.pool));
 		collector.collect = mg_collect_step;
-		collector.env = pipeline->launch.env;
+		collector.env = launch->env;
 		collector.nodes = pipeline->nodes;
 		mg_gate(pipeline, &collector);
 	} else {
-		pipeline->decision.skip = MG_SKIP_GATE_LIMIT;
+		judge_here(pipeline, MG_SKIP_GATE_LIMIT);
 	}
+}
+
+/* A repeat of the launch holds the same findings. */
+static const char *cache_entry(const struct mg_decision *decision)
+{
+	struct mg_buffer text = { .pool = decision->held.pool };
+
+	mg_append(&text, "%s", decision->remember == MG_SKIP_PASSED ? "passed" : "warned");
+	for (size_t i = 0; i < decision->held.count; i++)
+		mg_append(
+			&text, "%s",
+			mg_record_write(text.pool, mg_finding_fields, &decision->held.items[i], i));
+	return mg_buffer_text(&text);
+}
+
+static void use_cache_entry(struct mg_pipeline *pipeline, const char *text)
+{
+	struct mg_decision *decision = &pipeline->decision;
+	struct mg_finding held[MOST_HELD] = { 0 };
+
+	mg_records_read(decision->held.pool, mg_finding_fields, text, held, sizeof(*held),
+			MOST_HELD);
+	for (size_t i = 0; i < MOST_HELD && held[i].text; i++)
+		mg_findings_add(&decision->held, held[i]);
+	decision->skip = mg_starts(text, "passed") ? MG_SKIP_PASSED : MG_SKIP_WARNED;
+	decision->watch =
+		mg_watch_of(&pipeline->launch, &pipeline->survey.here, &pipeline->policy, decision);
 }
 
 void mg_gate_step(struct mg_pipeline *pipeline)
 {
-	struct mg_pool *pool = pipeline->launch.env.pool;
 	const char *cache = pipeline->context.cache;
-	uint64_t key = step_key(pipeline);
-	const char *before = mg_cache_find(pool, cache, &key, 1, time(NULL), MG_CACHE_SECONDS);
+	const char *before;
+	uint64_t key;
 
+	/* Without Slurm's internals, nothing keeps the site's TaskEpilog out of the gate's step. */
+	if (pipeline->policy.check == MG_CHECK_LOCAL || !pipeline->launch.site.known) {
+		judge_here(pipeline,
+			   pipeline->launch.site.known ? MG_SKIP_LOCAL_ONLY : MG_SKIP_NO_INTERNALS);
+		return;
+	}
+	key = step_key(pipeline);
+	before = mg_cache_find(pipeline->launch.env.pool, cache, &key, 1, time(NULL),
+			       MG_CACHE_SECONDS);
 	if (before) {
-		pipeline->decision.skip =
-			mg_equal(before, "passed") ? MG_SKIP_PASSED : MG_SKIP_WARNED;
+		use_cache_entry(pipeline, before);
 		return;
 	}
 	ask_step(pipeline);
 	if (pipeline->decision.remember && !pipeline->decision.skip &&
 	    !*pipeline->context.cancelled)
-		mg_cache_store(cache, key,
-			       pipeline->decision.remember == MG_SKIP_PASSED ? "passed" : "warned",
-			       time(NULL));
+		mg_cache_store(cache, key, cache_entry(&pipeline->decision), time(NULL));
 }

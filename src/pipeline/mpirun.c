@@ -159,7 +159,7 @@ void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, s
 
 	if (pipeline->policy.translate) {
 		mg_env_retract(env, "PRTE_MCA_*");
-		mg_translate(env);
+		mg_translate(env, mg_interfaces(env->pool));
 	}
 	mg_bootstrap_choose(env, env, &pipeline->policy);
 	path = read_command(pipeline, command, env);

@@ -45,6 +45,8 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 
 	request.type = launch->type;
 	request.choosing = mg_may_choose_type(launch, &pipeline->policy);
+	request.guess = pipeline->policy.pmi == MG_PMI_GUESS;
+	request.read_config = mg_launch_by_srun(launch) && !launch->site.known;
 	request.planning = !launch->step.job;
 	request.plugin_dir = pipeline->context.plugin_dir;
 	request.library_path = pipeline->context.library_path;
@@ -73,7 +75,8 @@ struct mg_collector mg_collector_of(const struct mg_pipeline *pipeline)
 				      .srun = pipeline->context.srun,
 				      .job = launch->step.job,
 				      .export = launch->srun.export,
-				      .chdir = launch->srun.chdir };
+				      .chdir = launch->srun.chdir,
+				      .few_ports = launch->site.last_port > 0 };
 }
 
 uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_request *request)
@@ -171,5 +174,8 @@ void mg_plan(struct mg_pipeline *pipeline)
 		pipeline->survey.here = pipeline->context.cache ? look_here_once(pipeline, request)
 								: look_here(pipeline, request);
 	}
+	if (pipeline->survey.here.default_type && launch->origin == MG_SRUN_TASKS &&
+	    launch->type_source == MG_TYPE_DEFAULT && !mg_env_get(&launch->env, "SLURM_MPI_TYPE"))
+		launch->type = pipeline->survey.here.default_type;
 	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
 }

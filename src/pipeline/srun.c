@@ -14,7 +14,6 @@ static void recognise_daemons(struct mg_pipeline *pipeline)
 	if (!launch->launcher)
 		return;
 	launch->origin = MG_SRUN_DAEMONS;
-	launch->has_external_launcher = pipeline->context.has_external_launcher;
 	pipeline->parent_is_launcher =
 		parent && mg_equal(parent->protocol, launch->launcher->protocol);
 }
@@ -39,6 +38,7 @@ void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
 	*launch = mg_read_srun(pipeline->context.argv, env, settings);
 	pipeline->policy = mg_settings_policy(settings);
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
+	launch->site = pipeline->context.site;
 	read_type(launch, pipeline->context.default_type);
 	recognise_daemons(pipeline);
 	if (!launch->launcher) {
@@ -53,6 +53,19 @@ void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		launch->srun.export =
 			mg_read_srun(pipeline->context.argv, &pipeline->decision.edits, settings)
 				.srun.export;
+}
+
+/* A user's task epilog would run in the gate's step, where the site's does not. */
+bool mg_srun_is_gate(const char *const *argv, const struct mg_env *env)
+{
+	struct mg_settings unused;
+	struct mg_launch launch;
+
+	if (!mg_equal(mg_env_get(env, MG_STEP_ROLE), "gate"))
+		return false;
+	unused = mg_settings_of_site(env->pool, NULL, 0);
+	launch = mg_read_srun(argv, env, &unused);
+	return !launch.skip && !launch.foreign_option && !launch.srun.task_epilog;
 }
 
 /* The programs are on the command line of srun's parent. */
@@ -107,6 +120,11 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 		launch->skip = MG_SKIP_SPECIAL_STEP;
 	if (!launch->skip && !read_right(launch->srun.command, step->command))
 		launch->skip = MG_SKIP_MISREAD;
+	/* A cli_filter may have changed it unseen. */
+	if (step->type && !mg_equal(mg_type_family(step->type), mg_type_family(launch->type))) {
+		launch->type = step->type;
+		launch->type_source = MG_TYPE_DEFAULT;
+	}
 	if (launch->launcher) {
 		read_launcher(pipeline);
 		pipeline->decision.hidden = launch->hidden;

@@ -5,6 +5,7 @@ struct search {
 	const struct mg_components *components;
 	const struct mg_env *env;
 	const char *folder;
+	const struct mg_loaded *process; /* what is loaded by the time that a component is */
 	struct mg_list built_in;
 	const char *broken;
 	const char *lacks;
@@ -38,7 +39,8 @@ static bool usable(struct search *search, struct mg_facts *facts, const char *na
 		return false;
 	loaded = mg_loader_list(path, search->env);
 	for (size_t i = 0; i < loaded.lacks.count; i++) {
-		if (mg_among(loaded.lacks.items[i], search->components->preloaded))
+		if (mg_among(loaded.lacks.items[i], search->components->preloaded) ||
+		    mg_loaded_find(search->process, loaded.missing.items[i]))
 			continue;
 		search->broken =
 			mg_format(pool, "%s cannot load %s", path, loaded.missing.items[i]);
@@ -74,6 +76,7 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_components *c
 	struct mg_pool *pool = env->pool;
 	struct mg_elf *core = mg_elf_open(pool, mg_loaded_find(loaded, components->linked_into));
 	struct search search = { components, env, find_folder(pool, components, facts->library),
+				 loaded,
 				 mg_elf_exports(core, mg_format(pool, "%s*", components->prefix)) };
 	const char *types = working_types(&search, facts);
 

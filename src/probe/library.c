@@ -75,6 +75,22 @@ static void inspect_own_pmi_library(struct mg_facts *facts, struct mg_pool *pool
 	mg_elf_close(pmi);
 }
 
+/* The library's own mpirun: in a bin folder above it, under Debian's name or the usual one. */
+static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *facts)
+{
+	const char *debian = mg_path_in(
+		pool, "bin", mg_or(mg_mpi_named(facts->family)->debian_launcher, "mpirun"));
+
+	for (const char *folder = mg_dirname(pool, mg_or(facts->library, "/"));
+	     !mg_among(folder, "/ ."); folder = mg_dirname(pool, folder)) {
+		if (mg_exists(mg_path_in(pool, folder, debian)))
+			return mg_path_in(pool, folder, debian);
+		if (mg_exists(mg_path_in(pool, folder, "bin/mpirun")))
+			return mg_path_in(pool, folder, "bin/mpirun");
+	}
+	return NULL;
+}
+
 static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 		     const struct mg_signature *signature, const struct mg_elf *elf,
 		     const struct mg_loaded *loaded, const struct mg_env *env)
@@ -87,6 +103,7 @@ static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 	facts->version = mg_or(version_of(env->pool, elf, signature),
 			       mg_elf_symbol_text(inner, signature->version_symbol));
 	mg_elf_close(inner);
+	facts->mpirun = own_launcher(env->pool, facts);
 	while (build->speaks && !applies(build, facts, elf, loaded))
 		build++;
 	facts->speaks = build->speaks;

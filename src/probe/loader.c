@@ -40,7 +40,7 @@ bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_
 	const char *loader = system_loader();
 	struct stat status;
 
-	return interpreter && loader && !mg_elf_audited(elf) && stat(path, &status) == 0 &&
+	return interpreter && loader && stat(path, &status) == 0 &&
 	       !(status.st_mode & (S_ISUID | S_ISGID)) &&
 	       mg_equal(mg_realpath(pool, interpreter), mg_realpath(pool, loader));
 }
@@ -99,10 +99,16 @@ struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output)
 	struct mg_list lines = mg_split(pool, output, "\n");
 
 	for (size_t i = 0; i < lines.count; i++) {
-		if (lines.items[i][0] == '\t')
-			parse_listing(&loaded, lines.items[i] + 1);
+		const char *line = lines.items[i];
+
+		/* A path may hold line ends. */
+		while (line[0] == '\t' && strchr(line, '/') && !mg_after(line, " (0x") &&
+		       !mg_ends(line, " => not found") && i + 1 < lines.count)
+			line = mg_format(pool, "%s\n%s", line, lines.items[++i]);
+		if (line[0] == '\t')
+			parse_listing(&loaded, line + 1);
 		else
-			parse_error(&loaded, lines.items[i]);
+			parse_error(&loaded, line);
 	}
 	return loaded;
 }
@@ -113,7 +119,13 @@ struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env)
 	struct mg_list names = mg_env_names(env, SEARCH_VARIABLES);
 	struct mg_env search = mg_env_from(pool, MG_WORDS("LD_TRACE_LOADED_OBJECTS=1"));
 	struct mg_child loader = { .argv = MG_WORDS(system_loader(), path) };
+	struct mg_elf *elf = mg_elf_open(pool, path);
+	bool audited = mg_elf_audited(elf);
 
+	/* The loader would run an audit library that the file names. */
+	mg_elf_close(elf);
+	if (audited)
+		return mg_loader_parse(pool, "");
 	for (size_t i = 0; i < names.count; i++)
 		mg_env_set(&search, names.items[i], mg_env_get(env, names.items[i]), NULL);
 	loader.envp = mg_env_array(&search);

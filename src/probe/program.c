@@ -13,55 +13,83 @@ static void note_missing(struct mg_facts *facts, const struct mg_loaded *loaded)
 	facts->program_lacks = mg_or(mg_join(&loaded->lacks, " "), NULL);
 }
 
-/* Fills in the MPI that `loaded` holds. Tells whether there is one, loadable or not. */
+/* Loadable or not. */
+static bool has_mpi(const struct mg_loaded *loaded)
+{
+	for (size_t i = 0; i < loaded->missing.count; i++)
+		if (mg_among(mg_basename(loaded->missing.items[i]), MPI_LIBRARIES))
+			return true;
+	return mg_loaded_find(loaded, MPI_LIBRARIES) != NULL;
+}
+
+/* Fills in the MPI that `loaded` holds, and tells whether there is one. */
 static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
 		     const struct mg_env *env)
 {
-	bool found = mg_loaded_find(loaded, MPI_LIBRARIES) != NULL;
-
+	if (!has_mpi(loaded))
+		return false;
 	for (size_t i = 0; i < loaded->paths.count; i++)
 		if (mg_among(mg_basename(loaded->paths.items[i]), MPI_LIBRARIES) &&
 		    mg_inspect_library(facts, loaded->paths.items[i], loaded, env))
 			break;
-	for (size_t i = 0; i < loaded->missing.count; i++)
-		found |= mg_among(mg_basename(loaded->missing.items[i]), MPI_LIBRARIES);
-	if (found) {
-		facts->kind = MG_PROGRAM_MPI;
-		note_missing(facts, loaded);
-	}
-	return found;
+	facts->kind = MG_PROGRAM_MPI;
+	note_missing(facts, loaded);
+	return true;
 }
 
 /* Most launches are of small tools. This spares them the loader. */
-static bool needs_only_libc(const struct mg_elf *elf, const struct mg_env *env)
+static bool needs_only_libc(const struct mg_elf *elf)
 {
 	struct mg_list needed = mg_elf_needed(elf);
 
 	for (size_t i = 0; i < needed.count; i++)
 		if (!mg_among(needed.items[i], C_LIBRARY))
 			return false;
-	return !mg_is_set(mg_env_get(env, "LD_PRELOAD"));
+	return true;
 }
 
+static bool library_calls_init(const struct mg_loaded *loaded)
+{
+	bool calls = false;
+
+	for (size_t i = 0; i < loaded->paths.count && !calls; i++) {
+		const char *path = loaded->paths.items[i];
+		struct mg_elf *elf = mg_among(mg_basename(path), MPI_LIBRARIES)
+					     ? NULL
+					     : mg_elf_open(loaded->paths.pool, path);
+
+		calls = mg_elf_imports(elf, INIT_CALLS).count > 0;
+		mg_elf_close(elf);
+	}
+	return calls;
+}
+
+/* A preloaded library, such as a profiler's, is no evidence. It can only replace or supply one. */
 static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path,
 			       const struct mg_env *env)
 {
+	struct mg_env own_env = mg_env_copy(env);
+	struct mg_loaded own;
 	struct mg_loaded loaded;
 
-	/* An audit library can send the loader anywhere. */
-	if (!mg_loader_can_list(env->pool, path, elf) || mg_is_set(mg_env_get(env, "LD_AUDIT")))
+	if (!mg_loader_can_list(env->pool, path, elf))
 		return;
-	if (needs_only_libc(elf, env)) {
+	if (needs_only_libc(elf)) {
 		facts->kind = MG_PROGRAM_PLAIN;
 		return;
 	}
-	loaded = mg_loader_list(path, env);
-	if (find_mpi(facts, &loaded, env))
+	mg_env_set(&own_env, "LD_PRELOAD", NULL, NULL);
+	loaded = own = mg_loader_list(path, &own_env);
+	if (mg_env_first(env, "LD_PRELOAD") && (has_mpi(&own) || own.missing.count > 0))
+		loaded = mg_loader_list(path, env);
+	if (has_mpi(&own) && find_mpi(facts, &loaded, env)) {
 		facts->calls_init = mg_elf_imports(elf, INIT_CALLS).count > 0;
-	else if (loaded.listed && loaded.missing.count == 0)
+		facts->library_calls_init = !facts->calls_init && library_calls_init(&own);
+	} else if (loaded.listed && loaded.missing.count == 0) {
 		facts->kind = MG_PROGRAM_PLAIN;
-	else if (loaded.listed)
+	} else if (loaded.listed) {
 		note_missing(facts, &loaded);
+	}
 }
 
 /* mpi4py's wheels hold one module for each family, and choose at run time. */
@@ -123,6 +151,8 @@ void mg_inspect_program(struct mg_facts *facts, const struct mg_chain *chain, co
 	if (facts->kind != MG_PROGRAM_MPI && chain->runs_others) {
 		facts->kind = MG_PROGRAM_UNKNOWN;
 		inspect_modules(facts, chain->modules, env);
+		facts->calls_init = facts->guessed && chain->imports_mpi;
+		facts->guessed &= !chain->imports_mpi;
 	}
 	if (library && (facts->kind != MG_PROGRAM_MPI || facts->guessed))
 		inspect_named_library(facts, library, env);

@@ -58,8 +58,16 @@ static const char *const *read_option(struct reader *reader, const char *const *
 {
 	const struct mg_launcher *launcher = reader->launch->launcher;
 	const struct mg_option *option = find_option(reader->pool, launcher, *word);
-	const char *first = mg_after(*word++, "=");
+	const char *first = mg_after(*word, "=");
+	const char *digits = *word + strcspn(*word, "0123456789");
 
+	/* A count may follow its option without a space: -n4. */
+	if (!option && mg_number(digits) >= 0) {
+		option = find_option(reader->pool, launcher,
+				     mg_before(reader->pool, *word, "0123456789"));
+		first = digits;
+	}
+	word++;
 	if (!option || (option->values > 0 && !first && !(first = *word++)))
 		return NULL;
 	/* Hydra takes "-genv NAME VALUE" and "-genv NAME=VALUE". */
@@ -136,6 +144,24 @@ static void read_route(const struct reader *reader, const struct mg_env *env)
 		mg_list_split(&mpirun->hosts, mg_env_get(env, "SLURM_JOB_NODELIST"), "");
 }
 
+/* A launcher's own configuration file can give the ranks other variables. */
+static bool has_config_file(const struct mg_launcher *launcher, const struct mg_env *env)
+{
+	struct mg_list files = mg_split(env->pool, launcher->config_files, " ");
+
+	for (size_t i = 0; i < files.count; i++) {
+		const char *file = files.items[i];
+
+		if (*file == '$'
+			    ? mg_env_get(env, file + 1) != NULL
+			    : mg_exists(*file == '~' ? mg_path_in(env->pool,
+								  mg_env_get(env, "HOME"), file + 2)
+						     : file))
+			return true;
+	}
+	return false;
+}
+
 void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const struct mg_env *env)
 {
 	const struct mg_launcher *launcher = launch->launcher;
@@ -161,6 +187,7 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 	mpirun->placed_by_variable =
 		mg_env_names(env, launcher->variables[MG_OPTION_PLACES]).count > 0;
 	mpirun->prefix = reader.last[MG_OPTION_PREFIX];
+	launch->may_change |= has_config_file(launcher, env);
 	read_route(&reader, env);
 }
 

@@ -48,18 +48,24 @@ static const char *const option_names[] = {
 
 #define HIDING_OPTIONS "bcast multi-prog task-prolog container* uid gid"
 #define HIDING_VARIABLES                                                                           \
-	"SLURM_BCAST SLURM_SRUN_MULTI SLURM_TASK_PROLOG SRUN_CONTAINER* SLURM_CONTAINER*"
+	"SLURM_BCAST SLURM_SRUN_MULTI SLURM_TASK_PROLOG SRUN_CONTAINER* SLURM_CONTAINER* "         \
+	"PYXIS_CONTAINER_*"
+/* Other plugins that run the tasks in an image, by their options and by their own names. */
+#define CONTAINER_OPTIONS "container* image uenv* environment edf singularity-* apptainer-*"
+#define CONTAINER_PLUGINS "pyxis_* shifter* singularity* apptainer* uenv* sarus*"
 #define SPECIAL_OPTIONS                                                                            \
 	"async autocomplete cluster clusters debugger-test help het-group interactive "            \
 	"no-allocate pack-group test-only usage version"
 #define NODE_OPTIONS "nodelist nodefile exclude relative distribution constraint"
 /* A value of 1 means one task for the first of each pair, and tells nothing for the second. */
-#define COUNTING_OPTIONS "nodes ntasks-per-node tasks-per-node"
+#define COUNTING_OPTIONS "ntasks-per-node tasks-per-node"
 #define MULTIPLYING_OPTIONS                                                                        \
-	"ntasks-per-core ntasks-per-socket ntasks-per-gpu ntasks-per-tres gpus-per-task"
-#define COUNTING_VARIABLES "SLURM_JOB_NUM_NODES SLURM_NTASKS_PER_NODE"
+	"ntasks-per-core ntasks-per-socket ntasks-per-gpu ntasks-per-tres gpus-per-task gpus "     \
+	"jobid"
+#define COUNTING_VARIABLES "SLURM_NTASKS_PER_NODE"
 #define MULTIPLYING_VARIABLES                                                                      \
-	"SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES SLURM_GPUS_PER_TASK"
+	"SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES SLURM_GPUS_PER_TASK "    \
+	"SLURM_HOSTFILE"
 #define PLUGIN_OPTIONS "SLURM_SPANK__SLURM_SPANK_OPTION_* _SLURM_SPANK_OPTION_*"
 
 struct option {
@@ -75,6 +81,8 @@ struct reader {
 	struct mg_buffer node_options;
 	const char *const *next;
 	const char *ntasks;
+	const char *nodes;
+	bool cpus_per_task;
 	bool counted_several;
 };
 
@@ -117,11 +125,17 @@ static void take(struct reader *reader, struct option option, const char *value)
 		mg_append(&reader->node_options, "%s=%s ", name, mg_or(value, ""));
 	reader->counted_several |= mg_among(name, COUNTING_OPTIONS) && !mg_equal(value, "1");
 	reader->counted_several |= mg_among(name, MULTIPLYING_OPTIONS);
+	reader->cpus_per_task |= mg_among(name, "cpus-per-task tres-per-task");
+	launch->srun.task_epilog |= mg_equal(name, "task-epilog");
+	launch->srun.keeps_going |= mg_equal(name, "no-kill") ||
+				    (mg_equal(name, "kill-on-bad-exit") && mg_equal(value, "0"));
 	if (mg_among(name, "nodelist nodefile"))
 		reader->counted_several |=
 			mg_equal(name, "nodefile") || !value || strpbrk(value, ",[ /") != NULL;
 	else if (mg_equal(name, "ntasks"))
 		reader->ntasks = value;
+	else if (mg_equal(name, "nodes"))
+		reader->nodes = value;
 	else if (mg_equal(name, "mpi"))
 		launch->type = value;
 	else if (mg_equal(name, "chdir"))
@@ -134,16 +148,43 @@ static void take(struct reader *reader, struct option option, const char *value)
 					  value ? value : "1");
 }
 
+static bool is_program(const struct reader *reader, const char *word)
+{
+	const struct mg_launch *launch = &reader->launch;
+
+	return word && *word && *word != '-' &&
+	       mg_find_program(reader->pool, word, mg_env_get(&launch->env, "PATH"));
+}
+
+/*
+ * Another plugin's option, or an abbreviation that this release has only one of. Nothing says
+ * whether it takes a value, so the next word is its value unless that is a program.
+ */
+static bool read_unknown(struct reader *reader, const char *word)
+{
+	const char *const *next = reader->next;
+
+	reader->launch.foreign_option = true;
+	if (mg_among(mg_before(reader->pool, word, "="), CONTAINER_OPTIONS))
+		reader->launch.hidden = MG_SKIP_HIDDEN_PROGRAM;
+	if (strchr(word, '=') || !*next || **next == '-')
+		return true;
+	if (!is_program(reader, *next))
+		reader->next++;
+	else if (is_program(reader, next[1]))
+		reader->launch.skip = MG_SKIP_UNKNOWN_OPTION;
+	return reader->launch.skip != MG_SKIP_UNKNOWN_OPTION;
+}
+
 /* These return false where the words that follow can no longer be told apart. */
 static bool read_long(struct reader *reader, const char *word)
 {
 	struct option option = find_option('\0', word, strcspn(word, "="));
 
-	if (option.name)
-		take(reader, option, mg_after(word, "="));
-	else
-		reader->launch.skip = MG_SKIP_UNKNOWN_OPTION;
-	return option.name || strchr(word, '=');
+	if (!option.name)
+		return read_unknown(reader, word);
+	take(reader, option, mg_after(word, "="));
+	return true;
 }
 
 static bool read_letters(struct reader *reader, const char *letters)
@@ -162,6 +203,13 @@ static bool read_letters(struct reader *reader, const char *letters)
 	return true;
 }
 
+static void read_plugin_variable(struct mg_launch *launch, const char *name)
+{
+	launch->foreign_option |= !mg_starts(name, "mpiguard_");
+	if (mg_among(name, CONTAINER_PLUGINS) || mg_after(name, "container"))
+		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
+}
+
 static void read_variables(struct reader *reader, const struct mg_env *env)
 {
 	struct mg_list counts = mg_env_names(env, COUNTING_VARIABLES);
@@ -178,8 +226,13 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 	for (size_t i = 0; i < counts.count; i++)
 		reader->counted_several |= !mg_equal(mg_env_get(env, counts.items[i]), "1");
 	for (size_t i = 0; i < plugins.count; i++)
-		if (!mg_after(plugins.items[i], "_OPTION_mpiguard_"))
-			launch->skip = MG_SKIP_UNKNOWN_OPTION;
+		read_plugin_variable(launch, mg_after(plugins.items[i], "_SPANK_OPTION_"));
+	launch->srun.task_epilog = mg_env_get(env, "SLURM_TASK_EPILOG");
+	launch->srun.keeps_going = mg_equal(mg_env_get(env, "SLURM_KILL_BAD_EXIT"), "0") ||
+				   mg_env_get(env, "SLURM_NO_KILL");
+	launch->may_change = mg_env_first(env, "LD_AUDIT");
+	reader->nodes = mg_env_get(env, "SLURM_JOB_NUM_NODES");
+	reader->cpus_per_task = mg_env_first(env, "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK");
 }
 
 static bool read_options(struct reader *reader)
@@ -219,7 +272,11 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 	if (reader.ntasks)
 		launch->several = mg_number(reader.ntasks) != 1;
 	else
+		/* In a job, srun makes as many tasks as fit the CPUs that each is to have. */
 		launch->several = reader.counted_several ||
+				  !mg_equal(mg_or(reader.nodes, "1"), "1") ||
+				  (reader.cpus_per_task && mg_env_get(env, "SLURM_JOB_ID") &&
+				   !mg_env_get(env, "SLURM_NTASKS")) ||
 				  mg_number(mg_env_first(env, "SLURM_NTASKS SLURM_NPROCS")) > 1;
 	return *launch;
 }

@@ -27,7 +27,7 @@ void mg_findings_log(const struct mg_findings *findings, const char *context)
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct mg_finding *finding = &findings->items[i];
 
-		mg_syslog(findings->pool, finding->verdict == MG_REFUSE ? LOG_ERR : LOG_WARNING,
+		mg_syslog(findings->pool, finding->verdict == MG_WARN ? LOG_WARNING : LOG_ERR,
 			  mg_format(findings->pool, "%s: %s: %s", context,
 				    mg_severities[finding->verdict],
 				    mg_finding_headline(findings->pool, finding)));

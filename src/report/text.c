@@ -15,11 +15,14 @@ static const char *const skip_reasons[MG_SKIP_COUNT] = {
 	[MG_SKIP_SEPARATE_RUNS] = "the MPI type is none, so the tasks run separately",
 	[MG_SKIP_ONE_TASK] = "the step has one task",
 	[MG_SKIP_NO_MPI] = "the program uses no MPI",
+	[MG_SKIP_ONLY_LINKS_MPI] = "the program links MPI, but nothing in it calls MPI_Init",
 	[MG_SKIP_UNKNOWN_PROGRAM] = "nothing shows whether the program uses MPI",
 	[MG_SKIP_NO_ANSWER] = "the helper on this host gave no answer",
 	[MG_SKIP_PASSED] = "the same launch passed this check a moment ago",
 	[MG_SKIP_WARNED] = "the same launch was warned about a moment ago",
-	[MG_SKIP_GATE_LIMIT] = "this job has used up its checks",
+	[MG_SKIP_GATE_LIMIT] = "this job has used up its checks, which MaxStepCount also limits",
+	[MG_SKIP_LOCAL_ONLY] = "check=local allows no extra step",
+	[MG_SKIP_NO_INTERNALS] = "this build uses none of Slurm's internals, which the gate needs",
 };
 
 const char *mg_line(struct mg_pool *pool, const char *text)
@@ -41,7 +44,7 @@ const char *mg_findings_text(const struct mg_findings *findings, bool colour)
 
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct mg_finding *finding = &findings->items[i];
-		const char *paint = finding->verdict == MG_REFUSE ? "\033[1;31m" : "\033[1;33m";
+		const char *paint = finding->verdict == MG_WARN ? "\033[1;33m" : "\033[1;31m";
 
 		mg_append(&text, "mpiguard: %s%s:%s %s\n", colour ? paint : "",
 			  mg_severities[finding->verdict], colour ? "\033[0m" : "",

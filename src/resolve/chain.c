@@ -38,7 +38,7 @@ static const char *interpreter_of(const char *script, struct mg_env *env)
 	return find(*mg_unwrap(words.items, env), env);
 }
 
-struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env)
+struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env, bool guess)
 {
 	struct mg_chain chain = { .modules.pool = env->pool,
 				  .sources.pool = env->pool,
@@ -62,7 +62,9 @@ struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env)
 	name = mg_basename(runner);
 	chain.runs_others =
 		mg_is_wrapper(name) || mg_among(name, RUNNERS) || mg_is_launcher_command(name);
-	if (mg_starts(name, "python"))
-		mg_resolve_python(&chain, runner);
+	if (mg_starts(name, "python") && runner == chain.path)
+		chain.words_read += mg_resolve_python(&chain, runner, program + 1, guess);
+	else if (mg_starts(name, "python"))
+		mg_resolve_python(&chain, runner, MG_WORDS(chain.path), guess);
 	return chain;
 }

@@ -1,82 +1,140 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Follows Python's own search for packages closely enough for a guess, without running it. */
+/* Follows a Python program's imports to mpi4py or Horovod. */
 #include "mpiguard/resolve.h"
 
 #include <string.h>
 
-#define CONFIG_LIMIT 65536
+#define SOURCE_LIMIT ((size_t)4 << 20)
+#define MOST_FILES 64
+#define MOST_NAMES 2048
 
-static const char *const module_patterns[] = { "mpi4py/MPI*.so", "horovod/*/mpi_lib*.so",
-					       "horovod/*/mpi_lib*/*.so" };
-
-/* Below a prefix. The version follows each of the first words. */
-static const struct {
-	const char *before;
-	const char *after;
-} layouts[] = {
-	{ "local/lib/python", "/*-packages" },
-	{ "local/lib64/python", "/site-packages" },
-	{ "lib/python", "/site-packages" },
-	{ "lib64/python", "/site-packages" },
+struct search {
+	struct mg_pool *pool;
+	struct mg_list own_folders; /* the script's, and then PYTHONPATH */
+	struct mg_list metadata;    /* of all installed packages */
+	struct mg_list files;	    /* found so far, to be read in turn */
+	size_t names;
+	bool mpi4py;
+	bool horovod;
 };
 
-static void add_prefix(struct mg_list *folders, const char *prefix, const char *version)
+/* Notes each module on the way to a dotted name. Tells whether the first is in this folder. */
+static bool find_modules(struct search *search, const char *folder, const char *name)
 {
-	struct mg_pool *pool = folders->pool;
+	struct mg_list parts = mg_split(search->pool, name, ".");
+	bool found = false;
 
-	for (size_t i = 0; i < MG_COUNT(layouts); i++) {
-		struct mg_list found = mg_glob(
-			pool, prefix,
-			mg_format(pool, "%s%s%s", layouts[i].before, version, layouts[i].after));
+	for (size_t i = 0; i < parts.count; i++) {
+		const char *file;
 
-		mg_list_extend(folders, mg_list_array(&found));
+		folder = mg_path_in(search->pool, folder, parts.items[i]);
+		file = mg_format(search->pool, "%s/__init__.py", folder);
+		if (!mg_exists(file))
+			file = mg_format(search->pool, "%s.py", folder);
+		if (!mg_exists(file))
+			continue;
+		found = true;
+		if (search->files.count < MOST_FILES && !mg_list_has(&search->files, file))
+			mg_list_add(&search->files, file);
+	}
+	return found;
+}
+
+static void follow(struct search *search, const char *name, const char *importers_folder)
+{
+	const char *top = mg_before(search->pool, name, ".");
+
+	if (++search->names > MOST_NAMES)
+		return;
+	if (!*top) {
+		for (size_t up = strspn(name, "."); up > 1; up--)
+			importers_folder = mg_dirname(search->pool, importers_folder);
+		find_modules(search, importers_folder, name);
+		return;
+	}
+	search->mpi4py |= mg_equal(top, "mpi4py");
+	search->horovod |= mg_equal(top, "horovod");
+	for (size_t i = 0; i < search->own_folders.count && !search->mpi4py; i++)
+		if (find_modules(search, search->own_folders.items[i], name))
+			return;
+	search->mpi4py = search->mpi4py || mg_requires_mpi4py(&search->metadata, top);
+}
+
+static void follow_source(struct search *search, const char *source, const char *folder)
+{
+	struct mg_list names = mg_python_imports(search->pool, mg_or(source, ""));
+
+	for (size_t i = 0; i < names.count && !search->mpi4py; i++)
+		follow(search, names.items[i], folder);
+}
+
+/* Starts the search from Python's command line. Returns how many words that took. */
+static size_t read_arguments(struct search *search, const char *const *words)
+{
+	const char *const *word = words;
+	const char *script;
+
+	for (; mg_starts(*word, "-") && (*word)[1]; word++) {
+		const char *letter = (*word)[1] == '-' ? NULL : strpbrk(*word, "cmWX");
+		const char *value = !letter ? NULL : letter[1] ? letter + 1 : *++word;
+
+		if (!letter)
+			continue;
+		if (value && *letter == 'c')
+			follow_source(search, value, ".");
+		if (value && *letter == 'm')
+			follow(search, mg_format(search->pool, "%s.__main__", value), ".");
+		if (!value || *letter == 'c' || *letter == 'm')
+			return (size_t)(word - words) + 1;
+	}
+	if (*word && (script = mg_realpath(search->pool, *word))) {
+		search->own_folders.items[0] = mg_dirname(search->pool, script);
+		mg_list_add(&search->files, *word);
+	}
+	return (size_t)(word - words) + 1;
+}
+
+static void add_matches(struct mg_list *list, const struct mg_list *folders, const char *pattern,
+			bool first_only)
+{
+	for (size_t i = 0; i < folders->count && !(first_only && list->count > 0); i++) {
+		struct mg_list found = mg_glob(list->pool, folders->items[i], pattern);
+
+		mg_list_extend(list, mg_list_array(&found));
 	}
 }
 
-/* A key's value in pyvenv.cfg, or "". */
-static const char *setting(struct mg_pool *pool, const char *config, const char *key)
+size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
+			 const char *const *arguments, bool guess)
 {
-	struct mg_list lines = mg_split(pool, config, "\n");
+	struct mg_pool *pool = chain->env.pool;
+	struct search search = { pool, mg_split(pool, ".", ""), { pool }, { pool } };
+	struct mg_list installed = mg_package_folders(interpreter, &chain->env);
+	struct mg_list folders = mg_split(pool, mg_env_get(&chain->env, "PYTHONPATH"), ":");
+	size_t read;
 
-	for (size_t i = 0; i < lines.count; i++)
-		if (mg_equal(mg_trim(pool, mg_before(pool, lines.items[i], "=")), key))
-			return mg_trim(pool, mg_or(mg_after(lines.items[i], "="), ""));
-	return "";
-}
+	if (mg_pool_failed(pool))
+		return 0;
+	mg_list_extend(&search.own_folders, mg_list_array(&folders));
+	mg_list_extend(&folders, mg_list_array(&installed));
+	add_matches(&search.metadata, &folders, "*-info", false);
+	read = read_arguments(&search, arguments);
+	for (size_t i = 0; i < search.files.count && !search.mpi4py; i++) {
+		const char *file = search.files.items[i];
 
-static struct mg_list package_folders(const char *interpreter, const struct mg_env *env)
-{
-	struct mg_pool *pool = env->pool;
-	const char *real = mg_or(mg_realpath(pool, interpreter), interpreter);
-	const char *number = mg_or(mg_after(mg_basename(real), "python"), "");
-	const char *version = strchr(number, '.') && !strpbrk(number, "*?[") ? number : "3*";
-	const char *venv = mg_dirname(pool, mg_dirname(pool, interpreter));
-	const char *config =
-		mg_read_file(pool, mg_path_in(pool, venv, "pyvenv.cfg"), CONFIG_LIMIT, NULL);
-	const char *home = mg_or(setting(pool, config, "home"), mg_dirname(pool, real));
-	const char *base = mg_or(mg_env_get(env, "PYTHONHOME"), mg_dirname(pool, home));
-	struct mg_list folders = mg_split(pool, mg_env_get(env, "PYTHONPATH"), ":");
-
-	if (config)
-		add_prefix(&folders, venv, version);
-	if (config && !mg_equal(setting(pool, config, "include-system-site-packages"), "true"))
-		return folders;
-	add_prefix(&folders,
-		   mg_or(mg_env_get(env, "PYTHONUSERBASE"),
-			 mg_path_in(pool, mg_or(mg_env_get(env, "HOME"), "/"), ".local")),
-		   version);
-	add_prefix(&folders, base, version);
-	mg_list_add(&folders, mg_path_in(pool, base, "lib/python3/dist-packages"));
-	return folders;
-}
-
-void mg_resolve_python(struct mg_chain *chain, const char *interpreter)
-{
-	struct mg_list folders = package_folders(interpreter, &chain->env);
-
-	mg_list_extend(&chain->sources, mg_list_array(&folders));
-	for (size_t p = 0; p < MG_COUNT(module_patterns); p++)
-		for (size_t f = 0; f < folders.count && chain->modules.count == 0; f++)
-			chain->modules =
-				mg_glob(folders.pool, folders.items[f], module_patterns[p]);
+		if (!mg_is_stream(file))
+			follow_source(&search, mg_read_file(pool, file, SOURCE_LIMIT, NULL),
+				      mg_dirname(pool, file));
+	}
+	mg_list_extend(&chain->sources, mg_list_array(&installed));
+	mg_list_extend(&chain->sources, mg_list_array(&search.files));
+	if (search.mpi4py || guess)
+		add_matches(&chain->modules, &folders, "mpi4py/MPI*.so", true);
+	chain->imports_mpi = search.mpi4py && chain->modules.count > 0;
+	/* Horovod may still choose another transport. */
+	if (search.horovod || guess) {
+		add_matches(&chain->modules, &folders, "horovod/*/mpi_lib*.so", true);
+		add_matches(&chain->modules, &folders, "horovod/*/mpi_lib*/*.so", true);
+	}
+	return read;
 }

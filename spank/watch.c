@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Slurm tells a plugin in srun nothing of a task's end, so nodes report early failures to a thread
+ * here. If all tasks fail, srun ends by itself and nothing changes. If it is still waiting a moment
+ * later, the rest are stuck in MPI_Init. A node that is still starting misses a kill, so that is
+ * repeated until srun ends.
+ */
+#include "plugin.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#define GRACE_SECONDS 1.0
+#define MOST_KILLS 30
+/* A slow prolog can start a node's tasks long after srun has launched them. */
+#define LISTEN_SECONDS (5 * MG_STARTUP_SECONDS)
+/* srun needs a few ports of SrunPortRange itself. */
+#define FEWEST_PORTS 16
+
+static const struct mg_pipeline *watched;
+static const char *token;
+
+/* Guards the rest, and the plugin's pool while the thread runs. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int listener = -1;
+static struct mg_findings died;
+static bool show_held;
+static bool finished;
+
+static void read_reports(void)
+{
+	struct mg_death death;
+
+	for (int i = 0;
+	     i < SOMAXCONN && listener >= 0 && poll(&(struct pollfd){ listener, POLLIN }, 1, 0) > 0;
+	     i++) {
+		if (!mg_deaths_read(&plugin.pool, listener, token, &death))
+			continue;
+		show_held |= mg_death_shows_held(&watched->decision, &death);
+		if (died.count == 0)
+			mg_judge_death(&died, &watched->decision, &death);
+	}
+}
+
+static void report(bool ending)
+{
+	const struct mg_step *step = &watched->launch.step;
+	struct mg_findings findings = { .pool = &plugin.pool };
+
+	if (show_held) {
+		say(mg_line(
+			&plugin.pool,
+			"the step failed at start-up; this was found before it, and may be why:"));
+		mg_findings_extend(&findings, &watched->decision.held);
+	}
+	if (ending)
+		mg_findings_extend(&findings, &died);
+	announce_findings(&findings, mg_format(&plugin.pool, "job %s step %u", step->job, step->id),
+			  ending ? "ending the step; --kill-on-bad-exit=0 leaves it running"
+				 : NULL);
+	launcher_repeat(watched, &findings);
+	finished = true;
+}
+
+static void *watch(void *unused)
+{
+	const struct mg_step *step = &watched->launch.step;
+	double end = mg_now() + LISTEN_SECONDS;
+	bool ending = false;
+	int fd = listener;
+
+	for (bool done = false; !done && mg_now() < end;) {
+		poll(&(struct pollfd){ fd, POLLIN }, 1, (int)((end - mg_now()) * 1000) + 1);
+		pthread_mutex_lock(&lock);
+		read_reports();
+		if ((died.count > 0 || show_held) && end > mg_now() + GRACE_SECONDS)
+			end = mg_now() + GRACE_SECONDS;
+		done = finished;
+		pthread_mutex_unlock(&lock);
+	}
+	pthread_mutex_lock(&lock);
+	close(listener);
+	listener = -1;
+	if (!finished)
+		report(ending = died.count > 0);
+	pthread_mutex_unlock(&lock);
+	for (int i = 0; ending && i < MOST_KILLS; i++) {
+		slurm_end_step((uint32_t)strtoul(step->job, NULL, 10), step->id);
+		poll(NULL, 0, (int)(GRACE_SECONDS * 1000));
+	}
+	return unused;
+}
+
+void watch_start(const struct mg_pipeline *pipeline)
+{
+	const struct mg_site *site = &pipeline->launch.site;
+	uint64_t secret;
+	pthread_t thread;
+	unsigned port;
+
+	if (!pipeline->decision.watch ||
+	    (site->last_port && site->last_port - site->first_port < FEWEST_PORTS) ||
+	    syscall(SYS_getrandom, &secret, sizeof(secret), 0) != sizeof(secret))
+		return;
+	listener = mg_deaths_listen(site->first_port, site->last_port, &port);
+	if (listener < 0)
+		return;
+	watched = pipeline;
+	died.pool = &plugin.pool;
+	token = mg_format(&plugin.pool, "%016" PRIx64, secret);
+	setenv(MG_STEP_WATCH, mg_format(&plugin.pool, "%u:%s", port, token), 1);
+	/* It inherits srun's mask, which leaves all signals to srun's own thread. */
+	if (pthread_create(&thread, NULL, watch, NULL) == 0)
+		pthread_detach(thread);
+}
+
+void watch_finish(void)
+{
+	if (!watched)
+		return;
+	pthread_mutex_lock(&lock);
+	read_reports();
+	if (!finished)
+		report(false);
+	pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/collect.h"
+
+#include <dirent.h>
+
+#define STATUS_LIMIT 65536
+#define MAPS_LIMIT ((size_t)16 << 20)
+
+const char *mg_slurmd_process(struct mg_pool *pool)
+{
+	DIR *processes = opendir("/proc");
+	const char *found = NULL;
+	const struct dirent *entry;
+
+	while (processes && !found && (entry = readdir(processes))) {
+		const char *folder = mg_path_in(pool, "/proc", entry->d_name);
+
+		/* Any user can give a process that name. */
+		if (mg_number(entry->d_name) > 0 &&
+		    mg_equal(mg_read_file(pool, mg_path_in(pool, folder, "comm"), STATUS_LIMIT,
+					  NULL),
+			     "slurmd\n") &&
+		    mg_after(mg_read_file(pool, mg_path_in(pool, folder, "status"), STATUS_LIMIT,
+					  NULL),
+			     "\nUid:\t0\t0\t"))
+			found = folder;
+	}
+	if (processes)
+		closedir(processes);
+	return found;
+}
+
+enum mg_state mg_slurmd_pmix(struct mg_pool *pool, const char *process)
+{
+	const char *maps =
+		process ? mg_read_file(pool, mg_path_in(pool, process, "maps"), MAPS_LIMIT, NULL)
+			: NULL;
+
+	if (mg_after(maps, "/mpi_pmix"))
+		return MG_GOOD;
+	return mg_after(maps, "/mpi_") ? MG_BAD : MG_UNCHECKED;
+}

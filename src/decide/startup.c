@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Slurm cannot see where start-up ends, so all of this is kept narrow. */
+#include "mpiguard/decide.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+#define CANNOT_EXECUTE 126
+#define NOT_FOUND 127
+
+/* A variable or a site's default is no evidence, since a task farm gets those too. */
+static bool is_one_job(const struct mg_launch *launch, const struct mg_facts *here)
+{
+	const char *type = mg_type_family(launch->type);
+
+	if (launch->origin != MG_SRUN_TASKS || !launch->several || mg_equal(type, "none"))
+		return false;
+	if (mg_facts_starts_mpi(here) && mg_among(type, here->speaks))
+		return true;
+	return launch->type_source == MG_TYPE_FLAG && here->kind != MG_PROGRAM_PLAIN &&
+	       !mg_among(type, here->rejects);
+}
+
+enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
+			  const struct mg_policy *policy, const struct mg_decision *decision)
+{
+	if (!policy->active || policy->check == MG_CHECK_OFF || launch->skip || decision->refuse)
+		return MG_WATCH_NOTHING;
+	if (is_one_job(launch, here) && !launch->srun.keeps_going)
+		return MG_WATCH_END;
+	return decision->held.count > 0 ? MG_WATCH_REPORT : MG_WATCH_NOTHING;
+}
+
+static bool did_not_start(const struct mg_death *death)
+{
+	return WIFEXITED(death->status) && (WEXITSTATUS(death->status) == CANNOT_EXECUTE ||
+					    WEXITSTATUS(death->status) == NOT_FOUND);
+}
+
+static bool crashed(const struct mg_death *death)
+{
+	int number = WIFSIGNALED(death->status) ? WTERMSIG(death->status) : 0;
+
+	return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
+}
+
+static bool on_held_node(const struct mg_decision *decision, const struct mg_death *death)
+{
+	for (size_t i = 0; i < decision->held.count; i++) {
+		struct mg_pool pool = { 0 };
+		struct mg_list nodes = mg_hostlist_expand(&pool, decision->held.items[i].nodes);
+		bool found = mg_list_has(&nodes, death->node);
+
+		mg_pool_clear(&pool);
+		if (found)
+			return true;
+	}
+	return false;
+}
+
+/* Somebody's signal says nothing about the program. */
+static bool failed_early(const struct mg_death *death)
+{
+	return death->seconds < MG_STARTUP_SECONDS && death->status != 0 &&
+	       (WIFEXITED(death->status) || crashed(death) || WTERMSIG(death->status) == SIGABRT);
+}
+
+bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_death *death)
+{
+	return failed_early(death) && decision->held.count > 0 &&
+	       (did_not_start(death) || on_held_node(decision, death));
+}
+
+void mg_judge_death(struct mg_findings *findings, const struct mg_decision *decision,
+		    const struct mg_death *death)
+{
+	struct mg_pool *pool = findings->pool;
+	const char *how =
+		WIFEXITED(death->status)
+			? mg_format(pool, "exited with %d", WEXITSTATUS(death->status))
+			: mg_format(pool, "died (%s)", strsignal(WTERMSIG(death->status)));
+
+	if (decision->watch != MG_WATCH_END || !failed_early(death) ||
+	    !(did_not_start(death) || (crashed(death) && death->seconds < MG_CRASH_SECONDS) ||
+	      on_held_node(decision, death)))
+		return;
+	mg_findings_add(
+		findings,
+		(struct mg_finding){
+			MG_RANK_DIED, MG_REFUSE, death->node,
+			mg_format(
+				pool,
+				"rank %d %s at start-up, and the others would wait for it for ever",
+				death->task, how),
+			.fix = mg_format(pool,
+					 "see what it printed; if only that node has the fault, "
+					 "submit with --exclude=%s",
+					 death->node) });
+}

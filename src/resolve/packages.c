@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Follows Python's own search for packages closely enough, without running it. */
+#include "mpiguard/resolve.h"
+
+#include <string.h>
+
+#define CONFIG_LIMIT 65536
+#define METADATA_LIMIT ((size_t)1 << 20)
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_.-"
+
+/* Below a prefix. The version follows each of the first words. */
+static const struct {
+	const char *before;
+	const char *after;
+} layouts[] = {
+	{ "local/lib/python", "/*-packages" },
+	{ "local/lib64/python", "/site-packages" },
+	{ "lib/python", "/site-packages" },
+	{ "lib64/python", "/site-packages" },
+};
+
+static void add_prefix(struct mg_list *folders, const char *prefix, const char *version)
+{
+	struct mg_pool *pool = folders->pool;
+
+	for (size_t i = 0; i < MG_COUNT(layouts); i++) {
+		struct mg_list found = mg_glob(
+			pool, prefix,
+			mg_format(pool, "%s%s%s", layouts[i].before, version, layouts[i].after));
+
+		mg_list_extend(folders, mg_list_array(&found));
+	}
+}
+
+/* A key's value in pyvenv.cfg, or "". */
+static const char *setting(struct mg_pool *pool, const char *config, const char *key)
+{
+	struct mg_list lines = mg_split(pool, config, "\n");
+
+	for (size_t i = 0; i < lines.count; i++)
+		if (mg_equal(mg_trim(pool, mg_before(pool, lines.items[i], "=")), key))
+			return mg_trim(pool, mg_or(mg_after(lines.items[i], "="), ""));
+	return "";
+}
+
+struct mg_list mg_package_folders(const char *interpreter, const struct mg_env *env)
+{
+	struct mg_pool *pool = env->pool;
+	const char *real = mg_or(mg_realpath(pool, interpreter), interpreter);
+	const char *number = mg_or(mg_after(mg_basename(real), "python"), "");
+	const char *version = strchr(number, '.') && !strpbrk(number, "*?[") ? number : "3*";
+	const char *venv = mg_dirname(pool, mg_dirname(pool, interpreter));
+	const char *config =
+		mg_read_file(pool, mg_path_in(pool, venv, "pyvenv.cfg"), CONFIG_LIMIT, NULL);
+	const char *home = mg_or(setting(pool, config, "home"), mg_dirname(pool, real));
+	const char *base = mg_or(mg_env_get(env, "PYTHONHOME"), mg_dirname(pool, home));
+	struct mg_list folders = { .pool = pool };
+
+	if (config)
+		add_prefix(&folders, venv, version);
+	if (config && !mg_equal(setting(pool, config, "include-system-site-packages"), "true"))
+		return folders;
+	add_prefix(&folders,
+		   mg_or(mg_env_get(env, "PYTHONUSERBASE"),
+			 mg_path_in(pool, mg_or(mg_env_get(env, "HOME"), "/"), ".local")),
+		   version);
+	add_prefix(&folders, base, version);
+	mg_list_add(&folders, mg_path_in(pool, base, "lib/python3/dist-packages"));
+	return folders;
+}
+
+/* A marker after ";", or a section in requires.txt, makes a requirement conditional. */
+static bool lists_mpi4py(struct mg_pool *pool, const char *text, const char *key)
+{
+	struct mg_list lines = mg_split(pool, mg_lower(pool, mg_or(text, "")), "\r\n");
+
+	for (size_t i = 0; i < lines.count && (*key || lines.items[i][0] != '['); i++) {
+		const char *rest =
+			lines.items[i] + (mg_starts(lines.items[i], key) ? strlen(key) : 0);
+
+		if (mg_starts(lines.items[i], key) && mg_starts(rest, "mpi4py") &&
+		    strspn(rest, NAME_CHARACTERS) == strlen("mpi4py") && !strchr(rest, ';'))
+			return true;
+	}
+	return false;
+}
+
+bool mg_requires_mpi4py(const struct mg_list *metadata, const char *name)
+{
+	struct mg_pool *pool = metadata->pool;
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < metadata->count; i++) {
+		const char *folder = metadata->items[i];
+		const char *package = mg_basename(folder);
+		bool wheel = mg_ends(package, ".dist-info");
+
+		if (strncasecmp(package, name, length) == 0 && strchr("-.", package[length]))
+			return lists_mpi4py(
+				pool,
+				mg_read_file(pool,
+					     mg_path_in(pool, folder,
+							wheel ? "METADATA" : "requires.txt"),
+					     METADATA_LIMIT, NULL),
+				wheel ? "requires-dist: " : "");
+	}
+	return false;
+}
