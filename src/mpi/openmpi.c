@@ -53,8 +53,8 @@ static const struct mg_bootstrap_variable prte_bootstraps[] = {
 };
 
 #define PLACING_VARIABLES                                                                          \
-	"OMPI_MCA_rmaps* PRTE_MCA_rmaps* PRTE_MCA_mapby OMPI_MCA_ras* PRTE_MCA_ras* "              \
-	"OMPI_MCA_orte_* PRTE_MCA_prte_default_* PRTE_MCA_prte_max_vm_size"
+	("OMPI_MCA_rmaps* PRTE_MCA_rmaps* PRTE_MCA_mapby OMPI_MCA_ras* PRTE_MCA_ras* "             \
+	 "OMPI_MCA_orte_* PRTE_MCA_prte_default_* PRTE_MCA_prte_max_vm_size")
 
 /* What its two launchers have in common. */
 #define LAUNCHER                                                                                   \

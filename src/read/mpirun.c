@@ -23,9 +23,12 @@ static const struct mg_option *find_in(const struct mg_option *table, const char
 static const struct mg_option *find_option(struct mg_pool *pool, const struct mg_launcher *launcher,
 					   const char *word)
 {
-	const char *name = mg_before(pool, word + strspn(word, "-"), "=");
-	const struct mg_option *option = find_in(launcher->options[0], name);
+	const char *name = mg_before(pool, word, "=");
+	const struct mg_option *option;
 
+	while (*name == '-')
+		name++;
+	option = find_in(launcher->options[0], name);
 	return option ? option : find_in(launcher->options[1], name);
 }
 

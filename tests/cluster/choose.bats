@@ -114,14 +114,14 @@ write_python_hello() {
 	login 'mkdir -p site/horovod/torch; echo "open(\"started\", \"w\")" >site/sitecustomize.py
 		mpicc.mpich -shared -fPIC -o site/horovod/torch/mpi_lib_v2.so /src/contrib/lab/hello.c
 		python3 -m venv --without-pip venv'
-	run login 'PYTHONPATH=$PWD/site srun -N2 --mpi-explain venv/bin/python -I -c pass'
+	run login 'PYTHONPATH=$PWD/site srun -N2 --mpi-explain venv/bin/python -I -c "import horovod.torch"'
 	says 'SLURM_MPI_TYPE=pmi2' 'uses MPICH'
 	[[ ! -e $here/started ]]
 }
 
 # bats test_tags=main
-@test "a Python program is warned about, never refused" {
-	run login 'srun -N2 --mpi=pmi2 python3 -c "print(\"ran\")"'
+@test "under pmi=guess any Python is warned about, and never refused" {
+	run login 'MPIGUARD_PMI=guess srun -N2 --mpi=pmi2 python3 -c "print(\"ran\")"'
 	succeeded
 	warned pmi-mismatch
 	has_line ran

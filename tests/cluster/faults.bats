@@ -98,6 +98,8 @@ goes_on_silently() {
 
 @test "the controller refuses the gate's step" {
 	reconfigure MaxStepCount=1
+	# The controller keeps a lower limit than srun reads.
+	sed -i /^MaxStepCount/d "$state/etc-slurm/slurm.conf"
 	goes_on_with_a_warning "${LAUNCH#* }"
 	says 'Step limit'
 }

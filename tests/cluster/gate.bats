@@ -197,18 +197,14 @@ remove_libmpi() {
 	[[ $output =~ job\ [0-9]+\ step\ 0:\ error:\ n2: ]]
 }
 
-@test "a step with another plugin's option is never refused" {
+@test "beside another plugin, a missing library is held and not refused" {
 	second_plugin
 	remove_libmpi n2
-	run login 'srun -N2 --mpi=pmi2 --wait=1 --other-image=x hello-mpich'
-	silent
-	says 'error while loading shared libraries'
-	run job -N2 --other-image x 'srun --mpi=pmi2 --wait=1 hello-mpich'
-	silent
-	says 'error while loading shared libraries'
-	unmark
-	run login 'srun -N2 --mpi=pmi2 hello-mpich'
-	refused library-missing n2
+	for launch in 'srun -N2 --other-image=x' 'salloc -Q -N2 --other-image x srun' 'srun -N2'; do
+		run login "$launch hello-mpich"
+		says 'error while loading shared libraries' '[library-missing]' '[rank-died]'
+		never_says 'no rank was started'
+	done
 }
 
 # bats test_tags=pmix

@@ -5,14 +5,7 @@
 
 load helpers
 load differential
-
-# with_own_library [LINKER OPTION]: ./app needs lib/libextra.so, which ./prolog would supply.
-with_own_library() {
-	login "mkdir lib; echo 'int extra;' | gcc -shared -fPIC -o lib/libextra.so -xc -
-		mpicc.mpich -o app /src/contrib/lab/hello.c -Wl,--no-as-needed -Llib -lextra ${1:-}"
-	printf '#!/bin/sh\necho export LD_LIBRARY_PATH=%s/lib\n' "$HERE" >"$here/prolog"
-	chmod +x "$here/prolog"
-}
+load programs
 
 @test "same: a job array" {
 	same "sbatch -Q -a 1-2 -N2 -o out.%a --wrap '$SRUN hello-mpich'

@@ -183,5 +183,8 @@ same_as_stock() {
 		MPIGUARD_PMI=bogus LD_LIBRARY_PATH=$PWD/lib srun -N2 --mpi=pmi2 hello-mpich'
 	silent
 	count 2 'error while loading shared libraries'
-	poll 10 logged head 'would report: error: n[1-2]: /usr/local/bin/hello-mpich cannot load'
+	poll 10 logged head 'would hold: error: n[1-2]: /usr/local/bin/hello-mpich cannot load'
+	run login 'srun -N2 --mpi=pmi2 hello-debian'
+	silent
+	poll 10 logged head 'would report: error: n[1-2]: hello-debian uses'
 }

@@ -27,7 +27,7 @@ START_TEST(the_table_says_what_kind_of_program_it_is)
 {
 	run(0, "echo 'int main(void) { return 0; }' | cc -o plain -xc -; mpiguard check ./plain");
 	says(" no MPI\n");
-	run(0, "mpiguard check bin/sinfo");
+	run(1, "mpiguard check bin/sinfo");
 	says(" unknown\n");
 	run(1, "mpiguard check ./absent");
 	says(" missing\n");

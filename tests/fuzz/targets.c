@@ -110,6 +110,11 @@ static void request(struct input *in)
 	mg_request_read(in->pool, in->lines);
 }
 
+static void imports(struct input *in)
+{
+	mg_python_imports(in->pool, in->text);
+}
+
 static void loader(struct input *in)
 {
 	mg_loader_parse(in->pool, in->text);
@@ -125,7 +130,9 @@ static void environment(struct input *in)
 	mg_settings_receive(&settings, &env);
 	policy = mg_settings_policy(&settings);
 	mg_job_edit(&env, &sent, &policy);
-	mg_inherit_clean(&env);
+	mg_without_restored_arguments(in->lines, &env);
+	mg_inherit_clean(&env, true);
+	mg_translate(&env, "eth0 10.0.0.1");
 }
 
 static void library(struct input *in)
@@ -154,7 +161,7 @@ static const struct {
 	{ "srun", srun },	  { "mpirun", mpirun },	      { "hostfile", hostfile },
 	{ "hostlist", hostlist }, { "plugstack", plugstack }, { "report", report },
 	{ "request", request },	  { "loader", loader },	      { "environment", environment },
-	{ "library", library },
+	{ "library", library },	  { "imports", imports },
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -40,6 +40,18 @@ START_TEST(a_late_child_is_abandoned_and_not_signalled)
 	kill(child.pid, SIGKILL);
 }
 
+START_TEST(an_abandoned_child_can_write_more_than_a_pipe_holds)
+{
+	const char *go = mg_path_in(&pool, scratch_folder(), "go");
+	struct mg_child child = shell(mg_format(
+		&pool, "until [ -e %s ]; do sleep 0.05; done; exec head -c 1000000 /dev/zero", go));
+	int status = -1;
+
+	mg_child_run(&pool, &child, mg_now() + 0.5);
+	write_file(NULL, go, "");
+	ck_assert(waitpid(child.pid, &status, 0) > 0 && status == 0);
+}
+
 START_TEST(a_child_that_floods_is_given_up)
 {
 	struct mg_child child = shell("exec cat /dev/zero");
@@ -114,6 +126,7 @@ void add_collect_tests(TCase *tests)
 {
 	tcase_add_test(tests, more_children_than_run_at_once_all_report);
 	tcase_add_test(tests, a_late_child_is_abandoned_and_not_signalled);
+	tcase_add_test(tests, an_abandoned_child_can_write_more_than_a_pipe_holds);
 	tcase_add_test(tests, a_child_that_floods_is_given_up);
 	tcase_add_test(tests, an_entry_is_kept_for_a_few_minutes);
 	tcase_add_test(tests, a_full_cache_drops_its_oldest_entry);

@@ -25,7 +25,8 @@ static const char *const choices[][3] = {
 	{ "openmpi5", "none", "pmix" },	    { "openmpi5", "pmix_v4", "pmix_v4" },
 	{ "no-libpmix", "none", NULL },	    { "intel", "pmix", "pmix" },
 	{ "intel", "none", "pmi2" },	    { "intel-libpmix", "none", "pmix" },
-	{ "no-pmix-plugin", "none", NULL }, { "plain", "none", NULL },
+	{ "no-pmix-plugin", "none", NULL }, { "mpich", "cray_shasta", "cray_shasta" },
+	{ "mpich", "pmix", "pmi2" },	    { "plain", "none", NULL },
 };
 
 START_TEST(choosing_a_type)

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #define ROUNDS 500
+#define ETH0 MG_NODE_INTERFACES "=eth0~10.0.0.1 "
 #define MAPPING "PRTE_MCA_rmaps_default_mapping_policy"
 #define BINDING "PRTE_MCA_hwloc_default_binding_policy"
 
@@ -33,8 +34,8 @@ static const struct {
 	{ "OMPI_MCA_plm=rsh SLURM_MPIGUARD_STEP_ROLE=daemon", "PRTE_MCA_plm", NULL },
 	{ "OMPI_MCA_orte_keep_fqdn_hostnames=1", "PRTE_MCA_prte_keep_fqdn_hostnames", NULL },
 	{ "OMPI_MCA_orte_set_default_slots=sockets", "PRTE_MCA_prte_set_default_slots", "sockets" },
-	{ "OMPI_MCA_oob_tcp_if_include=a PRTE_MCA_prte_if_exclude=b", "PRTE_MCA_prte_if_include",
-	  NULL },
+	{ ETH0 "OMPI_MCA_oob_tcp_if_include=eth0 PRTE_MCA_prte_if_exclude=b",
+	  "PRTE_MCA_prte_if_include", NULL },
 	{ "OMPI_MCA_rmaps_base_mapping_policy=Socket:SPAN,oversubscribe", MAPPING,
 	  "package:span:oversubscribe" },
 	{ "OMPI_MCA_rmaps_base_mapping_policy=ppr:0:node", MAPPING, NULL },
@@ -56,6 +57,13 @@ static const struct {
 	{ "OMPI_MCA_rmaps_base_ranking_policy=node", "PRTE_MCA_rmaps_default_ranking_policy",
 	  "node" },
 	{ "OMPI_MCA_oob_tcp_keepalive_time=~7", "PRTE_MCA_prte_keepalive_time", "7" },
+	{ "OMPI_MCA_hwloc_base_binding_policy=core PRTE_MCA_bind_to=none", BINDING, NULL },
+	{ "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_map_by=node", MAPPING, NULL },
+	{ ETH0 "OMPI_MCA_oob_tcp_if_include=ib0", "PRTE_MCA_prte_if_include", NULL },
+	{ ETH0 "OMPI_MCA_oob_tcp_if_include=eth0,ib0", "PRTE_MCA_prte_if_include", NULL },
+	{ ETH0 "OMPI_MCA_oob_tcp_if_include=10.1.0.0/16", "PRTE_MCA_prte_if_include", NULL },
+	{ ETH0 "OMPI_MCA_oob_tcp_if_exclude=eth0,10.0.0.0/8", "PRTE_MCA_prte_if_exclude",
+	  "eth0,10.0.0.0/8" },
 	{ "OMPI_MCA_plm=rsh MPIGUARD_TRANSLATE=off", "PRTE_MCA_plm", NULL },
 };
 
@@ -159,7 +167,7 @@ START_TEST(a_value_changed_since_the_job_started_is_the_users)
 
 	mg_inherit_record(&env, &nothing);
 	mg_env_set(&env, "SLURM_CPUS_PER_TASK", "2", NULL);
-	mg_inherit_clean(&env);
+	mg_inherit_clean(&env, false);
 	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_MEM_PER_NODE"), NULL);
 	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_CPUS_PER_TASK"), "2");
 }
@@ -190,6 +198,36 @@ START_TEST(a_jobs_flag_reaches_its_tasks_as_a_variable)
 	ck_assert_pstr_eq(mg_env_get(&env, "MPIGUARD_CHECK"), "warn");
 }
 
+START_TEST(a_parent_jobs_value_reaches_the_script_and_tasks_but_not_srun)
+{
+	struct mg_env env = env_of("SLURM_JOB_ID=1 SLURM_CPUS_PER_TASK=2 SLURM_MEM_PER_NODE=9");
+
+	mg_inherit_clean(&env, true);
+	mg_env_set(&env, "SLURM_MEM_PER_NODE", "5", NULL);
+	edit(&env);
+	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_CPUS_PER_TASK"), "2");
+	mg_inherit_hide(&env);
+	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_CPUS_PER_TASK"), NULL);
+	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_MEM_PER_NODE"), "5");
+	edit(&env);
+	ck_assert_pstr_eq(mg_env_get(&env, "SLURM_CPUS_PER_TASK"), "2");
+}
+
+START_TEST(arguments_that_were_put_back_for_ssh_are_kept_from_srun)
+{
+	struct mg_env env = env_of("HYDRA_LAUNCHER_EXTRA_ARGS=-x~-q");
+	const char *const *argv = words("srun -N 2 -x -q hydra_pmi_proxy -x -q");
+	struct mg_list kept = { .pool = &pool };
+
+	ck_assert_ptr_null(mg_without_restored_arguments(argv, &env));
+	mg_job_send(&env, &(struct mg_policy){ 0 }, true);
+	mg_predict_injected_variables(&env);
+	edit(&env);
+	mg_list_extend(&kept, mg_without_restored_arguments(argv, &env));
+	ck_assert_str_eq(mg_join(&kept, " "), "srun -N 2 hydra_pmi_proxy -x -q");
+	ck_assert_ptr_null(mg_without_restored_arguments(kept.items, &env));
+}
+
 static const char *const bad_timeouts[] = { "",	    "0",  "-1",	   "1e3",  "nan",
 					    "0x10", "1s", "86401", "1.2.3" };
 
@@ -210,5 +248,7 @@ void add_edits_tests(TCase *tests)
 	tcase_add_test(tests, a_value_changed_since_the_job_started_is_the_users);
 	tcase_add_test(tests, the_users_arguments_come_back_after_slurm_has_overwritten_them);
 	tcase_add_test(tests, a_jobs_flag_reaches_its_tasks_as_a_variable);
+	tcase_add_test(tests, a_parent_jobs_value_reaches_the_script_and_tasks_but_not_srun);
+	tcase_add_test(tests, arguments_that_were_put_back_for_ssh_are_kept_from_srun);
 	add_table_test(tests, bad_timeout_keeps_the_default, bad_timeouts);
 }

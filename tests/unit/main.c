@@ -87,7 +87,8 @@ int main(void)
 		{ "edits", add_edits_tests },	    { "hosts", add_hosts_tests },
 		{ "probe", add_probe_tests },	    { "collect", add_collect_tests },
 		{ "report", add_report_tests },	    { "decide", add_decide_tests },
-		{ "pipeline", add_pipeline_tests },
+		{ "pipeline", add_pipeline_tests }, { "resolve", add_resolve_tests },
+		{ "startup", add_startup_tests },
 	};
 	Suite *suite = suite_create("mpiguard");
 	SRunner *runner = srunner_create(suite);

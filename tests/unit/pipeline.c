@@ -10,6 +10,8 @@ static const struct replay refusals[] = {
 	{ "-N2 --mpi=pmix app", "no-libpmix", "openmpi5 openmpi5",
 	  "pmix, error pmix-missing head" },
 	{ "-N2 app", "no-libpmix", "openmpi5 openmpi5", "none, error pmix-missing head" },
+	{ "-N2 app", "openmpi5", "openmpi5 stale-slurmd", "pmix, error slurmd-stale n2" },
+	{ "-N2 --mpi=pmix app", "plain", "plain no-libpmix", "pmix, error pmix-missing n2" },
 	{ "-N2 app", "mpich", "mpich absent", "pmi2, error program-missing n2" },
 	{ "-N2 app", "mpich", "no-libmpi mpich", "pmi2, error library-missing n1" },
 	{ "-N2 app", "openmpi4", "openmpi4 no-component", "pmix, error component-missing n2" },
@@ -70,14 +72,29 @@ static const struct replay passes[] = {
 	{ "-N2 app", "intel-libpmix", "intel-libpmix intel-libpmix", "pmix" },
 	{ "-N2 app", "openmpi4", "openmpi4 openmpi4-patched",
 	  "pmix, warning mpi-patch-level n[1-2]" },
-	{ "-N2 --mpi=pmi2 app", "python", "python python", "pmi2, warning pmi-mismatch n[1-2]" },
+	{ "-N2 --mpi=pmi2 app", "python-guessed", "python-guessed python-guessed",
+	  "pmi2, warning pmi-mismatch n[1-2]" },
 	{ "-N2 app", "mpich", "mpich -", "pmi2, warning check-incomplete n2" },
+	{ "-N3 --mpi=pmix app", "mpich", "mpich - mpich",
+	  "pmix, warning pmi-mismatch n[1,3], warning check-incomplete n2" },
+	{ "-N2 app", "mpich", "no-libmpi no-libmpi", "pmi2, held library-missing n[1-2]" },
+	{ "-N2 app", "mpich", "mpich no-libmpi", "pmi2, held library-missing n2",
+	  .task_prolog = true },
+	{ "-N2 app", "mpich", "mpich no-libmpi", "pmi2, held library-missing n2", "LD_AUDIT=x" },
+	{ "-N2 --novel x app", "mpich", "mpich absent", "pmi2, held program-missing n2" },
+	{ "-N2 --novel=x --mpi=pmix app", "mpich", "mpich mpich",
+	  "pmix, held pmi-mismatch n[1-2]" },
+	{ "-N2 app", "openmpi5", "openmpi5 openmpi5", "pmi2",
+	  "SLURM_MPI_TYPE=pmi2 MPIGUARD_PMI=off" },
+	{ "-N2 app", "python", "python no-libpmix", "none" },
+	{ "-N2 app", "python-mpi", "python-mpi python-mpi", "pmix" },
+	{ "-N2 app", "mpich", "mpich no-libmpi", "pmi2", .site = "check=local" },
 	{ "-N2 app", "-", "mpich mpich", "none, warning check-incomplete head" },
 	{ "-N2 --mpi=pmix app", "mpich", "mpich mpich!no-plugin",
 	  "pmix, warning pmi-mismatch n[1-2]" },
 	{ "-N2 mpiexec app", "script", "- -", "none, warning nested-launcher -" },
 	{ "-N2 mpiexec -hosts a app", "script", "- -", "none" },
-	{ "-N2 prted", "openmpi5", "openmpi5 absent", "none",
+	{ "-N2 prted", "openmpi5", "openmpi5 absent", "none, held program-missing n2",
 	  .mpirun = "prterun --map-by node app" },
 	{ "-N2 prted", "intel", "intel intel", "none", "I_MPI_PMI_LIBRARY=x", "prterun app" },
 };
@@ -99,7 +116,12 @@ static const struct {
 	{ { "-n1 app", "mpich", .tasks = 1 }, MG_SKIP_ONE_TASK },
 	{ { "-N2 --mpi=none app", "mpich" }, MG_SKIP_SEPARATE_RUNS },
 	{ { "-N2 --bcast app", "mpich" }, MG_SKIP_HIDDEN_PROGRAM },
-	{ { "-N2 --novel x app", "mpich" }, MG_SKIP_UNKNOWN_OPTION },
+	{ { "-N2 --novel /bin/sh /bin/sh", "mpich" }, MG_SKIP_UNKNOWN_OPTION },
+	{ { "-N2 --container-image x app", "mpich" }, MG_SKIP_HIDDEN_PROGRAM },
+	{ { "-N2 app", "mpich", .env = "PYXIS_CONTAINER_IMAGE=x" }, MG_SKIP_HIDDEN_PROGRAM },
+	{ { "-N2 app", "only-linked" }, MG_SKIP_ONLY_LINKS_MPI, 1 },
+	{ { "-N2 --mpi-check=local app", "mpich" }, MG_SKIP_LOCAL_ONLY, 1 },
+	{ { "-N2 app", "mpich", .most_steps = 10 }, MG_SKIP_GATE_LIMIT, 1 },
 	{ { "-N1 app : -N1 app", "mpich" }, MG_SKIP_SEVERAL_PROGRAMS },
 	{ { "-N2 app", "mpich", .env = "SLURM_HET_SIZE=2" }, MG_SKIP_SPECIAL_STEP, 1 },
 	{ { "-N2 --mpi-check=off app", "mpich" }, MG_SKIP_SWITCHED_OFF, 1 },
@@ -192,6 +214,77 @@ START_TEST(daemons_get_the_flag_and_the_environment_and_ranks_do_not)
 	ck_assert_pstr_eq(mg_env_get(&decision.task_edits, "SLURM_EXPORT_ENV"), "A");
 }
 
+static const struct replay strict[] = {
+	{ "-N2 app", "mpich", "no-libmpi no-libmpi",
+	  "pmi2, error library-missing n[1-2], refused" },
+	{ "-N2 app", "mpich", "mpich no-helper", "pmi2, error check-incomplete n2, refused" },
+	{ "-N2 app", "mpich", "mpich mpich", "pmi2" },
+};
+
+START_TEST(check_strict_also_refuses_what_would_be_held)
+{
+	struct replay launch = strict[_i];
+	struct mg_pipeline pipeline;
+
+	launch.site = "check=strict";
+	pipeline = replay(launch);
+	ck_assert_str_eq(result_of(&pipeline), launch.result);
+}
+
+START_TEST(a_repeated_launch_holds_the_same_finding_without_a_gate)
+{
+	struct replay launch = { "-N2 app", "mpich", "no-libmpi no-libmpi" };
+	struct mg_pipeline pipeline;
+
+	replay(launch);
+	pipeline = replay(launch);
+	ck_assert_str_eq(result_of(&pipeline), "pmi2, held library-missing n[1-2]");
+	ck_assert_uint_eq(calls_of("srun").count, 1);
+}
+
+START_TEST(a_cancelled_gate_cancels_the_launch)
+{
+	struct mg_decision decision =
+		replay((struct replay){ "-N2 app", "mpich", "mpich cancelled" }).decision;
+
+	ck_assert(decision.cancelled && !decision.remember && decision.findings.count == 0);
+}
+
+static const struct {
+	struct replay launch;
+	const char *fix;
+} fixes[] = {
+	{ { "-N2 app", "mpich", "mpich mpich", .env = "SLURM_MPI_TYPE=pmix" },
+	  "unset SLURM_MPI_TYPE" },
+	{ { PROXY, "openmpi5", "openmpi5 openmpi5", HYDRA("app") }, "use /usr/bin/mpirun.openmpi" },
+	{ { "-N2 app", "mpich", "mpich no-libmpi",
+	    .env = "SLURM_EXPORT_ENV=NONE LD_LIBRARY_PATH=/x" },
+	  "enclosing job" },
+};
+
+START_TEST(the_fix_names_what_to_change)
+{
+	struct mg_findings findings = replay(fixes[_i].launch).decision.findings;
+
+	assert_has(mg_findings_text(&findings, false), fixes[_i].fix);
+}
+
+static const struct {
+	const char *line;
+	bool is_gate;
+} marked[] = {
+	{ "srun -N2 mpiguard probe", true },
+	{ "srun --task-epi=mine mpiguard probe", false },
+	{ "srun mpiguard probe : --task-epilog=mine app", false },
+};
+
+START_TEST(a_step_with_a_task_epilog_is_no_gate)
+{
+	struct mg_env env = env_of(MG_STEP_ROLE "=gate");
+
+	ck_assert(mg_srun_is_gate(words(marked[_i].line), &env) == marked[_i].is_gate);
+}
+
 void add_pipeline_tests(TCase *tests)
 {
 	add_table_test(tests, a_certain_fault_is_refused_each_time, refusals);
@@ -200,6 +293,11 @@ void add_pipeline_tests(TCase *tests)
 	add_table_test(tests, anything_else_is_launched, passes);
 	add_table_test(tests, a_skipped_gate_has_a_reason, skips);
 	tcase_add_test(tests, a_repeated_launch_asks_nobody_until_its_files_change);
+	add_table_test(tests, check_strict_also_refuses_what_would_be_held, strict);
+	add_table_test(tests, the_fix_names_what_to_change, fixes);
+	add_table_test(tests, a_step_with_a_task_epilog_is_no_gate, marked);
+	tcase_add_test(tests, a_repeated_launch_holds_the_same_finding_without_a_gate);
+	tcase_add_test(tests, a_cancelled_gate_cancels_the_launch);
 	tcase_add_test(tests, a_gate_that_nobody_answered_is_not_a_pass);
 	tcase_add_test(tests, a_step_on_sruns_own_host_needs_no_gate);
 	tcase_add_test(tests, a_jobs_gates_are_capped);

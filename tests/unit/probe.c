@@ -79,10 +79,12 @@ START_TEST(reading_the_loader)
 	struct mg_loaded loaded = mg_loader_parse(
 		&pool, "./a: /l/libc.so.6: version `GLIBC_9' not found (required by ./a)\n"
 		       "./a: /l/libc.so.6: weak version `W' not found (required by ./a)\n"
-		       "\tlinux-vdso.so.1 (0x1)\n\tlibx.so => /my (old) lib/libx.so (0x2)\n"
+		       "\tlinux-vdso.so.1 (0x1)\n\tlibx.so => /my (old) lib/libx.so "
+		       "(0x2)\n\tlibz.so => /a\nb/libz.so (0x4)\n"
 		       "\tliby.so => not found\n\tliby.so => not found\n\t/lib/ld.so (0x3)\n");
 
-	ck_assert_str_eq(mg_join(&loaded.paths, "|"), "/my (old) lib/libx.so|/lib/ld.so");
+	ck_assert_str_eq(mg_join(&loaded.paths, "|"),
+			 "/my (old) lib/libx.so|/a\nb/libz.so|/lib/ld.so");
 	ck_assert_str_eq(mg_join(&loaded.missing, "|"), "version GLIBC_9 of /l/libc.so.6|liby.so");
 	ck_assert_str_eq(mg_join(&loaded.lacks, "|"), "libc|liby");
 }

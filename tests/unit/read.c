@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unit.h"
 
-#include "mpiguard/resolve.h"
-
 static const struct {
 	const char *line;
 	const char *env;
@@ -20,10 +18,18 @@ static const struct {
 	{ "-G4 --ntasks-per-gpu=1 ./a", "", "./a", "several" },
 	{ "-w n[1-2] -- -a", "", "-a", "several" },
 	{ "--mpi pmi2 --mpi-explain ./a", "", "./a", "" },
-	{ "--image=x ./a", "", "./a", "foreign" },
-	{ "--image x ./a", "", NULL, "foreign" },
-	{ "--no ./a", "", NULL, "foreign" },
-	{ "./a", "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_image=x", "./a", "foreign" },
+	{ "--image=x ./a", "", "./a", "foreignhidden" },
+	{ "--novel x ./a", "", "./a", "foreign" },
+	{ "--novel /bin/sh x", "", "/bin/sh", "foreign" },
+	{ "--par debug -n2 ./a", "", "./a", "severalforeign" },
+	{ "./a", "SLURM_HOSTFILE=h", "./a", "several" },
+	{ "-c4 ./a", "SLURM_JOB_ID=1 SLURM_JOB_NUM_NODES=1", "./a", "several" },
+	{ "-c4 ./a", "", "./a", "" },
+	{ "--jobid=1 ./a", "", "./a", "several" },
+	{ "--gpus=16 ./a", "", "./a", "several" },
+	{ "-N1 ./a", "SLURM_JOB_NUM_NODES=2", "./a", "" },
+	{ "--novel /bin/sh /bin/sh", "", NULL, "foreignunknown" },
+	{ "./a", "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_image=x", "./a", "foreignhidden" },
 	{ "./a", "SLURM_SPANK__SLURM_SPANK_OPTION_mpiguard_mpi_check=x", "./a", "" },
 	{ "--container /b ./a", "", "./a", "hidden" },
 	{ "./a", "SLURM_TASK_PROLOG=p", "./a", "hidden" },
@@ -38,14 +44,15 @@ START_TEST(srun_command_line)
 	struct mg_launch launch = mg_read_srun(
 		words(mg_format(&pool, "srun %s", srun_lines[_i].line)), &env, &settings);
 	const char *const skips[MG_SKIP_COUNT] = {
-		"", [MG_SKIP_UNKNOWN_OPTION] = "foreign", [MG_SKIP_SPECIAL_STEP] = "special",
+		"", [MG_SKIP_UNKNOWN_OPTION] = "unknown", [MG_SKIP_SPECIAL_STEP] = "special",
 		[MG_SKIP_SEVERAL_PROGRAMS] = "programs", [MG_SKIP_HIDDEN_PROGRAM] = "hidden"
 	};
 
 	ck_assert_pstr_eq(launch.srun.command ? launch.srun.command[0] : NULL,
 			  srun_lines[_i].program);
-	ck_assert_str_eq(mg_format(&pool, "%s%s%s", launch.several ? "several" : "",
-				   skips[launch.skip], skips[launch.hidden]),
+	ck_assert_str_eq(mg_format(&pool, "%s%s%s%s", launch.several ? "several" : "",
+				   launch.foreign_option ? "foreign" : "", skips[launch.skip],
+				   skips[launch.hidden]),
 			 srun_lines[_i].traits);
 }
 
@@ -60,21 +67,6 @@ START_TEST(export_list_keeps_only_what_it_names_and_slurms_own)
 	ck_assert_pstr_eq(mg_env_get(&exported, "SLURM_X"), "3");
 }
 
-static const char *const wrapped[][2] = {
-	{ "env -u A B=1 nice -5 numactl -N0 --membind 1 ./a", "./a" },
-	{ "taskset -c 0 timeout -k 1 5 /usr/bin/time -f %e ./a", "./a" },
-	{ "env -i ./a", "env" },
-	{ "./time ./a", "./time" },
-	{ "nice -n", "nice" },
-};
-
-START_TEST(wrappers)
-{
-	struct mg_env env = env_of("");
-
-	ck_assert_str_eq(*mg_unwrap(words(wrapped[_i][0]), &env), wrapped[_i][1]);
-}
-
 static const struct {
 	const char *daemon;
 	const char *line;
@@ -85,6 +77,8 @@ static const struct {
 	{ "prted", "--mca orte_fork_agent x ./a", NULL, 0 },
 	{ "prted", "./a", NULL, 0, "OMPI_MCA_mca_base_env_list=PATH" },
 	{ "prted", "--np=4 --mca btl self -x A --bind-to core ./a -n 9", "./a", 4 },
+	{ "prted", "-n4 ./a", "./a", 4 },
+	{ "hydra_pmi_proxy", "-outfile o ./a", "./a" },
 	{ "prted", "-s ./a", NULL, 0 },
 	{ "prted", "--mca btl", NULL, 0 },
 	{ "hydra_pmi_proxy", "-genv A b -genv C=d -s all -n 2 ./a", "./a", 2 },
@@ -154,6 +148,8 @@ static const struct {
 	  "SLURM_JOBID=1 OMPI_MCA_plm_rsh_agent=ssh~-4~:~rsh", "ssh|ssh -4|b|" },
 	{ "hydra_pmi_proxy", "mpiexec a",
 	  "HYDRA_BOOTSTRAP=slurm HYDRA_LAUNCHER=ssh HYDRA_HOST_FILE=a~b", "ssh|ssh||a b" },
+	{ "hydra_pmi_proxy", "mpiexec -machine a,b c", "", "ssh|ssh|a,b|" },
+	{ "pmi_proxy", "mpirun -machine f c", "", "ssh|ssh||f" },
 	{ "pmi_proxy", "mpirun -rsh=ssh -f g a",
 	  "I_MPI_HYDRA_BOOTSTRAP=slurm I_MPI_HYDRA_HOST_FILE=f", "ssh|ssh||g" },
 };
@@ -204,7 +200,6 @@ void add_read_tests(TCase *tests)
 {
 	add_table_test(tests, srun_command_line, srun_lines);
 	tcase_add_test(tests, export_list_keeps_only_what_it_names_and_slurms_own);
-	add_table_test(tests, wrappers, wrapped);
 	add_table_test(tests, mpirun_command_line, mpirun_lines);
 	add_table_test(tests, open_mpi_fills_the_job, fillings);
 	tcase_add_test(tests, banner_tells_open_mpi_4_from_5);

@@ -24,12 +24,18 @@ static const char *stand_in(const char *who, const char *names, const char *only
 	const char *path;
 
 	for (size_t i = 0; i < list.count; i++) {
+		const char *node = mg_or(only_node, mg_format(&pool, "n%zu", i + 1));
 		struct mg_facts facts;
 
 		if (mg_equal(list.items[i], "-"))
 			continue;
-		facts = recorded(mg_before(&pool, list.items[i], "!"),
-				 mg_or(only_node, mg_format(&pool, "n%zu", i + 1)));
+		if (mg_among(list.items[i], "no-helper cancelled"))
+			facts = (struct mg_facts){ node, true,
+						   .failure = *list.items[i] == 'c'
+								      ? MG_FAILED_CANCELLED
+								      : MG_FAILED_NO_HELPER };
+		else
+			facts = recorded(mg_before(&pool, list.items[i], "!"), node);
 		facts.has_plugin = !mg_ends(list.items[i], "!no-plugin");
 		/* In place of the lab's files, for the cache to watch. */
 		facts.sources = in_scratch("program");
@@ -72,7 +78,8 @@ struct mg_pipeline replay(struct replay launch)
 		.parent = *words(launch.mpirun),
 		.parent_argv = words(launch.mpirun),
 		.parent_env = words(variables),
-		.has_external_launcher = true,
+		.site = { true, true, launch.task_prolog,
+			  .most_steps = launch.most_steps ? launch.most_steps : 40000 },
 		.step_nodes = ask_controller,
 	} };
 
@@ -90,6 +97,7 @@ struct mg_pipeline replay(struct replay launch)
 const char *result_of(const struct mg_pipeline *pipeline)
 {
 	const struct mg_findings *findings = &pipeline->decision.findings;
+	const struct mg_findings *held = &pipeline->decision.held;
 	struct mg_buffer text = { .pool = &pool };
 
 	mg_append(&text, "%s", pipeline->launch.type);
@@ -97,6 +105,9 @@ const char *result_of(const struct mg_pipeline *pipeline)
 		mg_append(&text, ", %s %s %s", mg_severities[findings->items[i].verdict],
 			  mg_finding_names[findings->items[i].kind],
 			  mg_or(findings->items[i].nodes, "-"));
+	for (size_t i = 0; i < held->count; i++)
+		mg_append(&text, ", held %s %s", mg_finding_names[held->items[i].kind],
+			  held->items[i].nodes);
 	mg_append(&text, "%s", pipeline->decision.refuse ? ", refused" : "");
 	return mg_buffer_text(&text);
 }
