@@ -27,6 +27,13 @@ Installing the package does not enable the plugin: run "mpiguard enable".
 %install
 %make_install
 
+%preun
+# A required plugin that is gone stops every job. An upgrade, or another build's line, keeps it.
+if [ "$1" -eq 0 ] && %{_bindir}/mpiguard disable --dry-run |
+	grep -Eq '^  - .*( |x09)(%{_libdir}/slurm/)?spank_mpiguard[.]so'; then
+	%{_bindir}/mpiguard disable || echo 'mpiguard: remove its line from plugstack.conf by hand' >&2
+fi
+
 %files
 %license LICENSE
 %doc README.md docs/*.md

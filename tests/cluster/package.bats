@@ -26,6 +26,18 @@ installed_plugin_works() {
 	one_job 2
 }
 
+# removal_disables INSTALL REMOVE: with the package installed on the head.
+removal_disables() {
+	root head "/usr/bin/mpiguard enable --required; $1; grep -rq ^required /etc/slurm/plugstack.conf*; $2"
+	run -1 grep -r mpiguard "$state"/etc-slurm/plugstack.conf*
+	login 'srun true'
+	root head "$1; $2"
+	plugin
+	root head "$1; $2"
+	grep -q "$PLUGIN" "$state/etc-slurm/plugstack.conf"
+	root head "$1; rm /usr/bin/srun; $2; test ! -e /usr/bin/mpiguard"
+}
+
 @test "make distcheck passes" {
 	unpack
 	LIMIT=900 run login 'cd source && ./configure -q CFLAGS=-O0 && make -s -j2 distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0'
@@ -61,7 +73,7 @@ installed_plugin_works() {
 	says /no/include/slurm/spank.h /none/include/pmix_server.h libelf-dev
 }
 
-@test "the .deb is tied to this Slurm, does not enable itself, and runs a job" {
+@test "the .deb is tied to this Slurm, does not enable itself, runs a job, and takes its line with it" {
 	unpack
 	LIMIT=900 login 'cd source && cp -r contrib/packaging/debian . &&
 		DEB_BUILD_OPTIONS="nocheck noopt nostrip parallel=2" dpkg-buildpackage -b -uc' &>"$here/log" || fail "$(tail "$here/log")"
@@ -72,14 +84,19 @@ installed_plugin_works() {
 	run login 'srun -N2 hello-mpich'
 	separate_runs 2
 	installed_plugin_works /usr
+	removal_disables 'dpkg --install mpiguard_*.deb' 'dpkg --remove mpiguard'
 }
 
-@test "the RPM builds, is tied to this Slurm, and has no script that could enable it" {
+@test "the RPM builds, is tied to this Slurm, does not enable itself, and takes its line with it" {
 	LIMIT=900 run login "rpmbuild --quiet --nodeps --define \"_topdir \$PWD\" --define 'optflags -O0' \
 		-tb $TARBALL &>log || tail -n 20 log
-		rpm -qp --requires --list RPMS/*/mpiguard-0*.slurm24.11.*.rpm
-		echo \"scripts=\$(rpm -qp --scripts RPMS/*/mpiguard-0*.rpm).\""
-	says 'slurm >= 24.11' 'slurm < 24.11.999' slurm/spank_mpiguard.so scripts=.
+		rpm -qp --requires --list RPMS/*/mpiguard-0*.slurm24.11.*.rpm"
+	says 'slurm >= 24.11' 'slurm < 24.11.999' slurm/spank_mpiguard.so
+	stock
+	local install='rpm --upgrade --force --nodeps RPMS/*/mpiguard-0*.rpm'
+	damage head "$install"
+	[[ ! -s $state/etc-slurm/plugstack.conf ]]
+	removal_disables "$install" 'rpm --erase --nodeps mpiguard'
 }
 
 # Debian's Slurm, arranged as ParallelCluster arranges its own. Only the head has libelf.
