@@ -3,7 +3,42 @@
 
 #include "mpiguard/probe.h"
 
+#include <sys/time.h>
+#include <unistd.h>
+
 #define HIGHEST_PORT 65535
+
+static const char *late_message;
+
+static void give_up(int number)
+{
+	(void)number;
+	mg_write_all(STDERR_FILENO, late_message);
+	_exit(EXIT_PROBLEM);
+}
+
+/* A pipe blocks until its writer has come and gone. */
+static void read_hostfile(struct mg_hosts *hosts, const char *path, double seconds)
+{
+	struct mg_findings late = { .pool = hosts->findings->pool };
+	long micros = (long)(seconds * 1e6) + 1;
+	struct itimerval timer = { .it_value = { micros / 1000000, micros % 1000000 } };
+
+	mg_findings_add(
+		&late,
+		(struct mg_finding){
+			MG_HOSTFILE_INVALID, MG_REFUSE,
+			.text = mg_format(late.pool,
+					  "cannot read %s: its writer did not finish in time",
+					  path),
+			.fix = "write the hosts and close it, or allow more time with --timeout" });
+	late_message = mg_findings_text(&late, mg_wants_colour(STDERR_FILENO));
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up }, NULL);
+	if (mg_is_stream(path))
+		setitimer(ITIMER_REAL, &timer, NULL);
+	mg_hosts_add_file(hosts, path);
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+}
 
 static int wait_for_hosts(struct cli *cli)
 {
@@ -28,7 +63,7 @@ static int wait_for_hosts(struct cli *cli)
 	if (cli_report(cli) != EXIT_FINE)
 		return EXIT_USAGE;
 	if (hostfile)
-		mg_hosts_add_file(&hosts, hostfile);
+		read_hostfile(&hosts, hostfile, timeout);
 	if (hosts.count == 0 && !mg_findings_have_error(&cli->findings))
 		mg_findings_add(&cli->findings,
 				(struct mg_finding){

@@ -2,6 +2,7 @@
 #include "mpiguard/probe.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 #define MOST_WORKERS 1024
-#define WORKER_STACK ((size_t)512 << 10)
+#define WORKER_STACK ((size_t)256 << 10)
 #define SPARE_FILES 32
 #define FIRST_PAUSE 0.05
 #define LONGEST_PAUSE 1.0
@@ -141,19 +142,33 @@ static void *work(void *data)
 	return NULL;
 }
 
-/* Returns with the lock held. A worker holds up to two files at a time. */
-static void run_workers(struct queue *queue, size_t count, rlim_t files)
+/* A worker holds up to two files at a time. The stacks get a quarter of the memory allowed. */
+static size_t most_workers(rlim_t files)
+{
+	static const int memory_limits[] = { RLIMIT_AS, RLIMIT_DATA };
+	double most = smaller(MOST_WORKERS, ((double)files - SPARE_FILES) / 2);
+	struct rlimit memory;
+
+	for (size_t i = 0; i < MG_COUNT(memory_limits); i++)
+		if (getrlimit(memory_limits[i], &memory) == 0)
+			most = smaller(most, (double)memory.rlim_cur / 4 / WORKER_STACK);
+	return most < 1 ? 1 : (size_t)most;
+}
+
+/* Returns with the lock held. */
+static void run_workers(struct queue *queue, size_t count, size_t workers)
 {
 	const struct mg_wait *how = &queue->how;
 	double shown = mg_now();
 	pthread_attr_t attributes;
 	pthread_t thread;
 
+	/* Each further arena would reserve 64 MB. */
+	mallopt(M_ARENA_MAX, 1);
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, WORKER_STACK);
-	for (size_t i = 0; i < count && i < MOST_WORKERS && (i == 0 || i * 2 + SPARE_FILES < files);
-	     i++)
+	for (size_t i = 0; i < count && i < workers; i++)
 		if (pthread_create(&thread, &attributes, work, queue) != 0)
 			break;
 	pthread_attr_destroy(&attributes);
@@ -196,13 +211,14 @@ struct mg_survey mg_hosts_wait(struct mg_pool *pool, struct mg_host *hosts, size
 		return failed;
 	*queue = (struct queue){ *how, PTHREAD_MUTEX_INITIALIZER, .pending = count };
 	for (size_t i = 0; i < count; i++) {
-		entries[i].host =
-			(struct mg_host){ mg_strdup(&lasting, hosts[i].name), hosts[i].user };
+		entries[i].host = hosts[i];
+		entries[i].host.name = mg_strdup(&lasting, hosts[i].name);
+		entries[i].host.state = MG_HOST_SILENT;
 		enqueue(queue, &entries[i]);
 	}
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	run_workers(queue, count, files.rlim_max);
+	run_workers(queue, count, most_workers(files.rlim_max));
 	for (size_t i = 0; i < count; i++) {
 		hosts[i] = entries[i].host;
 		if (hosts[i].state != MG_HOST_READY)

@@ -35,3 +35,9 @@ load helpers
 	count 1 'error: hole[1-1000]: cannot connect: port 22: connection timed out'
 	count 1 error
 }
+
+@test "wait names a thousand unknown hosts within 256 MB" {
+	run -1 login 'ulimit -v 262144; mpiguard wait --timeout 1 gone[1-1000] n1'
+	count 1 'error: gone[1-1000]: does not resolve'
+	never_says 'out of memory'
+}

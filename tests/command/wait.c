@@ -81,6 +81,31 @@ START_TEST(lines_that_are_not_understood_are_named_by_number)
 	says_times(8, "[hostfile-invalid]");
 }
 
+START_TEST(a_pipe_is_read_until_the_deadline)
+{
+	run(1, "mkfifo pipe; mpiguard wait --hostfile pipe --timeout 0.2");
+	says("cannot read pipe: its writer did not finish in time [hostfile-invalid]");
+	run(1, "mpiguard wait --hostfile pipe --timeout 0.2 3<>pipe");
+	says("did not finish in time");
+	run(0, "(sleep 0.2; echo 127.0.0.1 >pipe) & mpiguard wait --hostfile pipe");
+	says_only("");
+}
+
+/* A sanitizer alone reserves more than that. */
+START_TEST(a_thousand_hosts_fit_in_256_mb)
+{
+	take_port();
+	run(0, "strings bin/mpiguard | grep -m 1 __asan_init; true");
+	if (occurrences("asan"))
+		return;
+	run(1, "printf '%s\\n' 127.0.{1..4}.{1..250} 127.0.0.1 >hosts; ulimit -v 262144\n"
+	       "mpiguard wait --timeout 2 --port $PORT --hostfile hosts");
+	says_times(1, "mpiguard: error");
+	says("connection refused [host-unreachable]");
+	never_says("127.0.0.1");
+	never_says("out of memory");
+}
+
 static const struct refusal hostfiles[] = {
 	{ "mpiguard wait --hostfile absent", 1, "cannot read absent" },
 	{ "mpiguard wait --hostfile /dev/null", 1, "/dev/null names no host" },
@@ -102,5 +127,7 @@ void add_wait_tests(TCase *tests)
 	tcase_add_test(tests, a_terminal_shows_progress);
 	tcase_add_test(tests, hostfiles_are_read_as_people_write_them);
 	tcase_add_test(tests, lines_that_are_not_understood_are_named_by_number);
+	tcase_add_test(tests, a_pipe_is_read_until_the_deadline);
+	tcase_add_test(tests, a_thousand_hosts_fit_in_256_mb);
 	add_table_test(tests, an_unusable_hostfile_is_refused, hostfiles);
 }
