@@ -74,7 +74,9 @@ struct mg_host {
 	const char *user; /* NULL unless it was written user@host */
 	enum mg_host_state state;
 	int error;
-	bool is_local; /* it resolves to an address of this machine */
+	bool is_local;	   /* it resolves to an address of this machine */
+	long slots_before; /* in the entries before its first, counting 1 for one that gives none */
+	long runs_before;  /* those entries, counting neighbours of one name once */
 };
 
 /* srun's own options. */

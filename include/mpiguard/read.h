@@ -116,6 +116,10 @@ struct mg_hosts {
 	const struct mg_launcher *launcher;
 	long slots;	    /* in all, counting 1 for an entry that gives none */
 	bool slots_implied; /* some entry gave none */
+	long runs;
+	const char *last_name;
+	bool unsure;	/* the launcher may make other hosts of the input than we do */
+	bool own_ports; /* some entry names its sshd's port */
 };
 
 struct mg_hosts mg_hosts_new(struct mg_findings *findings, const struct mg_launcher *launcher);
@@ -129,3 +133,11 @@ void mg_hosts_add_file(struct mg_hosts *hosts, const char *path);
 bool mg_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env);
 bool mg_fills_hosts(const struct mg_mpirun *mpirun, const struct mg_hosts *hosts,
 		    const struct mg_env *env);
+
+/* mpirun contacts the first `certain` hosts, and none after the first `possible`. */
+struct mg_reach {
+	size_t certain;
+	size_t possible;
+};
+
+struct mg_reach mg_hosts_reached(const struct mg_launch *launch, const struct mg_hosts *hosts);

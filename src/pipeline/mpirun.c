@@ -8,6 +8,14 @@
 #include <unistd.h>
 
 #define FIRST_LOOK_SECONDS 1
+#define IDLE_HOST_SECONDS 2
+
+static double soon(double seconds, double deadline)
+{
+	double then = mg_now() + seconds;
+
+	return then < deadline ? then : deadline;
+}
 
 /* Reads the command into the launch, as mpirun will see it in `env`. Returns mpirun's path. */
 static const char *read_command(struct mg_pipeline *pipeline, const char *const *command,
@@ -45,7 +53,7 @@ static struct mg_hosts read_hosts(const struct mg_launch *launch, struct mg_find
 		mg_hosts_add_list(&hosts, launch->mpirun.hosts.items[i]);
 	/* A pipe can be read only once, and that is mpirun's turn. */
 	for (size_t i = 0; i < files->count; i++)
-		if (!mg_among(files->items[i], "/dev/* /proc/* none") &&
+		if (!mg_among(files->items[i], "/dev/* /proc/* none HYDRA_USE_LOCALHOST") &&
 		    !mg_is_stream(files->items[i]))
 			mg_hosts_add_file(&hosts, files->items[i]);
 	return hosts;
@@ -93,24 +101,27 @@ static void describe_daemons(struct mg_launch *launch, const struct mg_hosts *ho
 		launch->callback = mg_strdup(pool, name);
 }
 
-/* Returns those that never resolve. One that ssh's configuration sends elsewhere need not. */
+/*
+ * Returns those of the first `needed` that never resolve. One that ssh's configuration sends
+ * elsewhere need not.
+ */
 static struct mg_survey wait_for_names(const struct mg_pipeline *pipeline, struct mg_hosts *hosts,
-				       bool by_ssh)
+				       size_t needed, bool by_ssh)
 {
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_host *late = mg_alloc(pool, hosts->count, sizeof(*late));
-	double look = mg_now() + FIRST_LOOK_SECONDS;
 	size_t count = 0;
 
-	mg_hosts_wait(pool, hosts->items, hosts->count,
-		      &(struct mg_wait){ look < pipeline->deadline ? look : pipeline->deadline,
-					 .once = true });
-	for (struct mg_host *host = hosts->items; late && host < hosts->items + hosts->count;
-	     host++) {
+	mg_hosts_wait(
+		pool, hosts->items, hosts->count,
+		&(struct mg_wait){ soon(FIRST_LOOK_SECONDS, pipeline->deadline), .once = true });
+	for (size_t i = 0; late && i < hosts->count; i++) {
+		struct mg_host *host = &hosts->items[i];
+
 		host->is_local |=
 			mg_equal(mg_before(pool, host->name, "."), mg_short_host_name(pool));
-		if (host->state != MG_HOST_READY && !host->is_local &&
+		if (i < needed && host->state != MG_HOST_READY && !host->is_local &&
 		    !(by_ssh && mg_ssh_redirects(&launch->mpirun.shell, host, &launch->env,
 						 pipeline->deadline)))
 			late[count++] = *host;
@@ -120,11 +131,57 @@ static struct mg_survey wait_for_names(const struct mg_pipeline *pipeline, struc
 		&(struct mg_wait){ pipeline->deadline, .progress = pipeline->context.progress });
 }
 
+/* A host that gets no rank at the start may get a spawned one, so it has one short look. */
+static void add_idle_hosts(struct mg_pipeline *pipeline, struct mg_collector ssh,
+			   const struct mg_hosts *hosts)
+{
+	struct mg_pool *pool = ssh.env.pool;
+	struct mg_host *idle = mg_alloc(pool, hosts->count, sizeof(*idle));
+	struct mg_survey *survey = &pipeline->survey;
+	struct mg_request request = mg_request_of(pipeline);
+	size_t capacity = survey->count;
+	struct mg_survey answers;
+	struct mg_facts *nodes;
+	size_t count = 0;
+
+	for (size_t i = ssh.host_count; idle && i < hosts->count; i++)
+		if (hosts->items[i].state == MG_HOST_READY && !hosts->items[i].is_local)
+			idle[count++] = hosts->items[i];
+	ssh.hosts = idle;
+	ssh.host_count = count;
+	request.callback = NULL;
+	answers = mg_collect_ssh(&ssh, request, soon(IDLE_HOST_SECONDS, pipeline->deadline));
+	nodes = mg_grow(pool, survey->nodes, &capacity, survey->count + count, sizeof(*nodes));
+	if (!nodes)
+		return;
+	survey->nodes = nodes;
+	for (size_t i = 0; i < answers.count; i++)
+		if (answers.nodes[i].complete)
+			nodes[survey->count++] = answers.nodes[i];
+}
+
+/* Only a host that mpirun is certain to contact can stop it. The survey is in the hosts' order. */
+static void decide(struct mg_pipeline *pipeline, const struct mg_hosts *hosts, size_t certain)
+{
+	struct mg_survey contacted = pipeline->survey;
+	struct mg_policy lenient = pipeline->policy;
+
+	contacted.count = 0;
+	for (size_t i = 0; i < certain && contacted.count < pipeline->survey.count; i++)
+		contacted.count +=
+			mg_equal(contacted.nodes[contacted.count].node, hosts->items[i].name);
+	pipeline->decision = mg_decide(&pipeline->launch, &contacted, &pipeline->policy);
+	lenient.check = MG_CHECK_WARN;
+	if (!pipeline->decision.refuse && contacted.count < pipeline->survey.count)
+		pipeline->decision = mg_decide(&pipeline->launch, &pipeline->survey, &lenient);
+}
+
 static void check_hosts(struct mg_pipeline *pipeline, struct mg_hosts *hosts, const char *bin)
 {
 	struct mg_launch *launch = &pipeline->launch;
 	struct mg_list *shell = &launch->mpirun.shell;
 	struct mg_collector ssh = mg_collector_of(pipeline);
+	struct mg_reach reach = mg_hosts_reached(launch, hosts);
 	const char *path =
 		mg_among(launch->mpirun.bootstrap, "ssh rsh") && shell->count > 0
 			? mg_which(shell->pool, *shell->items, mg_env_get(&launch->env, "PATH"))
@@ -136,18 +193,21 @@ static void check_hosts(struct mg_pipeline *pipeline, struct mg_hosts *hosts, co
 	if (hosts->count == 0 || !mg_among(mg_basename(path), "ssh rsh"))
 		return;
 	shell->items[0] = path;
-	unresolved = wait_for_names(pipeline, hosts, by_ssh);
-	if (!by_ssh || unresolved.count > 0) {
+	unresolved = wait_for_names(pipeline, hosts, reach.possible, by_ssh);
+	if (!by_ssh || hosts->own_ports || unresolved.count > 0) {
 		unresolved.here = pipeline->survey.here;
-		pipeline->decision = mg_decide(launch, &unresolved, &pipeline->policy);
-		return;
+		pipeline->survey = unresolved;
+	} else {
+		describe_daemons(launch, hosts, bin);
+		ssh.collect = mg_collect_ssh;
+		ssh.shell = *shell;
+		ssh.hosts = hosts->items;
+		ssh.host_count = reach.possible;
+		mg_gate(pipeline, &ssh);
+		if (!pipeline->decision.refuse)
+			add_idle_hosts(pipeline, ssh, hosts);
 	}
-	describe_daemons(launch, hosts, bin);
-	ssh.collect = mg_collect_ssh;
-	ssh.shell = *shell;
-	ssh.hosts = hosts->items;
-	ssh.host_count = hosts->count;
-	mg_gate(pipeline, &ssh);
+	decide(pipeline, hosts, reach.certain);
 }
 
 void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, struct mg_env *env,

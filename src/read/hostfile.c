@@ -12,8 +12,11 @@
 #define BOM "\xef\xbb\xbf"
 
 #define COUNT_KEYS "slots cpu count"
-#define NUMBER_KEYS "max_slots max-slots slots_max slots-max port sockets cores boards"
-#define TEXT_KEYS "user username user-name user_name ifhn binding"
+#define NUMBER_KEYS                                                                                \
+	"max_* max-* slots_max slots-max cpu_max cpu-max count_max count-max port sockets* "       \
+	"cores* boards"
+#define USER_KEYS "user username user-name user_name"
+#define TEXT_KEYS USER_KEYS " ifhn binding"
 
 enum form {
 	BYTE_ORDER_MARK,
@@ -44,6 +47,7 @@ struct reader {
 	struct mg_pool *pool;
 	size_t line;
 	size_t first_use[FORM_COUNT]; /* a line number, or 0 */
+	bool in_comment;
 };
 
 struct mg_hosts mg_hosts_new(struct mg_findings *findings, const struct mg_launcher *launcher)
@@ -55,6 +59,7 @@ struct mg_hosts mg_hosts_new(struct mg_findings *findings, const struct mg_launc
 
 static void add_invalid(struct mg_hosts *hosts, const char *text)
 {
+	hosts->unsure = true;
 	mg_findings_add(hosts->findings,
 			(struct mg_finding){ .kind = MG_HOSTFILE_INVALID,
 					     .verdict = hosts->launcher ? MG_WARN : MG_REFUSE,
@@ -83,7 +88,7 @@ static bool is_ipv6(struct mg_pool *pool, const char *text)
 	       (!zone || is_name(zone));
 }
 
-/* Reads [user@]host[:N]. Returns what is wrong, or NULL. */
+/* Reads [user@]host[:N[:interface]]. Returns what is wrong, or NULL. */
 static const char *read_host(struct reader *reader, const char *word, struct mg_host *host,
 			     long *slots)
 {
@@ -112,12 +117,13 @@ static const char *read_host(struct reader *reader, const char *word, struct mg_
 	if (!count)
 		return NULL;
 	saw(reader, COLON_COUNT);
-	*slots = mg_number(count);
+	*slots = mg_number(mg_before(pool, count, ":"));
 	return *slots < 0 ? mg_format(pool, "\"%s\" is not a number of slots", count) : NULL;
 }
 
 /* Reads key=value words, with or without spaces around the sign. */
-static const char *read_keys(struct reader *reader, const char *text, long *slots)
+static const char *read_keys(struct reader *reader, const char *text, struct mg_host *host,
+			     long *slots)
 {
 	struct mg_pool *pool = reader->pool;
 
@@ -135,6 +141,9 @@ static const char *read_keys(struct reader *reader, const char *text, long *slot
 		text += strcspn(text, " \t");
 		if (mg_among(key, TEXT_KEYS) ? !*value : mg_number(value) < 0)
 			return mg_format(pool, "\"%s\" is not a value for %s", value, key);
+		if (mg_among(key, USER_KEYS) && !is_name(host->user = value))
+			return mg_format(pool, "\"%s\" is not a user name", value);
+		reader->hosts->own_ports |= mg_equal(key, "port");
 		if (mg_among(key, COUNT_KEYS)) {
 			*slots = mg_number(value);
 			saw(reader, SLOTS_KEY);
@@ -147,6 +156,11 @@ static void add(struct mg_hosts *hosts, struct mg_host host, long slots)
 {
 	size_t known = hosts->seen.count;
 
+	host.slots_before = hosts->slots;
+	host.runs_before = hosts->runs;
+	hosts->runs += !mg_equal(host.name, hosts->last_name);
+	hosts->last_name = host.name;
+	hosts->unsure |= slots == 0;
 	hosts->slots += slots < 0 ? 1 : slots;
 	hosts->slots_implied |= slots < 0;
 	mg_groups_add(&hosts->seen, host.name, "", NULL);
@@ -161,11 +175,16 @@ static const char *read_entry(struct reader *reader, const char *entry)
 	const char *error;
 
 	/* Open MPI's exclusions and relative nodes name no host to reach. */
-	if (!*entry || *entry == '^' || mg_among(entry, "+n* +e* //*"))
+	if (!*entry || mg_among(entry, "^* +n* +e* +E*")) {
+		reader->hosts->unsure |= *entry != '\0';
 		return NULL;
+	}
+	/* Open MPI also takes a rankfile's lines: "rank 0=host slot=1". */
+	if (mg_equal(mg_before(reader->pool, entry, " \t"), "rank") && mg_after(entry, "="))
+		entry = mg_before(reader->pool, mg_trim(reader->pool, mg_after(entry, "=")), " \t");
 	error = read_host(reader, mg_before(reader->pool, entry, " \t"), &host, &slots);
 	if (!error)
-		error = read_keys(reader, entry + strcspn(entry, " \t"), &slots);
+		error = read_keys(reader, entry + strcspn(entry, " \t"), &host, &slots);
 	if (!error)
 		add(reader->hosts, host, slots);
 	return error;
@@ -202,8 +221,30 @@ static const char *line_end(struct reader *reader, const char *text, const char 
 	return NULL;
 }
 
+/*
+ * Takes from a line the text up to the next comment, and moves past that comment. Open MPI has C's
+ * comments too, and one of those ends an entry as a line end does.
+ */
+static const char *next_entry(struct reader *reader, const char **line)
+{
+	const struct mg_launcher *launcher = reader->hosts->launcher;
+	bool c_comments = !launcher || !mg_equal(launcher->protocol, "hydra");
+	const char *start = reader->in_comment ? mg_after(*line, "*/") : *line;
+	const char *end = start;
+
+	if (!start)
+		return *line = "";
+	while (*end && *end != '#' &&
+	       !(c_comments && (mg_starts(end, "//") || mg_starts(end, "/*"))))
+		end++;
+	reader->in_comment = mg_starts(end, "/*");
+	*line = reader->in_comment ? end + 2 : "";
+	return mg_strndup(reader->pool, start, (size_t)(end - start));
+}
+
 static const char *read_line(struct reader *reader, const char *start, size_t length)
 {
+	const char *error = NULL;
 	const char *line;
 
 	if (memchr(start, '\0', length))
@@ -211,21 +252,26 @@ static const char *read_line(struct reader *reader, const char *start, size_t le
 	if (length > LONGEST_LINE)
 		return mg_format(reader->pool, "it is longer than %d bytes", LONGEST_LINE);
 	line = mg_strndup(reader->pool, start, length);
-	line = mg_before(reader->pool, line, "#");
-	if (strchr(line, '\t'))
-		saw(reader, TAB);
-	return read_entry(reader, mg_trim(reader->pool, line));
+	while (*line) {
+		const char *entry = next_entry(reader, &line);
+
+		if (strchr(entry, '\t'))
+			saw(reader, TAB);
+		error = mg_or(error, read_entry(reader, mg_trim(reader->pool, entry)));
+	}
+	return error;
 }
 
 static void warn_of_forms(const struct reader *reader, const char *name)
 {
 	const struct mg_launcher *launcher = reader->hosts->launcher;
 
-	for (enum form form = 0; form < FORM_COUNT; form++)
-		if (reader->first_use[form] &&
-		    mg_among(forms[form].name, launcher ? launcher->misreads : "bom"))
-			mg_findings_add(
-				reader->hosts->findings,
+	for (enum form form = 0; form < FORM_COUNT; form++) {
+		if (!reader->first_use[form] ||
+		    !mg_among(forms[form].name, launcher ? launcher->misreads : "bom"))
+			continue;
+		reader->hosts->unsure = true;
+		mg_findings_add(reader->hosts->findings,
 				(struct mg_finding){
 					.kind = MG_HOSTFILE_MISREAD,
 					.text = mg_format(reader->pool, "%s:%zu: %s misreads %s",
@@ -233,6 +279,7 @@ static void warn_of_forms(const struct reader *reader, const char *name)
 							  launcher ? launcher->name : "mpirun",
 							  forms[form].what),
 					.fix = forms[form].fix });
+	}
 }
 
 void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *text, size_t length)
@@ -261,6 +308,8 @@ void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *tex
 					      ++errors < MOST_ERRORS ? "" : "; not reading on"));
 		text = newline ? newline + 1 : end;
 	}
+	if (reader.in_comment && text == end)
+		add_invalid(hosts, mg_format(reader.pool, "%s ends inside a /* comment", name));
 	warn_of_forms(&reader, name);
 }
 

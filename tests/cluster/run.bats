@@ -190,3 +190,30 @@ misread() {
 	run login 'mpiguard run -- mpiexec.hydra -f hosts hello-mpich'
 	one_job 2 1
 }
+
+@test "a Hydra host that gets no rank need not exist" {
+	need intel
+	printf 'n1:2\nn2:2\ngone:2\n' >"$here/hosts"
+	LIMIT=20 run login 'mpiguard run --timeout 60 -- mpiexec.hydra -f hosts -n 4 hello-mpich'
+	one_job 4 2
+	run login 'with-mpi intel mpiguard run --timeout 1 -- mpirun -machinefile hosts -n 3 hello-intel'
+	ranks 3 2
+	warned host-unresolved
+	unmark
+	run -1 login 'mpiguard run --timeout 1 -- mpiexec.hydra -f hosts -n 5 hello-mpich'
+	refused host-unresolved gone
+}
+
+@test "hostfiles that their launcher accepts are accepted" {
+	need ompi4
+	printf '/* spare:\ngone\n*/\nn1 slots=1 max-cpu=2 // first\nrank 1=n2 slot=0\n' >"$here/hosts"
+	run login 'mpiguard run -- mpirun.openmpi --hostfile hosts hello-debian'
+	one_job 2
+	printf 'n1.gone slots=1 /* one */ n2.gone slots=1\n' >"$here/hosts"
+	run -0 login "mpiguard run --timeout 1 -- $OMPI4 --hostfile hosts hostname"
+	has_line n2
+	warned host-unresolved
+	printf 'n1:2:mlx5_0\nn2:1:mlx5_0\n' >"$here/hosts"
+	run login 'mpiguard run -- mpiexec.hydra -f hosts hello-mpich'
+	one_job 3 2
+}

@@ -3,10 +3,12 @@
 #include "command.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define A "203.0.113.1"
 #define B "203.0.113.2"
 #define OPEN_MPI_5 "BANNER='mpirun (Open MPI) 5.0.7' "
+#define INTEL_MPI "BANNER='Intel(R) MPI Library, Version 2021.17' "
 
 /* A program that both hosts can load. */
 static void build_for_two_hosts(void)
@@ -82,6 +84,41 @@ START_TEST(sshd_is_waited_for_until_the_deadline)
 	says("error: " A ": cannot connect: port 22: connection refused [host-unreachable]");
 }
 
+static const struct refusal second_host_down[] = {
+	{ "mpiguard run -- mpirun -hosts " A ":2," B " -n 2 true", 0, "launched" },
+	{ "mpiguard run --timeout 1 -- mpirun -hosts " A ":2," B " -n 3 true", 1, "error: " B },
+	{ INTEL_MPI "mpiguard run --timeout 1 -- mpirun -hosts " A "," B " -n 3 true", 0,
+	  "warning: " B },
+	{ INTEL_MPI "mpiguard run --timeout 1 -- mpirun -hosts " B "," A " -n 3 true", 1,
+	  "error: " B },
+	{ "printf '" A "\\nwhat is this\\n" B "' >h; mpiguard run --timeout 1 -- mpirun -f h true",
+	  0, "warning: " B },
+	{ "printf '" A " // x\\n/*\\n" B "\\n*/' >h; " OPEN_MPI_5
+	  "mpiguard run -- mpirun --hostfile h true",
+	  0, "launched" },
+	{ "echo " B " port=2222 >h; " OPEN_MPI_5 "mpiguard run -- mpirun --hostfile h true", 0,
+	  "launched" },
+};
+
+START_TEST(only_a_host_that_mpirun_is_sure_to_contact_stops_it)
+{
+	const struct refusal *row = &second_host_down[_i];
+
+	run(0, "echo '" NO_SSHD "' >" B ".profile");
+	run(row->status, row->script);
+	says(row->text);
+	if (!strchr(row->text, ':'))
+		never_says("mpiguard:");
+}
+
+START_TEST(a_hostfiles_user_is_the_one_who_logs_in)
+{
+	run(0,
+	    "echo " A ":2:mlx5_0 user=bob >hosts; mpiguard run -- mpirun -f hosts true; cat calls");
+	says("-l bob ");
+	never_says("mpiguard:");
+}
+
 START_TEST(another_agent_is_not_used_for_checks)
 {
 	run(0, OPEN_MPI_5 "OMPI_MCA_plm_rsh_agent=true mpiguard run -- mpirun -H " A
@@ -155,6 +192,9 @@ void add_run_tests(TCase *tests)
 	tcase_add_test(tests, hosts_without_mpiguard_are_mentioned_once);
 	tcase_add_test(tests, a_host_that_refuses_the_login_is_only_warned_about);
 	tcase_add_test(tests, sshd_is_waited_for_until_the_deadline);
+	add_table_test(tests, only_a_host_that_mpirun_is_sure_to_contact_stops_it,
+		       second_host_down);
+	tcase_add_test(tests, a_hostfiles_user_is_the_one_who_logs_in);
 	tcase_add_test(tests, another_agent_is_not_used_for_checks);
 	tcase_add_test(tests, a_host_name_is_never_taken_for_an_ssh_option);
 	tcase_add_test(tests, a_form_that_the_launcher_misreads_is_pointed_out);
