@@ -5,12 +5,22 @@
 
 #include <string.h>
 
-/* A prolog or epilog has a job's variables, but cannot start a step. */
+/*
+ * A prolog or epilog has a job's variables, but cannot start a step. The mark of a TaskProlog or
+ * SrunProlog stays in the task, whose process is still slurmstepd while the TaskProlog runs.
+ */
 static bool in_allocation(const struct cli *cli, const struct mg_slurm *slurm)
 {
+	const char *script = mg_env_get(&cli->env, "SLURM_SCRIPT_CONTEXT");
+	long task = mg_number(mg_env_get(&cli->env, "SLURM_TASK_PID"));
+	const char *name = mg_read_file(cli->pool, mg_format(cli->pool, "/proc/%ld/comm", task),
+					MG_CONFIG_LIMIT, NULL);
+	bool in_task =
+		task < 0 ? mg_equal(script, "prolog_task") : name && !mg_starts(name, "slurmstepd");
+
 	return slurm->srun && !cli_option(cli, "local") && mg_env_get(&cli->env, "SLURM_JOB_ID") &&
 	       mg_env_get(&cli->env, "SLURM_JOB_NODELIST") &&
-	       !mg_env_get(&cli->env, "SLURM_SCRIPT_CONTEXT");
+	       (!script || (in_task && mg_among(script, "prolog_task prolog_srun")));
 }
 
 static const char *slurm_cell(struct mg_pool *pool, const struct mg_facts *node)

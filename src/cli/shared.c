@@ -7,6 +7,10 @@
 #include <unistd.h>
 
 #define CLEAR_LINE "\r\033[K"
+/* What a check needs besides the variables that decide which program and libraries load. */
+#define CHECK_VARIABLES                                                                            \
+	"MPIGUARD_* PMIX_MCA_* SLURM_CONF SLURM_CONF_SERVER SLURM_JOB_ID SLURM_JOB_NODELIST "      \
+	"SLURM_SCRIPT_CONTEXT SLURM_TASK_PID SLURMD_NODENAME"
 
 double cli_timeout(const struct cli *cli)
 {
@@ -20,6 +24,16 @@ double cli_timeout(const struct cli *cli)
 				"\"%s\" is not a timeout; give seconds, above 0 and at most a day",
 				text);
 	return seconds;
+}
+
+/* The user can read the environment of their own processes, and root's may hold secrets. */
+static void keep_check_variables(struct mg_env *env)
+{
+	const char *loading = mg_loading_variables(env->pool);
+
+	for (struct mg_variable *v = env->items; v < env->items + env->count; v++)
+		if (!mg_among(v->name, CHECK_VARIABLES) && !mg_among(v->name, loading))
+			v->value = NULL;
 }
 
 int cli_become_user(struct cli *cli, bool has_program)
@@ -36,6 +50,7 @@ int cli_become_user(struct cli *cli, bool has_program)
 			cli, "root looks at a program only as somebody else; give --user NAME");
 	if (!user || user->pw_uid == geteuid())
 		return EXIT_FINE;
+	keep_check_variables(&cli->env);
 	mg_env_set(&cli->env, "HOME", mg_strdup(cli->pool, user->pw_dir), NULL);
 	mg_env_set(&cli->env, "USER", mg_strdup(cli->pool, user->pw_name), NULL);
 	if (initgroups(user->pw_name, user->pw_gid) < 0 || setgid(user->pw_gid) < 0 ||

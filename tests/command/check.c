@@ -3,6 +3,7 @@
 #include "command.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Three nodes, and a program that each of them can load. */
 static void allocate(void)
@@ -73,6 +74,31 @@ START_TEST(local_and_a_prolog_start_no_step)
 	never_says("not checked");
 }
 
+START_TEST(a_task_checks_all_nodes_after_its_prolog_and_not_during_it)
+{
+	allocate();
+	setenv("SLURM_SCRIPT_CONTEXT", "prolog_task", 1);
+	run(0, "SLURM_TASK_PID=$$ mpiguard check ./app");
+	says("\nn[1-3] ");
+	run(0, "cp $(type -P bash) slurmstepd\n"
+	       "./slurmstepd -c 'SLURM_TASK_PID=$$ mpiguard check; exit'");
+	never_says("n[1-3]");
+}
+
+START_TEST(another_user_gets_few_of_roots_variables)
+{
+	if (geteuid() != 0)
+		return;
+	allocate();
+	run(0, "echo 'env >seen' >>n1.profile; sed -i \"s,\\$HOME,$HOME,g\" bin/srun");
+	run_as(AS_CALLER, 0,
+	       "SLURM_JWT=secret API_KEY=secret mpiguard check --user 65534 "
+	       "./app && cat seen");
+	says("SLURM_CONF=");
+	says("MPIGUARD_TIMEOUT=");
+	never_says("secret");
+}
+
 void add_check_tests(TCase *tests)
 {
 	tcase_add_test(tests, outside_an_allocation_this_node_is_checked);
@@ -81,4 +107,6 @@ void add_check_tests(TCase *tests)
 	tcase_add_test(tests, json_holds_each_node_and_finding);
 	tcase_add_test(tests, a_node_that_gives_no_answer_makes_it_exit_1);
 	tcase_add_test(tests, local_and_a_prolog_start_no_step);
+	tcase_add_test(tests, a_task_checks_all_nodes_after_its_prolog_and_not_during_it);
+	tcase_add_test(tests, another_user_gets_few_of_roots_variables);
 }
