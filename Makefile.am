@@ -30,8 +30,8 @@ libhelper_la_SOURCES = \
 	src/resolve/chain.c src/resolve/python.c src/resolve/wrappers.c \
 	src/probe/components.c src/probe/elf.c src/probe/handshake.c src/probe/library.c \
 	src/probe/loader.c src/probe/network.c src/probe/pmix.c src/probe/program.c \
-	src/admin/health.c src/admin/plugstack.c src/admin/replace.c src/admin/rewrite.c \
-	src/admin/slurm.c \
+	src/admin/access.c src/admin/health.c src/admin/nodes.c src/admin/plugstack.c \
+	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c \
 	src/collect/ssh.c src/read/hostfile.c src/report/json.c \
 	src/pipeline/answer.c src/pipeline/mpirun.c
 libhelper_la_LIBADD = $(ELF_LIBS) -lpthread -ldl

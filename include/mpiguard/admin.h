@@ -23,7 +23,7 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env);
 /* The path of another of Slurm's commands. */
 const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name);
 
-/* The running slurmd's folder in /proc, or NULL. */
+/* The folder in /proc of a slurmd that runs as root, or NULL. */
 const char *mg_slurmd_process(struct mg_pool *pool);
 /* The LD_LIBRARY_PATH of slurmd, or without one of srun. NULL if we may not read it. */
 const char *mg_slurm_library_path(const struct mg_env *env);
@@ -43,6 +43,7 @@ struct mg_stack_line {
 	bool required;
 	const char *path; /* the plugin, or the include's pattern, as written */
 	struct mg_list args;
+	bool spoilt_by_cr; /* Slurm takes a carriage return for part of the keyword or the path */
 };
 
 struct mg_stack_file {
@@ -67,6 +68,10 @@ bool mg_line_is_ours(const struct mg_stack_line *line);
 /* An include's pattern as an absolute one. */
 const char *mg_include_pattern(struct mg_pool *pool, const struct mg_stack_file *file,
 			       const struct mg_stack_line *line);
+
+/* Adds a finding for each file in which Slurm trips on a line end or a byte-order mark. */
+void mg_check_encoding(struct mg_findings *findings, const struct mg_stack *stack,
+		       enum mg_verdict verdict);
 
 /* rewrite.c: pure. */
 
@@ -96,6 +101,21 @@ struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack 
  * staged under a hidden name in `staging`, where no include matches it. Returns an errno, or 0.
  */
 int mg_replace_file(struct mg_pool *pool, const char *path, const char *text, const char *staging);
+
+/* access.c */
+
+/*
+ * For root: adds a finding for each file or folder that keeps other users from the plugin.
+ * `new_files` are about to join the stack, and may be NULL.
+ */
+void mg_check_access(struct mg_findings *findings, const struct mg_stack *stack,
+		     const char *const *new_files, const char *plugin);
+
+/* nodes.c */
+
+/* Those of the nodes on which a step can start now. Adds findings that name the others. */
+struct mg_list mg_nodes_up(struct mg_findings *findings, const struct mg_slurm *slurm,
+			   const struct mg_list *names, const char *const *envp, double deadline);
 
 /* health.c */
 

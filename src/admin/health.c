@@ -167,6 +167,8 @@ static void check_stack(const struct doctor *c)
 				    mg_format(c->pool, "%s:%zu", file->path, i % file->count + 1));
 		}
 	}
+	mg_check_encoding(c->findings, &stack, MG_REFUSE);
+	mg_check_access(c->findings, &stack, NULL, ours ? plugin_path(c, ours->path) : MG_PLUGIN);
 	if (!ours)
 		add_error(c->findings, MG_PLUGIN_NOT_LISTED,
 			  mg_format(c->pool, "%s does not list mpiguard", c->slurm->plugstack),

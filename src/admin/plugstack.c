@@ -6,12 +6,17 @@
 
 #define FILE_LIMIT ((size_t)1 << 20)
 #define MOST_FILES 1000
+#define BOM "\xef\xbb\xbf"
 
 static struct mg_stack_line parse_line(struct mg_pool *pool, const char *text)
 {
-	struct mg_list words = mg_split(pool, mg_before(pool, text, "#"), " \t\r\n");
+	const char *content = mg_before(pool, text, "#");
+	struct mg_list words = mg_split(pool, content, " \t\r\n");
+	struct mg_list slurms_words = mg_split(pool, content, " \t\n");
 	struct mg_stack_line line = { .text = text, .args.pool = pool };
 
+	for (size_t i = 0; i < slurms_words.count && i < 2; i++)
+		line.spoilt_by_cr |= strchr(slurms_words.items[i], '\r') != NULL;
 	if (words.count == 0)
 		return line;
 	line.kind = MG_LINE_INVALID;
@@ -105,4 +110,29 @@ struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path)
 		}
 	}
 	return stack;
+}
+
+void mg_check_encoding(struct mg_findings *findings, const struct mg_stack *stack,
+		       enum mg_verdict verdict)
+{
+	struct mg_pool *pool = findings->pool;
+
+	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count;
+	     file++) {
+		bool marked = mg_starts(file->text, BOM);
+		size_t at = 0;
+
+		while (!marked && at < file->count && !file->lines[at].spoilt_by_cr)
+			at++;
+		if (at < file->count)
+			mg_findings_add(
+				findings,
+				(struct mg_finding){
+					MG_PLUGSTACK_INVALID, verdict,
+					.text = mg_format(pool, "%s:%zu: Slurm misreads %s",
+							  file->path, at + 1,
+							  marked ? "a byte-order mark"
+								 : "Windows line ends (CRLF)"),
+					.fix = "convert the file with dos2unix" });
+	}
 }

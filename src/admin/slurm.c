@@ -108,12 +108,23 @@ const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm,
 	return mg_path_in(pool, mg_dirname(pool, slurm->srun), name);
 }
 
+/* Any user can give a process that name, and a setuid program that effective id. */
+static bool runs_as_root(struct mg_pool *pool, const char *process)
+{
+	const char *status =
+		mg_read_file(pool, mg_path_in(pool, process, "status"), MG_CONFIG_LIMIT, NULL);
+
+	return mg_starts(mg_after(status, "\nUid:"), "\t0\t0\t");
+}
+
 const char *mg_slurmd_process(struct mg_pool *pool)
 {
 	struct mg_list names = mg_glob(pool, "/proc", "[0-9]*/comm");
 
 	for (size_t i = 0; i < names.count; i++)
-		if (mg_equal(mg_read_file(pool, names.items[i], MG_CONFIG_LIMIT, NULL), "slurmd\n"))
+		if (mg_equal(mg_read_file(pool, names.items[i], MG_CONFIG_LIMIT, NULL),
+			     "slurmd\n") &&
+		    runs_as_root(pool, mg_dirname(pool, names.items[i])))
 			return mg_dirname(pool, names.items[i]);
 	return NULL;
 }

@@ -128,6 +128,8 @@ static int doctor(struct cli *cli)
 	for (size_t i = 0; i < passed.count; i++)
 		cli_print(cli, "ok: %s", passed.items[i]);
 	if (names.count > 0)
+		names = mg_nodes_up(&cli->findings, &slurm, &names, envp, mg_now() + timeout);
+	if (names.count > 0)
 		examine_nodes(cli, &slurm, &names, envp, mg_now() + timeout);
 	return cli_report(cli);
 }

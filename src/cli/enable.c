@@ -91,6 +91,29 @@ static bool keeps_unread_files(const struct cli *cli, struct mg_rewrites *rewrit
 	return true;
 }
 
+/* A new drop-in may go in a folder that no include names yet. */
+static bool users_have_access(struct cli *cli, const struct mg_stack *stack,
+			      const struct mg_rewrites *rewrites)
+{
+	struct mg_list new_files = { .pool = cli->pool };
+
+	for (size_t i = 0; i < rewrites->count; i++)
+		if (rewrites->items[i].after)
+			mg_list_add(&new_files, rewrites->items[i].path);
+	mg_check_access(&cli->findings, stack, mg_list_array(&new_files), MG_PLUGIN);
+	return cli_report(cli) == EXIT_FINE;
+}
+
+/* Reads the files again, since our own line has lost its carriage return if it was rewritten. */
+static int report_encoding(struct cli *cli, const struct mg_slurm *slurm, bool failed)
+{
+	struct mg_stack stack = mg_stack_read(cli->pool, slurm->plugstack);
+
+	mg_check_encoding(&cli->findings, &stack, failed ? MG_REFUSE : MG_WARN);
+	cli_report(cli);
+	return failed ? EXIT_PROBLEM : EXIT_FINE;
+}
+
 static int change(struct cli *cli, const char *line)
 {
 	struct mg_rewrites rewrites;
@@ -116,14 +139,15 @@ static int change(struct cli *cli, const char *line)
 	}
 	rewrites = mg_stack_rewrite(cli->pool, &stack, line, slurm.serves_configs);
 	if (mg_pool_failed(cli->pool) || !keeps_unread_files(cli, &rewrites) ||
-	    (!cli_option(cli, "dry-run") &&
-	     !write_all_or_none(cli, &slurm, &rewrites, line != NULL)))
+	    (line && !users_have_access(cli, &stack, &rewrites)))
 		return EXIT_PROBLEM;
+	if (!cli_option(cli, "dry-run") && !write_all_or_none(cli, &slurm, &rewrites, line != NULL))
+		return line ? report_encoding(cli, &slurm, true) : EXIT_PROBLEM;
 	show(cli, &rewrites);
 	if (slurm.serves_configs && rewrites.count > 0)
 		cli_print(cli, "this cluster is configless: send it to the nodes with scontrol "
 			       "reconfigure");
-	return EXIT_FINE;
+	return line ? report_encoding(cli, &slurm, false) : EXIT_FINE;
 }
 
 static int enable(struct cli *cli)

@@ -155,3 +155,66 @@ make_stale() {
 	root n2 "$restart; until scontrol show slurmd; do sleep 0.1; done" &>/dev/null
 	run -0 root head 'mpiguard doctor n2'
 }
+
+@test "root is told of a plugin and a helper that users cannot reach" {
+	damage head "cp -a ${PLUGIN%/*} /tmp/plugins; cp /usr/local/bin/mpiguard /tmp
+		chmod 750 /tmp/plugins /tmp/mpiguard; mount --bind /tmp/plugins ${PLUGIN%/*}
+		mount --bind /tmp/mpiguard /usr/local/bin/mpiguard"
+	run -0 login 'srun --help'
+	never_says --mpi-bootstrap
+	for command in doctor 'enable --required'; do
+		run -1 root head "mpiguard $command"
+		says "fix: chmod o+rx ${PLUGIN%/*}" 'users cannot run /usr/local/bin/mpiguard'
+	done
+	run -0 root head 'chmod o+rx /tmp/plugins /tmp/mpiguard; mpiguard doctor'
+	silent
+}
+
+@test "Windows line ends are named where Slurm trips on them" {
+	for text in "optional $PLUGIN\r\n" 'include plugstack.conf.d/*.conf\r\n'; do
+		stack "$text"
+		run -0 login 'srun --help'
+		never_says --mpi-bootstrap
+		run -1 root head 'mpiguard doctor'
+		says 'plugstack.conf:1: Slurm misreads Windows line ends'
+	done
+	run -1 root head 'mpiguard enable'
+	says 'every file is as it was' 'Windows line ends'
+	stack "# site\r\noptional $PLUGIN check=warn\r\n"
+	run -0 root head 'mpiguard doctor'
+	plugin_works
+}
+
+@test "doctor leaves out nodes that are powered down" {
+	reconfigure 'NodeName=cloud[1-20] State=CLOUD' 'PartitionName=cloud Nodes=n1,cloud[1-20]' \
+		PrivateData=cloud SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=3600
+	run -0 root head 'mpiguard doctor --partition cloud'
+	says 'ok: n1: all checks pass' 'cloud[1-20]: not checked: powered down'
+}
+
+@test "check asks all nodes after a task's prologs, and starts no step from inside one" {
+	printf '#!/bin/sh\n[ -e %s/prolog ] || /usr/local/bin/mpiguard check >%s/prolog\n' "$HERE" "$HERE" >"$here/script"
+	chmod +x "$here/script"
+	reconfigure "TaskProlog=$HERE/script"
+	run -0 job -N3 'mpiguard check hello-mpich
+		srun -N1 -n1 --prolog=/bin/true mpiguard check hello-mpich'
+	count 2 'n[1-3] '
+	grep -q '^n1 ' "$here/prolog"
+}
+
+# bats test_tags=pmix
+@test "root believes no user's slurmd, and gives a user none of its secrets" {
+	login 'cp /bin/sleep slurmd'
+	run -0 login 'timeout 20 ./slurmd 20 &>/dev/null & echo $!'
+	local pid=$output
+	run -0 root head "mpiguard doctor; kill $pid"
+	never_says 'running slurmd'
+	login 'mkdir bin; printf "#!/bin/sh\nenv >seen\nexit 1\n" >bin/srun; chmod +x bin/srun'
+	run root head 'PATH=$PWD/bin:$PATH SLURM_JOB_ID=1 SLURM_JOB_NODELIST=n1 SLURM_JWT=secret \
+		mpiguard check --user alice hello-mpich'
+	run -0 cat "$here/seen"
+	has_line USER=alice
+	never_says secret
+	run -0 root head 'SLURM_JWT=secret mpiguard check --deep --user alice hello-debian'
+	says 'handshake ok'
+}

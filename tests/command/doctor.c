@@ -2,6 +2,8 @@
 /* mpiguard doctor. */
 #include "command.h"
 
+#include <unistd.h>
+
 #define LISTED "echo optional $PLUGIN >etc/plugstack.conf\n"
 
 START_TEST(a_healthy_installation_passes)
@@ -91,6 +93,76 @@ START_TEST(a_node_that_never_answers_is_given_up)
 	says("n1: not checked");
 }
 
+START_TEST(no_step_starts_on_a_node_that_is_not_up)
+{
+	run(0,
+	    LISTED "for n in n{1..7}; do echo touch $n.visited >$n.profile; done\n"
+		   "echo MIXED+CLOUD+DRAIN >n1.state; echo IDLE+CLOUD+POWERING_DOWN >n4.state\n"
+		   "echo IDLE+CLOUD+POWERED_DOWN+NOT_RESPONDING | tee n2.state >n3.state\n"
+		   "echo ALLOCATED+NOT_RESPONDING+POWERING_UP >n5.state; mpiguard doctor 'n[1-5]'");
+	says("ok: n1: all checks pass");
+	says("warning: n[2-3]: not checked: powered down [check-incomplete]");
+	says("n4: not checked: powering down");
+	says("n5: not checked: powering up");
+	run(1, "echo DOWN+NOT_RESPONDING >n6.state; mpiguard doctor n6 n7");
+	says("error: n6: not checked: not responding");
+	says("error: n7: not checked: scontrol shows no such node");
+	run(1, "printf '#!/bin/sh\\necho no controller; exit 1' >bin/scontrol\n"
+	       "mpiguard doctor n2");
+	says("n2: not checked: scontrol gives no node states: no controller");
+	run(0, "echo *.visited");
+	says_only("n1.visited\n");
+}
+
+START_TEST(windows_line_ends_are_named_only_where_slurm_trips)
+{
+	run(1,
+	    "printf '# site\\r\\noptional %s\\r\\n' $PLUGIN >etc/plugstack.conf; mpiguard doctor");
+	says("plugstack.conf:2: Slurm misreads Windows line ends (CRLF) [plugstack-invalid]");
+	run(1,
+	    "printf '\\xef\\xbb\\xbfoptional %s\\n' $PLUGIN >etc/plugstack.conf; mpiguard doctor");
+	says("plugstack.conf:1: Slurm misreads a byte-order mark");
+	run(0, "printf '# site\\r\\noptional %s # ours\\r\\noptional x.so a=b\\r\\n' $PLUGIN "
+	       ">etc/plugstack.conf; mpiguard doctor");
+	never_says("mpiguard:");
+}
+
+static const struct refusal closed_paths[] = {
+	{ "chmod 750 spank_mpiguard.so", 1,
+	  "spank_mpiguard.so, whose mode is 750 [plugin-not-loaded]" },
+	{ "chmod 640 etc/plugstack.conf", 1,
+	  "plugstack.conf, whose mode is 640 [plugstack-invalid]" },
+	{ "chmod 750 etc", 1, "ordinary users cannot enter /tmp/" },
+	{ "chmod 751 etc/drop", 1, "/etc/drop, whose mode is 751" },
+	{ "mkdir -m 700 real; mv spank_mpiguard.so real; ln -s real/spank_mpiguard.so", 1,
+	  "/real, whose mode is 700" },
+	{ "chgrp 65534 etc; chmod 750 etc", 0, "warning: some users cannot enter " },
+	{ "chmod 711 etc; chmod 444 spank_mpiguard.so", 0, "ok: srun loads it" },
+};
+
+START_TEST(root_is_told_what_other_users_cannot_open)
+{
+	const struct refusal *row = &closed_paths[_i];
+
+	if (geteuid() != 0)
+		return;
+	run(0, LISTED "mkdir etc/drop; echo 'include drop/*' >>etc/plugstack.conf");
+	run_as(AS_CALLER, 0, "chown -R 0:0 .; chmod 755 .");
+	run_as(AS_CALLER, 0, row->script);
+	run_as(AS_CALLER, row->status, "mpiguard doctor");
+	says(row->text);
+	run_as(AS_CALLER, row->status, "mpiguard enable --required");
+	run_as(AS_CALLER, row->status, "grep -q required etc/plugstack.conf");
+}
+
+START_TEST(a_users_process_named_slurmd_is_not_believed)
+{
+	run(0, LISTED "add-pmix; cp $(type -P bash) slurmd; mkfifo ready\n"
+		      "mpiguard doctor >before 2>&1\n"
+		      "./slurmd -c 'echo >ready; read <ready' & read <ready\n"
+		      "mpiguard doctor >after 2>&1; echo >ready; wait; diff before after");
+}
+
 void add_doctor_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_healthy_installation_passes);
@@ -101,5 +173,9 @@ void add_doctor_tests(TCase *tests)
 	tcase_add_test(tests, a_partitions_nodes_are_examined);
 	tcase_add_test(tests, nodes_with_the_same_fault_share_a_message);
 	tcase_add_test(tests, a_node_that_never_answers_is_given_up);
+	tcase_add_test(tests, no_step_starts_on_a_node_that_is_not_up);
+	tcase_add_test(tests, windows_line_ends_are_named_only_where_slurm_trips);
+	tcase_add_test(tests, a_users_process_named_slurmd_is_not_believed);
 	add_table_test(tests, a_fault_is_named, faults);
+	add_table_test(tests, root_is_told_what_other_users_cannot_open, closed_paths);
 }

@@ -95,6 +95,15 @@ START_TEST(a_configless_cluster_gets_the_line_in_the_file_that_slurm_ships)
 	says("scontrol reconfigure");
 }
 
+START_TEST(windows_line_ends_that_spare_the_plugin_are_a_warning)
+{
+	run(0, "printf 'optional %s\\r\\n' $PLUGIN >etc/plugstack.conf; mpiguard enable");
+	never_says("mpiguard:");
+	run(0, "printf '\\r\\n' >>etc/plugstack.conf; mpiguard enable");
+	says("warning: ");
+	says("plugstack.conf:2: Slurm misreads Windows line ends");
+}
+
 static const struct {
 	const char *preparation;
 	struct refusal refusal;
@@ -107,6 +116,9 @@ static const struct {
 	{ "echo '# site' >etc/plugstack.conf",
 	  { "HELP=broken mpiguard enable", 1, "every file is as it was" } },
 	{ ":", { "HELP=Usage mpiguard enable", 1, "srun does not load the plugin" } },
+	{ "printf 'include drop/*\\r\\n' >etc/plugstack.conf",
+	  { "HELP=Usage mpiguard enable", 1,
+	    "plugstack.conf:1: Slurm misreads Windows line ends" } },
 	{ "printf 'a\\0' >etc/plugstack.conf", { "mpiguard enable", 1, "NUL byte" } },
 	{ "mkdir etc/plugstack.conf", { "mpiguard disable", 1, "cannot read" } },
 	{ "mkdir etc/plugstack.conf.d; echo optional /x.so >etc/plugstack.conf.d/mpiguard.conf",
@@ -139,5 +151,6 @@ void add_enable_tests(TCase *tests)
 	tcase_add_test(tests, dry_run_shows_the_change_and_makes_none);
 	tcase_add_test(tests, plugstackconfig_is_followed_through_an_include);
 	tcase_add_test(tests, a_configless_cluster_gets_the_line_in_the_file_that_slurm_ships);
+	tcase_add_test(tests, windows_line_ends_that_spare_the_plugin_are_a_warning);
 	add_table_test(tests, a_refusal_leaves_every_file_as_it_was, refusals);
 }

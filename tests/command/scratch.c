@@ -79,9 +79,8 @@ static void install_command(void)
 
 static void install_stand_ins(void)
 {
-	static const char *const names[] = {
-		"add-pmix", "mpicc", "mpirun", "sinfo", "srun", "ssh"
-	};
+	static const char *const names[] = { "add-pmix", "mpicc", "mpirun", "scontrol",
+					     "sinfo",	 "srun",  "ssh" };
 	char from[PATH_MAX];
 	char text[PATH_MAX];
 

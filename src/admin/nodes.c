@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A step on a node that is switched off stalls the controller while it looks for the address. */
+#include "mpiguard/admin.h"
+
+struct absence {
+	const char *states; /* as scontrol shows them */
+	const char *text;
+	enum mg_verdict verdict;
+};
+
+/* The first row that fits applies: a node that is switched off does not respond either. */
+static const struct absence absences[] = {
+	{ "POWERING_UP POWER_UP", "powering up", MG_WARN },
+	{ "POWERED_DOWN", "powered down", MG_WARN },
+	{ "POWERING_DOWN POWER_DOWN", "powering down", MG_WARN },
+	{ "REBOOT_ISSUED", "rebooting", MG_WARN },
+	{ "FUTURE", "not yet in service", MG_WARN },
+	{ "NOT_RESPONDING", "not responding", MG_REFUSE },
+};
+
+static const struct absence unlisted = { NULL, "scontrol shows no such node", MG_REFUSE };
+
+static const struct absence *absence_of(struct mg_pool *pool, const char *state)
+{
+	struct mg_list flags = mg_split(pool, state, "+");
+
+	for (size_t i = 0; i < MG_COUNT(absences); i++)
+		for (size_t n = 0; n < flags.count; n++)
+			if (mg_among(flags.items[n], absences[i].states))
+				return &absences[i];
+	return NULL;
+}
+
+static void leave_out(struct mg_findings *findings, const struct mg_list *names,
+		      const struct absence *absence)
+{
+	mg_findings_add(findings, (struct mg_finding){ MG_CHECK_INCOMPLETE, absence->verdict,
+						       mg_hostlist_fold(findings->pool, names),
+						       mg_format(findings->pool, "not checked: %s",
+								 absence->text) });
+}
+
+/* Adds each node's state to the group of its name. */
+static void add_states(struct mg_groups *nodes, const char *output)
+{
+	struct mg_list lines = mg_split(nodes->pool, output, "\n");
+
+	for (size_t i = 0; i < lines.count; i++) {
+		const char *name = mg_after(lines.items[i], "NodeName=");
+		const char *state = mg_after(name, " State=");
+
+		if (state)
+			mg_groups_add(nodes, mg_before(nodes->pool, name, " "),
+				      mg_before(nodes->pool, state, " "), NULL);
+	}
+}
+
+struct mg_list mg_nodes_up(struct mg_findings *findings, const struct mg_slurm *slurm,
+			   const struct mg_list *names, const char *const *envp, double deadline)
+{
+	struct mg_pool *pool = findings->pool;
+	struct mg_child scontrol = { .argv = MG_WORDS(mg_slurm_command(pool, slurm, "scontrol"),
+						      "--all", "--oneliner", "show", "nodes"),
+				     .envp = envp,
+				     .kill_if_late = true };
+	struct mg_groups nodes = { .pool = pool };
+	struct mg_groups absent = { .pool = pool };
+	struct mg_list up = { .pool = pool };
+	size_t wanted;
+
+	if (!mg_child_run(pool, &scontrol, deadline)) {
+		const char *why = mg_or(mg_before(pool, mg_buffer_text(&scontrol.output), "\n"),
+					mg_child_failure(pool, &scontrol));
+
+		leave_out(findings, names,
+			  &(struct absence){
+				  NULL, mg_format(pool, "scontrol gives no node states: %s", why),
+				  MG_REFUSE });
+		return up;
+	}
+	for (size_t i = 0; i < names->count; i++)
+		mg_groups_add(&nodes, names->items[i], "", NULL);
+	wanted = nodes.count;
+	add_states(&nodes, mg_buffer_text(&scontrol.output));
+	for (size_t i = 0; i < wanted; i++) {
+		const char *state = mg_join(&nodes.items[i].members, "");
+		const struct absence *absence = *state ? absence_of(pool, state) : &unlisted;
+
+		if (absence)
+			mg_groups_add(&absent, absence->text, nodes.items[i].key, absence);
+		else
+			mg_list_add(&up, nodes.items[i].key);
+	}
+	for (size_t i = 0; i < absent.count; i++)
+		leave_out(findings, &absent.items[i].members, absent.items[i].first);
+	return up;
+}
