@@ -185,11 +185,12 @@ make_stale() {
 	plugin_works
 }
 
+# bats test_tags=main
 @test "doctor leaves out nodes that are powered down" {
-	reconfigure 'NodeName=cloud[1-20] State=CLOUD' 'PartitionName=cloud Nodes=n1,cloud[1-20]' \
-		PrivateData=cloud SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=3600
-	run -0 root head 'mpiguard doctor --partition cloud'
-	says 'ok: n1: all checks pass' 'cloud[1-20]: not checked: powered down'
+	reconfigure MaxNodeCount=30 SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendTime=3600
+	root head 'scontrol create NodeName=cloud[1-20] State=CLOUD'
+	run -0 root head 'mpiguard doctor --partition all'
+	says 'ok: n[1-3]: all checks pass' 'cloud[1-20]: not checked: powered down'
 }
 
 @test "check asks all nodes after a task's prologs, and starts no step from inside one" {
