@@ -69,6 +69,9 @@ static bool run_helper(struct mg_child *helper)
 		if (number > 0 && number != SIGCHLD)
 			return false;
 	}
+	/* scancel kills the helper first, and this task in a moment. */
+	if (WIFSIGNALED(helper->status) && WTERMSIG(helper->status) == SIGKILL)
+		sleep(1);
 	return !WIFSIGNALED(helper->status) || !sigismember(&awaited, WTERMSIG(helper->status));
 }
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugin.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #define NOTIFY_SECONDS 2
+#define LAST_LINE_SECONDS 5
 
 static pid_t parent;
 
@@ -81,8 +83,27 @@ void launcher_repeat(const struct mg_pipeline *pipeline, const struct mg_finding
 		&env, mg_now() + NOTIFY_SECONDS);
 }
 
-void launcher_end(void)
+/* Open MPI blames the network or Slurm's version once srun has gone, so we speak after it. */
+static void have_last_line(void)
 {
-	if (getppid() == parent)
+	const char *line =
+		mg_line(&plugin.pool,
+			"mpirun's own advice does not apply; the cause is the error above it");
+
+	if (fork() != 0)
+		return;
+	for (int i = 0; i < LAST_LINE_SECONDS * 200 && kill(parent, 0) == 0; i++)
+		poll(NULL, 0, 5);
+	say(line);
+	_exit(0);
+}
+
+void launcher_after_refusal(const struct mg_launcher *launcher)
+{
+	if (getppid() != parent)
+		return;
+	if (launcher->outlives_daemons)
 		kill(parent, SIGTERM);
+	if (launcher->hides_stderr && plugin.message_fd != STDERR_FILENO)
+		have_last_line();
 }

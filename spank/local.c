@@ -234,6 +234,6 @@ void local_before_launch(spank_t spank)
 void local_exit(void)
 {
 	watch_finish();
-	if (refused && pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons)
-		launcher_end();
+	if (refused && pipeline.parent_is_launcher)
+		launcher_after_refusal(pipeline.launch.launcher);
 }

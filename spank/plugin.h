@@ -56,7 +56,7 @@ void launcher_read(struct mg_context *context);
 void launcher_borrow_stderr(void);
 /* Sends findings to the job's output too, if the user may not have seen them. */
 void launcher_repeat(const struct mg_pipeline *pipeline, const struct mg_findings *findings);
-void launcher_end(void);
+void launcher_after_refusal(const struct mg_launcher *launcher);
 
 /* watch.c: in srun, for a task that fails at start-up. */
 void watch_start(const struct mg_pipeline *pipeline);

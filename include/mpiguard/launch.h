@@ -78,7 +78,9 @@ struct mg_host {
 	const char *user; /* NULL unless it was written user@host */
 	enum mg_host_state state;
 	int error;
-	bool is_local; /* it resolves to an address of this machine */
+	bool is_local;	   /* it resolves to an address of this machine */
+	long slots_before; /* in the entries before its first, counting 1 for one that gives none */
+	long runs_before;  /* those entries, counting neighbours of one name once */
 };
 
 /* srun's own options. */
@@ -138,7 +140,7 @@ struct mg_launch {
 	enum mg_skip skip;   /* why nothing about it can be checked */
 	enum mg_skip hidden; /* why its programs cannot */
 	bool several;	     /* may have more than one rank */
-	bool foreign_option; /* another plugin's, which may change anything that the tasks see */
+	bool foreign_option; /* such as another plugin's: it may change all that the tasks see */
 	bool may_change;     /* a hook or a configuration file may still change their environment */
 
 	const char *type; /* NULL where no type is at stake */
@@ -154,7 +156,6 @@ struct mg_launch {
 	struct mg_list daemons;
 	const char *callback; /* the name by which Hydra's proxies reach mpirun */
 	bool maybe_idle;      /* some of the nodes may get no rank */
-	bool hosts_unsure;    /* mpirun may never contact the hosts that cannot be reached */
 	bool ranks_here;      /* this host runs ranks too, without a daemon */
 };
 

@@ -15,7 +15,8 @@ enum mg_meaning {
 	MG_OPTION_PER_HOST,
 	MG_OPTION_ADDRESS,
 	MG_OPTION_PLACES,
-	MG_OPTION_HIDES, /* changes what the ranks load, in a way that we do not follow */
+	MG_OPTION_CHANGES, /* what the ranks find or load, in a way that we do not follow */
+	MG_OPTION_HIDES,   /* the program itself */
 	MG_OPTION_HOSTS,
 	MG_OPTION_HOSTFILE,
 	MG_OPTION_FOLDER,

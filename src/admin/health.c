@@ -167,6 +167,8 @@ static void check_stack(const struct doctor *c)
 				    mg_format(c->pool, "%s:%zu", file->path, i % file->count + 1));
 		}
 	}
+	mg_check_encoding(c->findings, &stack, MG_REFUSE);
+	mg_check_access(c->findings, &stack, NULL, ours ? plugin_path(c, ours->path) : MG_PLUGIN);
 	if (!ours)
 		add_error(c->findings, MG_PLUGIN_NOT_LISTED,
 			  mg_format(c->pool, "%s does not list mpiguard", c->slurm->plugstack),
@@ -182,33 +184,15 @@ static void check_stack(const struct doctor *c)
 		check_our_line(c, ours);
 }
 
-/* slurmd loads its MPI plugins once, so a libpmix that came later looks healthy and is not. */
-static void check_slurmd(const struct doctor *c)
-{
-	const char *process = mg_slurmd_process(c->pool);
-	const char *maps = process ? mg_read_file(c->pool, mg_path_in(c->pool, process, "maps"),
-						  MG_CONFIG_LIMIT, NULL)
-				   : NULL;
-
-	if (mg_after(maps, "/mpi_pmix"))
-		mg_list_add(c->passed, "the running slurmd has loaded its pmix plugin");
-	else if (mg_is_set(maps))
-		add_error(c->findings, MG_SLURMD_STALE,
-			  "the running slurmd started before its pmix plugin could load",
-			  "restart slurmd");
-	else if (process)
-		mg_findings_add(c->findings,
-				(struct mg_finding){
-					.kind = MG_CHECK_INCOMPLETE,
-					.text = "only root can see whether slurmd loaded PMIx" });
-}
-
 static void check_pmix(const struct doctor *c)
 {
 	struct mg_facts facts = { .node = "", .complete = true };
 	struct mg_launch launch = mg_launch_new(MG_COMMAND_DOCTOR, c->env);
+	const char *process = mg_slurmd_process(c->pool);
+	enum mg_state slurmd = mg_slurmd_pmix(c->pool, process);
 	struct mg_decision decision;
 
+	facts.slurmd_stale = slurmd == MG_BAD;
 	mg_inspect_slurm_types(&facts, c->pool, c->slurm->plugin_dir);
 	if (!mg_among("pmix", facts.slurm_types)) {
 		mg_list_add(c->passed, "this Slurm has no pmix plugin, so Open MPI needs mpirun");
@@ -223,7 +207,13 @@ static void check_pmix(const struct doctor *c)
 	mg_list_add(c->passed,
 		    mg_format(c->pool, "Slurm's PMIx loads: %s (PMIx %s)", facts.pmix_path,
 			      mg_or(facts.pmix_version, "of unknown version")));
-	check_slurmd(c);
+	if (slurmd == MG_GOOD)
+		mg_list_add(c->passed, "the running slurmd has loaded its pmix plugin");
+	else if (process && slurmd == MG_UNCHECKED)
+		mg_findings_add(c->findings,
+				(struct mg_finding){
+					MG_CHECK_INCOMPLETE,
+					.text = "only root can see whether slurmd loaded PMIx" });
 }
 
 void mg_check_health(struct mg_findings *findings, struct mg_list *passed,

@@ -79,6 +79,11 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		c.node = causes.items[i].first;
 		c.range = mg_hostlist_fold(c.pool, &causes.items[i].members);
 		fault = rule->find(&c);
+		/* Slurm cannot see mpirun's ranks, so nothing would end the wait for these. */
+		if (c.launch->origin == MG_SRUN_DAEMONS && fault.escapable && nodes_differ &&
+		    !avoidable && (c.launch->may_change || c.launch->foreign_option) &&
+		    c.policy->check != MG_CHECK_STRICT)
+			fault.certain = false;
 		add(judge,
 		    (struct mg_finding){ rule->kind, .nodes = c.range, fault.cause, examples,
 					 fault.fix },

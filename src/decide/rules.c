@@ -264,7 +264,7 @@ const struct mg_rule mg_rules[] = {
 	{ MG_PMIX_MISSING, pmix_missing, .outside_task = true },
 	{ MG_SLURMD_STALE, slurmd_stale, .outside_task = true },
 	{ MG_PMIX_HANDSHAKE, pmix_handshake },
-	{ MG_DAEMON_MISSING, daemon_missing },
+	{ MG_DAEMON_MISSING, daemon_missing, .outside_task = true },
 	{ MG_HOST_UNRESOLVED, callback_unresolved, .outside_task = true },
 	{ MG_PROGRAM_MISSING, program_missing, true },
 	{ MG_LIBRARY_MISSING, library_missing, true },
@@ -280,7 +280,7 @@ static struct mg_fault host_unresolved(const struct mg_case *c)
 {
 	if (c->node->failure != MG_FAILED_NO_ADDRESS)
 		return HEALTHY;
-	return FAULT(TEXT("does not resolve: %s", c->node->failure_text), !c->launch->hosts_unsure,
+	return FAULT(TEXT("does not resolve: %s", c->node->failure_text), true,
 		     "correct the name, add it to DNS or /etc/hosts, or " MORE_TIME);
 }
 
@@ -290,7 +290,7 @@ static struct mg_fault host_unreachable(const struct mg_case *c)
 
 	if (!ssh && c->node->failure != MG_FAILED_NO_CONNECTION)
 		return HEALTHY;
-	return FAULT(TEXT("cannot connect: %s", c->node->failure_text), !c->launch->hosts_unsure,
+	return FAULT(TEXT("cannot connect: %s", c->node->failure_text), true,
 		     TEXT("start %s there, or " MORE_TIME, ssh ? "sshd" : "the service"));
 }
 

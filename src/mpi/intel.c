@@ -2,8 +2,10 @@
 #include "mpiguard/mpi.h"
 
 static const struct mg_option options[] = {
-	{ "machine", 1, MG_OPTION_HOSTFILE },
-	{ 0 },
+	{ "machine", 1, MG_OPTION_HOSTFILE },	      { "hosts-group", 1, MG_OPTION_HOSTS },
+	{ "gtoolfile gdb-args", 1, MG_OPTION_HIDES }, { "gdb", 0, MG_OPTION_HIDES },
+	{ "aps mps", 0, MG_OPTION_CHANGES },	      { "tune cpu-bind", 1 },
+	{ "silent-abort prepend-timestamp prot" },    { 0 },
 };
 
 static const struct mg_bootstrap_variable bootstraps[] = {

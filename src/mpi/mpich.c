@@ -12,15 +12,16 @@ const struct mg_option mg_hydra_options[] = {
 	{ "launcher bootstrap rsh r", 1, MG_OPTION_BOOTSTRAP },
 	{ "launcher-exec bootstrap-exec", 1, MG_OPTION_AGENT },
 	{ "bootstrap-exec-args", 1, MG_OPTION_AGENT_ARGS },
-	{ "path gpath genvlist envlist genvexcl envexcl configfile gtool", 1, MG_OPTION_HIDES },
-	{ "genvnone envnone", 0, MG_OPTION_HIDES },
+	{ "configfile gtool", 1, MG_OPTION_HIDES },
+	{ "path gpath genvlist envlist genvexcl envexcl", 1, MG_OPTION_CHANGES },
+	{ "genvnone envnone", 0, MG_OPTION_CHANGES },
 	{ "map-by", 1, MG_OPTION_PLACES },
 	{ "nolocal", 0, MG_OPTION_PLACES },
 	{ "bind-to rmk binding membind demux s outfile-pattern errfile-pattern prepend-pattern "
-	  "outfile errfile",
+	  "outfile errfile usize nameserver",
 	  1 },
 	{ "v verbose genvall envall l prepend-rank print-rank-map print-all-exitcodes rr "
-	  "ordered-output disable-x enable-x disable-auto-cleanup" },
+	  "ordered-output disable-x enable-x disable-auto-cleanup disable-hostname-propagation" },
 	{ 0 },
 };
 
@@ -28,11 +29,11 @@ static const struct mg_option options[] = {
 	{ "machine machines machinelist", 1, MG_OPTION_HOSTS },
 	{ "rankmap order-nodes", 1, MG_OPTION_PLACES },
 	{ "skip-launch-node", 0, MG_OPTION_PLACES },
-	{ "topolib usize nameserver g gpus-per-proc gpu-subdevs-per-proc output-from "
+	{ "topolib g gpus-per-proc gpu-subdevs-per-proc output-from "
 	  "memory-alloc-kinds",
 	  1 },
 	{ "profile debug report-bindings enable-auto-cleanup hybrid-hosts pmi-port "
-	  "enable-hostname-propagation disable-hostname-propagation" },
+	  "enable-hostname-propagation" },
 	{ 0 },
 };
 

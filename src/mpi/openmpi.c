@@ -13,15 +13,25 @@ static const struct mg_option options[] = {
 	{ "x", 1, MG_OPTION_ASSIGNS },
 	{ "prefix", 1, MG_OPTION_PREFIX },
 	{ "mca gmca omca gomca prtemca gprtemca pmixmca gpmixmca", 2, MG_OPTION_SETTING },
-	{ "path app tune am preload-files launch-agent", 1, MG_OPTION_HIDES },
-	{ "s preload-binary set-cwd-to-session-dir", 0, MG_OPTION_HIDES },
-	{ "map-by mapby rankfile rf cpus-per-proc cpus-per-rank cpu-set cpu-list", 1,
-	  MG_OPTION_PLACES },
-	{ "nolocal bynode byslot bycore use-hwthread-cpus", 0, MG_OPTION_PLACES },
-	{ "bind-to bindto rank-by rankby display output output-filename stdin timeout", 1 },
+	{ "app", 1, MG_OPTION_HIDES },
+	{ "path tune am preload-files launch-agent", 1, MG_OPTION_CHANGES },
+	{ "s preload-binary set-cwd-to-session-dir index-argv-by-rank", 0, MG_OPTION_CHANGES },
+	{ "map-by mapby rankfile rf cpus-per-proc cpus-per-rank cpu-set cpu-list ppr max-vm-size",
+	  1, MG_OPTION_PLACES },
+	{ "nolocal bynode byslot bycore use-hwthread-cpus novm", 0, MG_OPTION_PLACES },
+	{ "bind-to bindto rank-by rankby display output output-filename stdin timeout "
+	  "spawn-timeout runtime-options rtos personality pset forward-signals report-pid "
+	  "report-uri report-events tmpdir max-restarts cartofile cf debugger xml-file xterm "
+	  "ompi-server hnp",
+	  1 },
 	{ "v verbose oversubscribe nooversubscribe allow-run-as-root report-bindings display-map "
 	  "display-allocation tag-output timestamp-output merge-stderr-to-stdout q quiet noprefix "
-	  "debug-daemons leave-session-attached bind-to-core bind-to-socket" },
+	  "debug-daemons leave-session-attached bind-to-core bind-to-socket d debug-devel "
+	  "debug-daemons-file get-stack-traces report-state-on-timeout "
+	  "report-child-jobs-separately show-progress output-proctable xml continuous "
+	  "disable-recovery enable-recovery display-devel-map display-devel-allocation "
+	  "display-diffable-map display-topo do-not-resolve dvm enable-instant-on-support "
+	  "fwd-mpirun-port use-regexp" },
 	{ 0 },
 };
 

@@ -179,7 +179,10 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 		if (setting_meaning(launcher, mg_after(settings.items[i], "_MCA_")) ==
 		    MG_OPTION_HIDES)
 			reader.last[MG_OPTION_HIDES] = settings.items[i];
-	if (reader.last[MG_OPTION_HIDES])
+	launch->foreign_option |= reader.last[MG_OPTION_CHANGES] != NULL;
+	/* `run` cannot hold a finding. */
+	if (reader.last[MG_OPTION_HIDES] ||
+	    (launch->foreign_option && launch->origin == MG_COMMAND_RUN))
 		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
 	else if (launch->programs.count > 1)
 		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;

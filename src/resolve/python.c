@@ -54,10 +54,12 @@ static void follow(struct search *search, const char *name, const char *importer
 	}
 	search->mpi4py |= mg_equal(top, "mpi4py");
 	search->horovod |= mg_equal(top, "horovod");
-	for (size_t i = 0; i < search->own_folders.count && !search->mpi4py; i++)
+	if (search->mpi4py || find_modules(search, search->own_folders.items[0], name))
+		return;
+	for (size_t i = 1; i < search->own_folders.count; i++)
 		if (find_modules(search, search->own_folders.items[i], name))
-			return;
-	search->mpi4py = search->mpi4py || mg_requires_mpi4py(&search->metadata, top);
+			break;
+	search->mpi4py = mg_requires_mpi4py(&search->metadata, top);
 }
 
 static void follow_source(struct search *search, const char *source, const char *folder)

@@ -47,10 +47,10 @@ with_hooks() {
 @test "a library that another plugin or Intel's own configuration supplies is not missed" {
 	need intel
 	with_own_library
-	damage n1 'cp lib/libextra.so /usr/lib'
-	ALSO=second_plugin same "salloc -Q -N2 --other-image=\$PWD/lib $SRUN ./app" 'rank 1 of 2'
 	echo "-genv LD_LIBRARY_PATH $HERE/lib" >"$here/.mpiexec.conf"
 	same 'HOME=$PWD salloc -Q -N2 with-mpi intel mpirun ./app' 'rank 1 of 2'
+	damage n1 'cp lib/libextra.so /usr/lib'
+	ALSO=second_plugin same "salloc -Q -N2 --other-image=\$PWD/lib $SRUN ./app" 'rank 1 of 2'
 }
 
 @test "a step with another plugin's option gets its type" {
@@ -173,5 +173,5 @@ theirs.close()
 print(ours.makefile().read())' >"$here/on-socket.py"
 	run login 'python3 on-socket.py salloc -Q -N2 mpirun.openmpi hello-mpich'
 	count 1 '[launcher-mismatch]'
-	never_says 'minimum Slurm version'
+	[[ ${lines[-1]} == "mpiguard: mpirun's own advice does not apply"* ]] || fail 'another line is last'
 }

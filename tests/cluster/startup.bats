@@ -53,7 +53,7 @@ ended() {
 
 @test "a fault that all nodes share is held, and shown each time that the step fails" {
 	with_own_library
-	run job -N2 'srun ./app; echo status=$?; srun --mpi-explain ./app'
+	run job -N2 'srun ./app; echo status=$?; srun --mpi-explain ./app; true'
 	count 2 'error: n[1-2]: '
 	says 'cannot load libextra.so [library-missing]' 'failed at start-up' 'a moment ago'
 	has_line status=127
@@ -77,12 +77,11 @@ ended() {
 	script prolog true
 	reconfigure "TaskProlog=$HERE/prolog"
 	damage n2 'rm /usr/lib/*/libmpich.so*'
-	run login 'srun -N3 hello-mpich'
+	run ! login 'srun -N3 hello-mpich'
 	ended n2 'exited with 127'
 	says 'error: n2: /usr/local/bin/hello-mpich cannot load libmpich.so.12'
-	LIMIT=10 run job -N3 'mpiexec.hydra hello-mpich'
-	failed
-	says '[library-missing]'
+	run job -N3 'mpiexec.hydra hello-mpich &>log & until grep -qs "error while loading" log; do sleep 0.1; done; cat log'
+	warned library-missing
 }
 
 @test "check=local takes no step, still refuses a wrong type, and ends a stuck step" {
@@ -95,7 +94,7 @@ ended() {
 	failed
 	says 'error: head: hello-debian uses Open MPI'
 	damage n2 'rm /usr/lib/*/libmpich.so*'
-	run login 'srun -N3 hello-mpich'
+	run ! login 'srun -N3 hello-mpich'
 	ended n2 'exited with 127'
 }
 
@@ -113,7 +112,7 @@ ended() {
 
 @test "the fix names the export mode that a job inherited, and the library that is missing" {
 	with_own_library
-	run job -N2 --export=NONE "export PATH=$PATH_ON_NODES LD_LIBRARY_PATH=\$PWD/lib; srun ./app"
+	run job -N2 --export=NONE "export PATH=$PATH_ON_NODES LD_LIBRARY_PATH=\$PWD/lib; srun ./app; true"
 	says 'fix: give srun --export=ALL' 'enclosing job'
 	damage n1 'cp lib/libextra.so /usr/lib'
 	run login 'srun -N2 ./app'
