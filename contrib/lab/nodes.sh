@@ -7,6 +7,8 @@ compute_count=${LAB_NODES:-3}
 
 # shellcheck source=contrib/lab/limits.sh
 . "$lab_dir/limits.sh"
+# shellcheck source=contrib/lab/profile.sh
+. "$lab_dir/profile.sh"
 
 node_names() {
 	echo head
@@ -53,7 +55,7 @@ on_node() (
 )
 
 write_shared_files() {
-	mkdir -p "$state"/{pids,ready,logs,mnt,build,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
+	mkdir -p "$state"/{pids,ready,logs,mnt,build,database,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
 	chown 2000:2000 "$state/home/$lab_user"
 	# UCX's memory hooks serve RDMA alone, and take longer than the rest of an MPI program's start.
 	echo UCX_MEM_EVENTS=n >"$state/home/$lab_user/ucx.conf"
@@ -130,27 +132,37 @@ slurmd_start() {
 	on_node root "$1" slurmd
 }
 
-controller_listens() {
+# head_listens PORT
+head_listens() {
 	local pid
-	find_node head && grep -q ':1AA1 0*:0000 0A' "/proc/$pid/net/tcp"
+	find_node head && grep -q "$(printf ':%04X 0*:0000 0A' "$1")" "/proc/$pid/net/tcp"
+}
+
+# PrologFlags=Contain draws an error that itself says to ignore it.
+controller_start() {
+	on_node root head env LD_PRELOAD=/usr/local/lib/short-tick.so slurmctld -c \
+		2> >(grep -v pam_slurm_adopt >&2)
 }
 
 # A slurmd that finds no controller waits a second before it tries again.
 slurm_start() {
-	on_node root head env LD_PRELOAD=/usr/local/lib/short-tick.so slurmctld -c &&
-		poll 60 controller_listens && each_node slurmd_start "$@" && poll 60 all_idle && return
+	controller_start && poll 60 head_listens 6817 && each_node slurmd_start "$@" &&
+		poll 60 all_idle && return
 	die "Slurm did not come up: $(on_node root head tail /var/log/slurmctld.log)"
 }
 
 # nodes_boot [KEY=VALUE...]
 nodes_boot() {
-	local nodes
+	local nodes settings
 	mapfile -t nodes < <(node_names)
 	write_hosts
-	write_slurm_conf "$@"
+	profile_select
+	mapfile -t settings < <(profile_settings)
+	write_slurm_conf "${settings[@]}" "$@"
 	each_node node_start "${nodes[@]}" || exit
 	node_connect head
 	each_node node_connect "${nodes[@]:1}" || exit
+	profile_start "${nodes[@]:1}"
 	slurm_start "${nodes[@]:1}"
 } </dev/null 3>&- 4>&-
 
@@ -166,7 +178,7 @@ nodes_stop() {
 	done
 }
 
-# The node "tools" is outside the cluster and outlives its reboots, for builds and their checks.
+# The node "tools" is outside the cluster and outlives its reboots, for builds and the database.
 tools_start() {
 	write_hosts
 	write_slurm_conf

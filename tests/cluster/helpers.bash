@@ -88,13 +88,16 @@ hangs() {
 # shellcheck disable=SC2120 # The tests give it arguments.
 plugin() {
 	echo "${PLUGIN_NEED:-optional} $PLUGIN $*" >"$state/etc-slurm/plugstack.conf"
+	profile_plugins >>"$state/etc-slurm/plugstack.conf"
 }
 
 stock() {
-	: >"$state/etc-slurm/plugstack.conf"
+	profile_plugins >"$state/etc-slurm/plugstack.conf"
 }
 
+# The production profile always has it.
 second_plugin() {
+	! in_production || return 0
 	root head "gcc -shared -fPIC ${LAB_SLURM:+-I$LAB_SLURM/include} -o other.so /src/tests/cluster/other_plugin.c"
 	echo "required $HERE/other.so" >>"$state/etc-slurm/plugstack.conf"
 }
@@ -109,6 +112,11 @@ dirty() {
 reconfigure() {
 	dirty
 	reboot_nodes "$@"
+}
+
+# use_profile NAME: from here on, and not for this test alone.
+use_profile() {
+	[[ $(current_profile) == "$1" ]] || LAB_PROFILE=$1 reboot_nodes
 }
 
 # resize COUNT: that many compute nodes, for this test.
