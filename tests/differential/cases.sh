@@ -43,13 +43,14 @@ cases_of() {
 	fi
 	value=${values[$key]:-} more=${others[$key]:-}
 	[[ $more != in-job ]] || place=in-job more=''
-	if [[ $placeholder == \[*\] ]]; then
+	if [[ $placeholder == '[='* ]]; then
 		echo "run|$tool|$option|0 or 1|$option${more:+ $more}|$place"
 		[[ $option != --* ]] || value="=$value"
 		echo "run|$tool|$option|0 or 1|$option$value${more:+ $more}|$place"
 	else
 		count=$(wc -w <<<"$value")
-		echo "run|$tool|$option|$count|$option${value:+ $value}${more:+ $more}|$place"
+		[[ -z $value || $value == =* ]] || value=" $value"
+		echo "run|$tool|$option|$count|$option$value${more:+ $more}|$place"
 	fi
 }
 

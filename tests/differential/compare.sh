@@ -12,11 +12,16 @@ no_jobs() {
 	[[ -z $(on_node root head squeue --noheader) ]]
 }
 
-# A job that outlives its launch would hold the nodes for the next.
+hung() {
+	[[ ${status[$1]} == 124 || ${status[$1]} == 137 ]]
+}
+
+# What outlives its launch would be in the way of the next.
 clear_cluster() {
-	poll 2 no_jobs && return
-	on_node root head scancel --user="$lab_user"
-	poll 10 no_jobs || cluster_reboot
+	if hung "$1" || ! poll 10 no_jobs; then
+		job[$1]=
+		"$lab_dir/lab" reboot
+	fi
 }
 
 next_job() {
@@ -38,7 +43,7 @@ launch() {
 		started[$side]=yes
 	fi
 	[[ -z ${job[$side]} || ${job[$side]} != "$(next_job)" ]] || job[$side]=
-	clear_cluster
+	clear_cluster "$side"
 }
 
 ranks() {
@@ -47,7 +52,7 @@ ranks() {
 
 # All but the ranks' lines and those of MPIGUARD_EXPLAIN.
 other_lines() {
-	grep -avE "$rank_line|^mpiguard: |^$" <<<"${output[$1]}"
+	grep -avE "$rank_line|mpiguard: |^$" <<<"${output[$1]}"
 }
 
 # A tool's own reports vary from run to run, so where it gives any, only mpiguard's count as added.
@@ -72,7 +77,7 @@ differs() {
 
 # Prints a line for each way in which the last two launches differ.
 differences() {
-	[[ ${status[stock]} != 124 && ${status[stock]} != 137 ]] || echo 'it does not end on stock Slurm'
+	! hung stock || echo 'it does not end on stock Slurm'
 	differs status "${status[stock]}" "${status[plugin]}"
 	differs 'a rank started' "${started[stock]}" "${started[plugin]}"
 	differs ranks "$(ranks stock)" "$(ranks plugin)"
