@@ -69,9 +69,9 @@ hook_runs() {
 }
 
 @test "the gate that finds a fault ends with 0:0" {
-	damage n2 'rm /usr/lib/*/libmpich.so*'
-	recorded_job -N2 'srun hello-mpich'
-	refused library-missing n2
+	remove_libpmix n2
+	recorded_job -N2 'srun --mpi=pmix hello-debian'
+	refused pmix-missing n2
 	run steps JobName,State,ExitCode
 	has_line '1|mpiguard|COMPLETED|0:0'
 }
