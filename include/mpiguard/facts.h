@@ -21,7 +21,6 @@ enum mg_program_kind {
 /* Why a node sent no report. From MG_FAILED_NO_SSH on, the launcher could not reach it either. */
 enum mg_failure {
 	MG_NO_FAILURE,
-	MG_FAILED_BEFORE, /* it was late a moment ago, and is not asked again */
 	MG_FAILED_CANCELLED,
 	MG_FAILED_LATE,
 	MG_FAILED_ERROR,

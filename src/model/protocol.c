@@ -16,9 +16,9 @@
 static const char *const booleans[] = { "false", "true", NULL };
 static const char *const states[] = { "unchecked", "good", "bad", "unsure", NULL };
 static const char *const kinds[] = { "unknown", "absent", "plain", "mpi", NULL };
-static const char *const failures[] = { "none",	      "before",	   "cancelled", "late",
-					"error",      "no-helper", "no-ssh",	"no-connection",
-					"no-address", NULL };
+static const char *const failures[] = { "none",		 "cancelled",  "late",
+					"error",	 "no-helper",  "no-ssh",
+					"no-connection", "no-address", NULL };
 
 #define TEXT MG_FIELD_TEXT
 #define NUMBER MG_FIELD_NUMBER

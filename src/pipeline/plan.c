@@ -8,6 +8,8 @@
 /* Wrappers need no more than this, and a command line has a limit. */
 #define MOST_WORDS 256
 #define MOST_BYTES 16384
+/* For a program whose files were too slow a moment ago, and may be in memory by now. */
+#define SECOND_TRY_SECONDS 1
 
 /* Once this host has resolved the program, the rest of its arguments stay here. */
 static void add_words(struct mg_list *list, const char *const *words, const struct mg_facts *here)
@@ -125,15 +127,16 @@ static bool worth_keeping(const struct mg_facts *facts)
 	       !facts->incomplete && facts->pmix != MG_BAD && facts->pmix != MG_UNSURE;
 }
 
-static struct mg_facts look_here(const struct mg_pipeline *pipeline, struct mg_request request)
+static struct mg_facts look_here(const struct mg_pipeline *pipeline, struct mg_request request,
+				 double deadline)
 {
 	struct mg_collector here = mg_collector_of(pipeline);
-	struct mg_survey survey = here.collect(&here, request, pipeline->deadline);
+	struct mg_survey survey = here.collect(&here, request, deadline);
 
 	return survey.count > 0 ? *survey.nodes : (struct mg_facts){ 0 };
 }
 
-/* A repeated launch searches for no library, and does not wait for a slow file system again. */
+/* A repeated launch searches for no library. */
 static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct mg_request request)
 {
 	struct mg_pool *pool = pipeline->launch.env.pool;
@@ -141,16 +144,19 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 	uint64_t keys[MOST_WORDS + 1];
 	size_t count = prefix_keys(pipeline, &request, keys);
 	const char *text = mg_cache_find(pool, cache, keys, count, time(NULL), MG_CACHE_SECONDS);
+	uint64_t late = mg_hash(keys[0], "late");
+	double deadline = pipeline->deadline;
 	struct mg_facts facts = { 0 };
 
-	if (mg_equal(text, "late"))
-		return (struct mg_facts){ .failure = MG_FAILED_BEFORE };
 	mg_reports_read(pool, mg_or(text, ""), &facts, 1);
 	if (facts.complete && mg_starts(text, stamp_line(pool, &facts)))
 		return facts;
-	facts = look_here(pipeline, request);
+	if (mg_cache_find(pool, cache, &late, 1, time(NULL), MG_CACHE_SECONDS) &&
+	    deadline > mg_now() + SECOND_TRY_SECONDS)
+		deadline = mg_now() + SECOND_TRY_SECONDS;
+	facts = look_here(pipeline, request, deadline);
 	if (facts.failure == MG_FAILED_LATE && !*pipeline->context.cancelled)
-		mg_cache_store(cache, keys[0], "late", time(NULL));
+		mg_cache_store(cache, late, "late", time(NULL));
 	else if (worth_keeping(&facts) && (size_t)facts.words_read <= count)
 		mg_cache_store(cache,
 			       keys[(facts.words_read > 0 ? (size_t)facts.words_read : count) - 1],
@@ -171,8 +177,9 @@ void mg_plan(struct mg_pipeline *pipeline)
 		request.daemons = (struct mg_list){ 0 };
 		request.callback = NULL;
 		request.type = launch->launcher ? NULL : request.type;
-		pipeline->survey.here = pipeline->context.cache ? look_here_once(pipeline, request)
-								: look_here(pipeline, request);
+		pipeline->survey.here = pipeline->context.cache
+						? look_here_once(pipeline, request)
+						: look_here(pipeline, request, pipeline->deadline);
 	}
 	if (pipeline->survey.here.default_type && launch->origin == MG_SRUN_TASKS &&
 	    launch->type_source == MG_TYPE_DEFAULT && !mg_env_get(&launch->env, "SLURM_MPI_TYPE"))

@@ -71,7 +71,7 @@ const char *mg_elf_interpreter(const struct mg_elf *elf)
 	return interp.data ? mg_strndup(elf->pool, interp.data->d_buf, interp.data->d_size) : NULL;
 }
 
-static struct mg_list dynamic_strings(const struct mg_elf *elf, GElf_Sxword tag)
+struct mg_list mg_elf_needed(const struct mg_elf *elf)
 {
 	struct section dynamic = find_section(elf, ".dynamic");
 	struct mg_list strings = { .pool = elf ? elf->pool : NULL };
@@ -79,7 +79,7 @@ static struct mg_list dynamic_strings(const struct mg_elf *elf, GElf_Sxword tag)
 
 	for (int i = 0; elf && dynamic.data && gelf_getdyn(dynamic.data, i, &entry); i++) {
 		const char *text =
-			entry.d_tag == tag
+			entry.d_tag == DT_NEEDED
 				? elf_strptr(elf->file, dynamic.header.sh_link, entry.d_un.d_val)
 				: NULL;
 
@@ -89,14 +89,36 @@ static struct mg_list dynamic_strings(const struct mg_elf *elf, GElf_Sxword tag)
 	return strings;
 }
 
-struct mg_list mg_elf_needed(const struct mg_elf *elf)
+/* The file's bytes that the loader maps at an address. */
+static Elf_Data *dynamic_entries_at(const struct mg_elf *elf, GElf_Addr address)
 {
-	return dynamic_strings(elf, DT_NEEDED);
+	Elf_Data *data = NULL;
+	GElf_Phdr load;
+
+	for (int i = 0; gelf_getphdr(elf->file, i, &load); i++)
+		if (load.p_type == PT_LOAD && address - load.p_vaddr < load.p_filesz)
+			data = elf_getdata_rawchunk(
+				elf->file, (int64_t)(load.p_offset + address - load.p_vaddr),
+				load.p_filesz - (address - load.p_vaddr), ELF_T_DYN);
+	return data;
 }
 
+/* By the program headers, as the loader reads it: a file need have no sections. */
 bool mg_elf_audited(const struct mg_elf *elf)
 {
-	return dynamic_strings(elf, DT_AUDIT).count + dynamic_strings(elf, DT_DEPAUDIT).count > 0;
+	GElf_Phdr header;
+	GElf_Dyn entry;
+
+	for (int i = 0; elf && gelf_getphdr(elf->file, i, &header); i++) {
+		Elf_Data *data = header.p_type == PT_DYNAMIC
+					 ? dynamic_entries_at(elf, header.p_vaddr)
+					 : NULL;
+
+		for (int n = 0; data && gelf_getdyn(data, n, &entry) && entry.d_tag != DT_NULL; n++)
+			if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT)
+				return true;
+	}
+	return false;
 }
 
 /* `first` receives the first match. */

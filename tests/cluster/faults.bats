@@ -9,7 +9,8 @@ LAUNCH='MPIGUARD_TIMEOUT=1 srun -Q -N3 --mpi=pmi2 hello-mpich'
 
 goes_on_with_a_warning() {
 	run login "${1:-$LAUNCH}"
-	ranks 3 3 && warned check-incomplete && count 1 mpiguard: && cluster_is_healthy
+	ranks 3 3 && warned check-incomplete && output=$(grep -v 'mpiguard:   fix: ' <<<"$output") count 1 mpiguard: &&
+		 cluster_is_healthy
 }
 
 goes_on_silently() {
@@ -38,7 +39,7 @@ goes_on_silently() {
 @test "the helper hangs on a node, and a loop of launches waits only once" {
 	helper_is n2 'exec sleep 600'
 	goes_on_with_a_warning "salloc -Q -N3 sh -c '$LAUNCH; $LAUNCH'"
-	says 'no answer in time'
+	says 'no answer in time' 'fix: if the launch hangs'
 }
 
 @test "the helper hangs on srun's host" {

@@ -60,6 +60,21 @@ removal_disables() {
 	installed_plugin_works "$HERE/there"
 }
 
+@test "a build without Slurm's internals uses none, chooses the type and runs no gate" {
+	unpack
+	LIMIT=900 run login 'cd source && ./configure -q --enable-werror --disable-slurm-internals CFLAGS=-O0 \
+		--prefix="$PWD/../there" && make -s -j2 install >/dev/null && nm -D ../there/lib/slurm/*.so'
+	succeeded
+	says spank_get_item
+	never_says ' slurm_conf'
+	never_says ' mpi_'
+	installed_plugin_works "$HERE/there"
+	run job -N2 'srun --mpi-explain hello-debian; srun -N1 -n1 printenv SLURM_STEP_ID'
+	ranks 2 2
+	says "none of Slurm's internals"
+	has_line 1
+}
+
 @test "configure names all that is missing, and warns of another Slurm's headers" {
 	unpack
 	run login 'mkdir -p old/include; cp -r /usr/include/slurm old/include

@@ -53,6 +53,13 @@ with_hooks() {
 	ALSO=second_plugin same "salloc -Q -N2 --other-image=\$PWD/lib $SRUN ./app" 'rank 1 of 2'
 }
 
+@test "a library that the TaskProlog supplies to tasks with a GPU is not missed" {
+	with_own_library
+	script prolog "[[ -z \$CUDA_VISIBLE_DEVICES ]] || echo export LD_LIBRARY_PATH=$HERE/lib"
+	reconfigure "TaskProlog=$HERE/prolog"
+	same "CUDA_VISIBLE_DEVICES=0 $SRUN -N2 ./app" 'rank 1 of 2'
+}
+
 @test "a step with another plugin's option gets its type" {
 	second_plugin
 	for launch in 'srun -N2 --other-image /lib' 'srun --other-image=/lib -N2' 'salloc -Q -N2 --other-image /lib srun'; do

@@ -149,6 +149,7 @@ static void library(struct input *in)
 	mg_inspect_pmix_client(&facts, path, &env);
 	elf = mg_elf_open(in->pool, path);
 	mg_elf_needed(elf);
+	mg_elf_audited(elf);
 	mg_loader_can_list(in->pool, path, elf);
 	mg_elf_close(elf);
 	close(fd);

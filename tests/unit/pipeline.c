@@ -2,6 +2,8 @@
 /* Launches by srun, from the command line to the verdict. */
 #include "replay.h"
 
+#include <sys/stat.h>
+
 #define PROXY "-N2 hydra_pmi_proxy --control-port head:1"
 #define HYDRA(options) .mpirun = "mpiexec.hydra " options
 
@@ -189,6 +191,17 @@ START_TEST(a_jobs_gates_are_capped)
 	}
 }
 
+START_TEST(a_late_step_is_gated_unless_the_gates_cannot_be_counted)
+{
+	struct replay launch = { "-N2 app", "mpich", "mpich mpich", .step = 2 * MG_GATES_PER_JOB };
+	const char *cache = write_file(scratch_folder(), "cache", "");
+
+	ck_assert_int_eq(chmod(cache, 0600), 0);
+	ck_assert_int_eq(replay(launch).decision.skip, MG_NOT_SKIPPED);
+	ck_assert_int_eq(chmod(cache, 0666), 0);
+	ck_assert_int_eq(replay(launch).decision.skip, MG_SKIP_GATE_LIMIT);
+}
+
 START_TEST(the_nodes_are_told_no_argument_and_no_unrelated_variable)
 {
 	replay((struct replay){ PROXY, "mpich", "mpich mpich",
@@ -305,6 +318,7 @@ void add_pipeline_tests(TCase *tests)
 	tcase_add_test(tests, a_gate_that_nobody_answered_is_not_a_pass);
 	tcase_add_test(tests, a_step_on_sruns_own_host_needs_no_gate);
 	tcase_add_test(tests, a_jobs_gates_are_capped);
+	tcase_add_test(tests, a_late_step_is_gated_unless_the_gates_cannot_be_counted);
 	tcase_add_test(tests, the_nodes_are_told_no_argument_and_no_unrelated_variable);
 	tcase_add_test(tests, a_bare_word_after_a_cut_host_list_is_not_taken_for_the_program);
 	tcase_add_test(tests, daemons_get_the_flag_and_the_environment_and_ranks_do_not);

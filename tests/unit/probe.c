@@ -4,17 +4,25 @@
 
 #include "mpiguard/probe.h"
 
-static const char *compile(const char *name, const char *source)
+static const char *link_with(const char *name, const char *source, const char *const *options)
 {
 	struct mg_env env = mg_env_of_process(&pool);
 	const char *path = write_file(scratch_folder(), name, "");
-	struct mg_child cc = { .argv = MG_WORDS(mg_which(&pool, "cc", mg_env_get(&env, "PATH")),
-						"-shared", "-fPIC", "-o", path,
-						write_file(scratch_folder(), "x.c", source)),
-			       .envp = mg_env_array(&env) };
+	struct mg_child cc = { .envp = mg_env_array(&env) };
+	struct mg_list argv = { .pool = &pool };
 
+	mg_list_extend(&argv,
+		       MG_WORDS(mg_which(&pool, "cc", mg_env_get(&env, "PATH")), "-shared", "-fPIC",
+				"-o", path, write_file(scratch_folder(), "x.c", source)));
+	mg_list_extend(&argv, options);
+	cc.argv = mg_list_array(&argv);
 	ck_assert_msg(mg_child_run(&pool, &cc, mg_now() + 100), "%s", mg_buffer_text(&cc.output));
 	return path;
+}
+
+static const char *compile(const char *name, const char *source)
+{
+	return link_with(name, source, words(""));
 }
 
 #define INIT "int PMPI_Init(void) { return 0; }"
@@ -59,6 +67,22 @@ START_TEST(identifying_a_library)
 			 libraries[_i].result);
 }
 
+START_TEST(a_component_may_need_a_library_that_the_process_already_has)
+{
+	const char *path = compile("libmpi.so", OPEN_MPI("4.1.6"));
+	const char *extra = compile("elsewhere/libextra.so", "int x;");
+	struct mg_loaded loaded =
+		mg_loader_parse(&pool, _i ? mg_format(&pool, "\t%s (0x1)\n", extra) : "");
+	struct mg_env env = env_of("");
+	struct mg_facts facts = { 0 };
+
+	compile("openmpi/mca_ess_pmi.so", "int x;");
+	link_with("openmpi/mca_pmix_ext3x.so", "extern int x; int f(void) { return x; }",
+		  words(mg_format(&pool, "-L%s -lextra", mg_dirname(&pool, extra))));
+	mg_inspect_library(&facts, path, &loaded, &env);
+	ck_assert_pstr_eq(facts.component_lacks, _i ? NULL : "libextra");
+}
+
 START_TEST(libpmix_opened_by_name_is_sought_in_slurmds_path)
 {
 	const char *folder =
@@ -92,6 +116,8 @@ START_TEST(reading_the_loader)
 void add_probe_tests(TCase *tests)
 {
 	add_table_test(tests, identifying_a_library, libraries);
+	tcase_add_loop_test(tests, a_component_may_need_a_library_that_the_process_already_has, 0,
+			    2);
 	tcase_add_test(tests, libpmix_opened_by_name_is_sought_in_slurmds_path);
 	tcase_add_test(tests, reading_the_loader);
 }

@@ -68,7 +68,8 @@ struct mg_pipeline replay(struct replay launch)
 	const char *variables = mg_format(&pool, "%s SLURMD_NODENAME=head", mg_or(launch.env, ""));
 	struct mg_env env = env_of(variables);
 	struct mg_settings settings = settings_of(launch.site);
-	struct mg_step step = { "7", .nodes = (unsigned)mg_split(&pool, launch.nodes, " ").count };
+	struct mg_step step = { "7", .id = launch.step,
+				.nodes = (unsigned)mg_split(&pool, launch.nodes, " ").count };
 	struct mg_pipeline pipeline = { {
 		.helper = stand_in("helper", launch.here, mg_node_name(&env)),
 		.srun = stand_in("srun", launch.nodes, NULL),

@@ -15,6 +15,7 @@ struct replay {
 	const char *site;
 	const char *job_nodes; /* if the step has only some of them */
 	unsigned tasks;	       /* if not one on each node */
+	unsigned step;
 	bool task_prolog;
 	unsigned most_steps;
 };
