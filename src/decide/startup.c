@@ -24,7 +24,7 @@ static bool is_one_job(const struct mg_launch *launch, const struct mg_facts *he
 enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
 			  const struct mg_policy *policy, const struct mg_decision *decision)
 {
-	if (!policy->active || policy->check == MG_CHECK_OFF || launch->skip || decision->refuse)
+	if (!policy->active || policy->check == MG_CHECK_OFF || policy->check == MG_CHECK_WARN || launch->skip || decision->refuse)
 		return MG_WATCH_NOTHING;
 	if (is_one_job(launch, here) && !launch->srun.keeps_going)
 		return MG_WATCH_END;

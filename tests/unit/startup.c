@@ -19,6 +19,7 @@ static const struct {
 	{ { "-N2 --mpi=none app", "mpich", "- -" } },
 	{ { "-N2 app", "python-guessed", "python-guessed python-guessed" } },
 	{ { "-N2 -K0 app", "mpich", "mpich mpich" } },
+	{ { "-N2 --mpi-check=warn app", "mpich", "mpich mpich" } },
 	{ { "-N2 --mpi-check=off app", "mpich", "- -" } },
 	{ { "-N2 app", "mpich", "mpich mpich", .site = "mode=observe" } },
 	{ { "-N2 --no-kill app", "mpich", "no-libmpi no-libmpi" }, MG_WATCH_REPORT },
