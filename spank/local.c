@@ -233,7 +233,9 @@ void local_before_launch(spank_t spank)
 
 void local_exit(void)
 {
-	watch_finish();
-	if (refused && pipeline.parent_is_launcher)
+	bool no_daemons =
+		watch_finish() && mg_findings_have(&pipeline.decision.held, MG_DAEMON_MISSING);
+
+	if ((refused || no_daemons) && pipeline.parent_is_launcher)
 		launcher_after_refusal(pipeline.launch.launcher);
 }

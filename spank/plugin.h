@@ -60,7 +60,8 @@ void launcher_after_refusal(const struct mg_launcher *launcher);
 
 /* watch.c: in srun, for a task that fails at start-up. */
 void watch_start(const struct mg_pipeline *pipeline);
-void watch_finish(void);
+/* Tells whether held findings were shown. */
+bool watch_finish(void);
 
 /* remote.c: slurmstepd */
 void remote_init(spank_t spank);

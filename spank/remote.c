@@ -10,6 +10,7 @@
 
 #define VALUE_LIMIT 128
 
+static bool from_srun;
 static bool is_gate;
 static double started;
 
@@ -27,13 +28,16 @@ void remote_init(spank_t spank)
 	uint32_t step = 0;
 
 	started = mg_now();
-	is_gate = !spank_get_item(spank, S_JOB_STEPID, &step) && is_ordinary_step(step) &&
-		  mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
+	from_srun = !spank_get_item(spank, S_JOB_STEPID, &step) && is_ordinary_step(step);
+	is_gate = from_srun && mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
 	if (is_gate)
 		gate_init(spank);
 }
 
-/* slurmstepd connects to this address for the step's output too, on ports that srun names. */
+/*
+ * In a step of srun's, Slurm sets the address to where the launch came from. slurmstepd connects
+ * there for the step's output too, on ports that srun names. In a batch step it is the user's word.
+ */
 void remote_task_exit(spank_t spank)
 {
 	static int last_status;
@@ -41,7 +45,7 @@ void remote_task_exit(spank_t spank)
 	const char *watch;
 	uint32_t task = 0;
 
-	if (death.seconds >= MG_STARTUP_SECONDS ||
+	if (!from_srun || death.seconds >= MG_STARTUP_SECONDS ||
 	    spank_get_item(spank, S_TASK_EXIT_STATUS, &death.status) || death.status == 0 ||
 	    death.status == last_status || !(watch = job_value(spank, MG_STEP_WATCH)))
 		return;

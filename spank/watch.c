@@ -11,10 +11,12 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #define GRACE_SECONDS 1.0
+/* Other ranks may be writing their core files too. */
+#define CORE_SECONDS 4.0
 #define MOST_KILLS 30
 /* A slow prolog can start a node's tasks long after srun has launched them. */
 #define LISTEN_SECONDS (5 * MG_STARTUP_SECONDS)
@@ -30,17 +32,20 @@ static int listener = -1;
 static struct mg_findings died;
 static bool show_held;
 static bool finished;
+static double grace = GRACE_SECONDS;
 
 static void read_reports(void)
 {
+	double end = mg_now() + GRACE_SECONDS;
 	struct mg_death death;
 
-	for (int i = 0;
-	     i < SOMAXCONN && listener >= 0 && poll(&(struct pollfd){ listener, POLLIN }, 1, 0) > 0;
-	     i++) {
+	while (listener >= 0 && mg_now() < end &&
+	       poll(&(struct pollfd){ listener, POLLIN }, 1, 0) > 0) {
 		if (!mg_deaths_read(&plugin.pool, listener, token, &death))
 			continue;
 		show_held |= mg_death_shows_held(&watched->decision, &death);
+		if (WCOREDUMP(death.status))
+			grace = CORE_SECONDS;
 		if (died.count == 0)
 			mg_judge_death(&died, &watched->decision, &death);
 	}
@@ -77,8 +82,8 @@ static void *watch(void *unused)
 		poll(&(struct pollfd){ fd, POLLIN }, 1, (int)((end - mg_now()) * 1000) + 1);
 		pthread_mutex_lock(&lock);
 		read_reports();
-		if ((died.count > 0 || show_held) && end > mg_now() + GRACE_SECONDS)
-			end = mg_now() + GRACE_SECONDS;
+		if ((died.count > 0 || show_held) && end > mg_now() + grace)
+			end = mg_now() + grace;
 		done = finished;
 		pthread_mutex_unlock(&lock);
 	}
@@ -118,13 +123,17 @@ void watch_start(const struct mg_pipeline *pipeline)
 		pthread_detach(thread);
 }
 
-void watch_finish(void)
+bool watch_finish(void)
 {
+	bool shown;
+
 	if (!watched)
-		return;
+		return false;
 	pthread_mutex_lock(&lock);
 	read_reports();
 	if (!finished)
 		report(false);
+	shown = show_held;
 	pthread_mutex_unlock(&lock);
+	return shown;
 }

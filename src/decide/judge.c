@@ -89,6 +89,8 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 					 fault.fix },
 		    fault.certain,
 		    avoidable || (c.launch->foreign_option && !rule->outside_task) ||
+			    (rule->kind == MG_DAEMON_MISSING && c.launch->may_change &&
+			     !nodes_differ) ||
 			    (fault.escapable && (!nodes_differ || c.launch->may_change)));
 	}
 }

@@ -9,13 +9,15 @@
 #define NOT_FOUND 127
 
 /* A variable or a site's default is no evidence, since a task farm gets those too. */
-static bool is_one_job(const struct mg_launch *launch, const struct mg_facts *here)
+static bool is_one_job(const struct mg_launch *launch, const struct mg_facts *here,
+		       const struct mg_policy *policy)
 {
 	const char *type = mg_type_family(launch->type);
 
 	if (launch->origin != MG_SRUN_TASKS || !launch->several || mg_equal(type, "none"))
 		return false;
-	if (mg_facts_starts_mpi(here) && mg_among(type, here->speaks))
+	/* A job's --mpi-library reaches all of its scripts. */
+	if (mg_facts_surely_mpi(here) && !policy->library && mg_among(type, here->speaks))
 		return true;
 	return launch->type_source == MG_TYPE_FLAG && here->kind != MG_PROGRAM_PLAIN &&
 	       !mg_among(type, here->rejects);
@@ -24,9 +26,15 @@ static bool is_one_job(const struct mg_launch *launch, const struct mg_facts *he
 enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
 			  const struct mg_policy *policy, const struct mg_decision *decision)
 {
-	if (!policy->active || policy->check == MG_CHECK_OFF || policy->check == MG_CHECK_WARN || launch->skip || decision->refuse)
+	if (!policy->active || policy->check == MG_CHECK_OFF || policy->check == MG_CHECK_WARN ||
+	    decision->refuse)
 		return MG_WATCH_NOTHING;
-	if (is_one_job(launch, here) && !launch->srun.keeps_going)
+	/* A step on one part of a heterogeneous job has no gate, but may have been given its type.
+	 */
+	if (launch->skip &&
+	    (launch->skip == MG_SKIP_MISREAD || launch->type_source != MG_TYPE_CHOSEN))
+		return MG_WATCH_NOTHING;
+	if (is_one_job(launch, here, policy) && !launch->srun.keeps_going)
 		return MG_WATCH_END;
 	return decision->held.count > 0 ? MG_WATCH_REPORT : MG_WATCH_NOTHING;
 }

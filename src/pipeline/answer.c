@@ -39,6 +39,7 @@ static void probe_program(struct mg_facts *facts, const struct mg_request *reque
 {
 	struct mg_env task = mg_env_copy(env);
 	struct mg_chain chain;
+	const char *folder;
 
 	for (size_t i = 0; i < request->assignments.count; i++)
 		mg_env_put(&task, request->assignments.items[i]);
@@ -50,6 +51,11 @@ static void probe_program(struct mg_facts *facts, const struct mg_request *reque
 	facts->name = request->words.items[chain.position];
 	facts->position = (int)chain.position;
 	facts->words_read = (int)chain.words_read;
+	/* srun looks at these from another folder. */
+	mg_list_split(&chain.sources, facts->sources, "\n");
+	folder = mg_current_folder(env->pool);
+	for (size_t i = 0; i < chain.sources.count; i++)
+		chain.sources.items[i] = mg_path_in(env->pool, folder, chain.sources.items[i]);
 	facts->sources = mg_join(&chain.sources, "\n");
 }
 

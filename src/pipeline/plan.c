@@ -155,7 +155,8 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 	    deadline > mg_now() + SECOND_TRY_SECONDS)
 		deadline = mg_now() + SECOND_TRY_SECONDS;
 	facts = look_here(pipeline, request, deadline);
-	if (facts.failure == MG_FAILED_LATE && !*pipeline->context.cancelled)
+	if (facts.failure == MG_FAILED_LATE && deadline == pipeline->deadline &&
+	    !*pipeline->context.cancelled)
 		mg_cache_store(cache, late, "late", time(NULL));
 	else if (worth_keeping(&facts) && (size_t)facts.words_read <= count)
 		mg_cache_store(cache,

@@ -5,6 +5,7 @@
 #define INIT_CALLS                                                                                 \
 	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* "        \
 	"mpi_init_f08* MPI_INIT MPI_INIT_THREAD"
+#define MOST_SOURCES 8
 #define C_LIBRARY "libc.so.* libm.so.* libdl.so.* libpthread.so.* librt.so.* ld-linux*"
 
 static void note_missing(struct mg_facts *facts, const struct mg_loaded *loaded)
@@ -64,6 +65,18 @@ static bool library_calls_init(const struct mg_loaded *loaded)
 	return calls;
 }
 
+/* The MPI by the path that leads to it, and the first few libraries that users may rebuild. */
+static const char *changeable_libraries(const struct mg_loaded *loaded)
+{
+	struct mg_list paths =
+		mg_split(loaded->paths.pool, mg_loaded_find(loaded, MPI_LIBRARIES), "");
+
+	for (size_t i = 0; i < loaded->paths.count && paths.count < MOST_SOURCES; i++)
+		if (!mg_among(loaded->paths.items[i], "/lib* /usr/lib*"))
+			mg_list_add(&paths, loaded->paths.items[i]);
+	return mg_join(&paths, "\n");
+}
+
 /* A preloaded library, such as a profiler's, is no evidence. It can only replace or supply one. */
 static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path,
 			       const struct mg_env *env)
@@ -82,6 +95,7 @@ static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf,
 	loaded = own = mg_loader_list(path, &own_env);
 	if (mg_env_first(env, "LD_PRELOAD") && (has_mpi(&own) || own.missing.count > 0))
 		loaded = mg_loader_list(path, env);
+	facts->sources = changeable_libraries(&loaded);
 	if (has_mpi(&own) && find_mpi(facts, &loaded, env)) {
 		facts->calls_init = mg_elf_imports(elf, INIT_CALLS).count > 0;
 		facts->library_calls_init = !facts->calls_init && library_calls_init(&own);

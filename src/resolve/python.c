@@ -89,7 +89,8 @@ static size_t read_arguments(struct search *search, const char *const *words)
 		if (!value || *letter == 'c' || *letter == 'm')
 			return (size_t)(word - words) + 1;
 	}
-	if (*word && (script = mg_realpath(search->pool, *word))) {
+	if (*word) {
+		script = mg_or(mg_realpath(search->pool, *word), *word);
 		search->own_folders.items[0] = mg_dirname(search->pool, script);
 		mg_list_add(&search->files, *word);
 	}

@@ -111,6 +111,15 @@ b"; cp -L /usr/lib/*/libmpich.so.12 a?b; mpicc.mpich -o "$(echo a?b)/app" /src/c
 	says '[launcher-mismatch]' 'fix: use /usr/bin/mpirun.openmpi' 'MPIGUARD_CHECK=warn'
 }
 
+@test "an edited script and a rebuilt library are looked at again" {
+	login 'mkdir sub; echo "int solve(int, char **); int main(int c, char **v) { return solve(c, v); }" >app.c'
+	script build 'mpicc.$1 -shared -fPIC -Dmain=solve -o libsolver.so /src/contrib/lab/hello.c'
+	run job -N2 'for text in pass "import mpi4py"; do echo "$text" >sub/x.py; srun --mpi-explain -D sub python3 x.py; done
+		./build mpich; gcc -o app app.c $PWD/libsolver.so; srun ./app; ./build openmpi; srun ./app'
+	count 1 SLURM_MPI_TYPE=pmix
+	count 4 ' of 2 on '
+}
+
 @test "a repeated launch searches for no library, with or without MPI" {
 	login 'echo "int main(void) { }" | gcc -o plain -xc - -Wl,--no-as-needed -lelf'
 	script trace 'LD_LIBRARY_PATH=/no/such strace -f -e trace=%file srun "$2" 2>&1 | grep -c "/no/such/$1"'

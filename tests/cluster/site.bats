@@ -60,6 +60,27 @@ with_hooks() {
 	same "CUDA_VISIBLE_DEVICES=0 $SRUN -N2 ./app" 'rank 1 of 2'
 }
 
+@test "a daemon that only the TaskProlog could supply is held, and mpiexec still ends" {
+	need mpich5
+	script prolog true
+	reconfigure "TaskProlog=$HERE/prolog"
+	for node in n1 n2; do root "$node" 'rm /opt/mpi/mpich5/bin/hydra_pmi_proxy'; done
+	run login 'salloc -Q -N2 with-mpi mpich5 mpirun hello-mpich5'
+	failed
+	says 'failed at start-up' '[daemon-missing]'
+}
+
+@test "a batch job cannot make slurmstepd connect to an address of its choice" {
+	root n1 'strace -f -e trace=connect -o trace -p "$(cat /run/slurmd.pid)" 2>attached &
+		until grep -qs attached attached; do sleep 0.05; done' >/dev/null
+	dirty
+	login 'sbatch -Q -w n1 --export=ALL,SLURM_MPIGUARD_STEP_WATCH=4321:ab,SLURM_LAUNCH_NODE_IPADDR=127.0.0.1 --wrap "exit 1"'
+	poll 20 no_jobs
+	run grep -o 'htons([0-9]*)' "$here/trace"
+	says 'htons(6817)'
+	never_says 4321
+}
+
 @test "a step with another plugin's option gets its type" {
 	second_plugin
 	for launch in 'srun -N2 --other-image /lib' 'srun --other-image=/lib -N2' 'salloc -Q -N2 --other-image /lib srun'; do

@@ -95,6 +95,8 @@ static const struct replay passes[] = {
 	  .task_prolog = true },
 	{ PROXY, "mpich", "no-libmpi no-libmpi", "none, held library-missing n[1-2]",
 	  HYDRA("-genvnone app") },
+	{ "-N2 orted", "openmpi4", "no-daemon no-daemon", "none, held daemon-missing n[1-2]",
+	  .mpirun = "orterun app", .task_prolog = true },
 	{ "-N2 app", "-", "mpich mpich", "none, warning check-incomplete head" },
 	{ "-N2 --mpi=pmix app", "mpich", "mpich mpich!no-plugin",
 	  "pmix, warning pmi-mismatch n[1-2]" },

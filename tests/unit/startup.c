@@ -18,6 +18,8 @@ static const struct {
 	{ { "-N2 --mpi=pmi2 app", "plain", "- -" } },
 	{ { "-N2 --mpi=none app", "mpich", "- -" } },
 	{ { "-N2 app", "python-guessed", "python-guessed python-guessed" } },
+	{ { "-N2 app", "mpich", "- -", .env = "SLURM_HET_SIZE=2" }, MG_WATCH_END },
+	{ { "-N2 app", "mpich", "mpich mpich", .env = "MPIGUARD_LIBRARY=/libmpi.so" } },
 	{ { "-N2 -K0 app", "mpich", "mpich mpich" } },
 	{ { "-N2 --mpi-check=warn app", "mpich", "mpich mpich" } },
 	{ { "-N2 --mpi-check=off app", "mpich", "- -" } },
