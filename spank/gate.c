@@ -7,6 +7,7 @@
 #include "plugin.h"
 
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define CANNOT_RUN 127
@@ -45,7 +46,7 @@ void gate_init(spank_t spank)
 static bool run_helper(struct mg_child *helper)
 {
 	sigset_t awaited;
-	sigset_t all;
+	sigset_t blocked;
 	pid_t pid;
 
 	sigemptyset(&awaited);
@@ -54,12 +55,18 @@ static bool run_helper(struct mg_child *helper)
 	sigaddset(&awaited, SIGHUP);
 	sigaddset(&awaited, SIGQUIT);
 	sigaddset(&awaited, SIGCHLD);
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
+	sigfillset(&blocked);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	(void)signal(SIGCHLD, SIG_DFL);
+	/* proctrack/linuxproc signals no process that still has slurmstepd's name. */
+	prctl(PR_SET_NAME, "mpiguard");
 	pid = fork();
 	if (pid == 0) {
-		sigprocmask(SIG_UNBLOCK, &awaited, NULL);
+		/* What is sent to a job to warn it of its end is not for the helper. */
+		sigemptyset(&blocked);
+		sigaddset(&blocked, SIGUSR1);
+		sigaddset(&blocked, SIGUSR2);
+		sigprocmask(SIG_SETMASK, &blocked, NULL);
 		execve(helper->argv[0], (char *const *)helper->argv, (char *const *)helper->envp);
 		_exit(CANNOT_RUN);
 	}

@@ -194,8 +194,7 @@ static struct mg_fault pmi_mismatch(const struct mg_case *c)
 	static const char *const otherwise[] = {
 		[MG_TYPE_DEFAULT] = "--mpi=none for separate runs",
 		[MG_TYPE_CHOSEN] = "--mpi=none for separate runs",
-		[MG_TYPE_VARIABLE] = "unset SLURM_MPI_TYPE, which gave this type and which a "
-				     "module may have set",
+		[MG_TYPE_VARIABLE] = "unset SLURM_MPI_TYPE, which a module may have set",
 		[MG_TYPE_FLAG] = "name no type",
 	};
 

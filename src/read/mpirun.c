@@ -93,7 +93,7 @@ static const char *const *read_program(struct reader *reader, const char *const 
 	struct mg_list words = { .pool = reader->pool };
 
 	reader->program = (struct mg_program){ .assignments.pool = reader->pool };
-	while (word && mg_starts(*word, "-") && !mg_equal(*word, "--"))
+	while (word && *word && **word == '-' && !mg_equal(*word, "--"))
 		word = read_option(reader, word);
 	reader->launch->mpirun.ranks += reader->program.ranks;
 	if (word && mg_equal(*word, "--"))

@@ -156,12 +156,12 @@ void mg_settings_receive(struct mg_settings *settings, struct mg_env *env)
 				   NULL);
 }
 
-/* The value's place among the choices. */
-static unsigned choice(const struct mg_settings *settings, enum mg_setting which)
+/* The value's place among the choices, of which `last` is the last. */
+static unsigned choice(const struct mg_settings *settings, enum mg_setting which, unsigned last)
 {
 	struct mg_list choices = mg_split(settings->pool, mg_setting_table[which].values, "|");
 
-	for (unsigned i = 0; i < choices.count; i++)
+	for (unsigned i = 0; i < choices.count && i <= last; i++)
 		if (mg_equal(choices.items[i], settings->value[which]))
 			return i;
 	return 0;
@@ -180,11 +180,11 @@ struct mg_policy mg_settings_policy(const struct mg_settings *settings)
 		.explain = !disabled && mg_equal(value[MG_EXPLAIN], "1"),
 		.translate = mg_equal(value[MG_TRANSLATE], "on"),
 		.clean_inherited = !disabled && mg_equal(value[MG_INHERIT], "clean"),
-		.bootstrap = choice(settings, MG_BOOTSTRAP),
+		.bootstrap = choice(settings, MG_BOOTSTRAP, MG_BOOTSTRAP_FORK),
 		.bootstrap_name = value[MG_BOOTSTRAP],
 		.bootstrap_by_site = settings->source[MG_BOOTSTRAP] == MG_FROM_SITE,
-		.check = disabled ? MG_CHECK_OFF : choice(settings, MG_CHECK),
-		.pmi = disabled ? MG_PMI_OFF : choice(settings, MG_PMI),
+		.check = disabled ? MG_CHECK_OFF : choice(settings, MG_CHECK, MG_CHECK_STRICT),
+		.pmi = disabled ? MG_PMI_OFF : choice(settings, MG_PMI, MG_PMI_GUESS),
 		.library = mg_or(value[MG_LIBRARY], NULL),
 		.timeout = mg_parse_seconds(value[MG_TIMEOUT]),
 	};

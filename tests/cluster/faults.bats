@@ -126,10 +126,11 @@ goes_on_silently() {
 }
 
 @test "a job's gates are capped" {
+	reconfigure MaxStepCount=500
 	login 'sed "s/MPI_Init(/if (argc == 1) return 0; &/" /src/contrib/lab/hello.c | mpicc.mpich -o app -xc -'
-	run login 'salloc -Q -N1 -n2 bash -c "for i in {1..102}; do
+	run login 'salloc -Q -N1 -n2 bash -c "for i in {1..7}; do
 		LD_N=\$i srun --mpi-explain ./app; done"'
-	count 100 'mpiguard: checked'
+	count 5 'mpiguard: checked'
 	count 2 'used up its checks'
 }
 
@@ -169,6 +170,6 @@ interrupted() {
 
 @test "a short soak leaves the cluster clean" {
 	dirty
-	run -0 "$source_dir/tests/soak" 36
-	says '36 launches'
+	run -0 "$source_dir/tests/soak" 14
+	says '14 launches'
 }

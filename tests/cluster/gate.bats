@@ -201,7 +201,7 @@ remove_libmpi() {
 	second_plugin
 	remove_libmpi n2
 	for launch in 'srun -N2 --other-image=x' 'salloc -Q -N2 --other-image x srun' 'srun -N2'; do
-		run login "$launch hello-mpich"
+		run ! login "$launch hello-mpich"
 		says 'error while loading shared libraries' '[library-missing]' '[rank-died]'
 		never_says 'no rank was started'
 	done
