@@ -7,11 +7,11 @@
  */
 #include "plugin.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define GRACE_SECONDS 1.0
@@ -100,6 +100,16 @@ static void *watch(void *unused)
 	return unused;
 }
 
+/* getrandom() is newer than the C library of some sites. */
+static bool read_random(uint64_t *number)
+{
+	int fd = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+	bool whole = read(fd, number, sizeof(*number)) == sizeof(*number);
+
+	close(fd);
+	return whole;
+}
+
 void watch_start(const struct mg_pipeline *pipeline)
 {
 	const struct mg_site *site = &pipeline->launch.site;
@@ -109,7 +119,7 @@ void watch_start(const struct mg_pipeline *pipeline)
 
 	if (!pipeline->decision.watch ||
 	    (site->last_port && site->last_port - site->first_port < FEWEST_PORTS) ||
-	    syscall(SYS_getrandom, &secret, sizeof(secret), 0) != sizeof(secret))
+	    !read_random(&secret))
 		return;
 	listener = mg_deaths_listen(site->first_port, site->last_port, &port);
 	if (listener < 0)

@@ -87,9 +87,9 @@ START_TEST(sshd_is_waited_for_until_the_deadline)
 static const struct refusal second_host_down[] = {
 	{ "mpiguard run -- mpirun -hosts " A ":2," B " -n 2 true", 0, "launched" },
 	{ "mpiguard run --timeout 1 -- mpirun -hosts " A ":2," B " -n 3 true", 1, "error: " B },
-	{ INTEL_MPI "mpiguard run --timeout 1 -- mpirun -hosts " A "," B " -n 3 true", 0,
+	{ INTEL_MPI "mpiguard run --timeout 1 -- mpirun -iface lo -hosts " A "," B " -n 3 true", 0,
 	  "warning: " B },
-	{ INTEL_MPI "mpiguard run --timeout 1 -- mpirun -hosts " B "," A " -n 3 true", 1,
+	{ INTEL_MPI "mpiguard run --timeout 1 -- mpirun -iface lo -hosts " B "," A " -n 3 true", 1,
 	  "error: " B },
 	{ "printf '" A "\\nwhat is this\\n" B "' >h; mpiguard run --timeout 1 -- mpirun -f h true",
 	  0, "warning: " B },
