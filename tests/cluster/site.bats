@@ -106,12 +106,12 @@ with_hooks() {
 	says MaxStepCount
 }
 
-# cancelled COMMAND: it runs while the gate waits for n2, and then the job starts another step.
+# cancelled COMMAND [SECONDS]: it runs while the gate waits for n2, and then the job starts another step.
 cancelled() {
 	helper_is n2 "touch $HERE/gating; until [ -e $HERE/cancelled ]; do sleep 0.1; done; exec \$real \"\$@\""
 	script job "MPIGUARD_TIMEOUT=600 srun hello-mpich & until [[ -e gating ]]; do sleep 0.05; done
 		$1; sleep 1; touch cancelled; wait \$! || echo failed; srun -I20 hostname"
-	LIMIT=25 run login 'salloc -Q -N2 ./job'
+	LIMIT=${2:-25} run login 'salloc -Q -N2 ./job'
 	has_line failed
 	has_line n2
 	[[ ! -e $here/started ]] || fail "a rank was started"
@@ -126,8 +126,9 @@ cancelled() {
 	cancelled 'scancel $SLURM_JOB_ID.1'
 }
 
+# srun reads the cancellation only as it launches. A node that misses its kill costs KillWait and 2 s.
 @test "cancelling the real step during the gate ends the launch" {
-	cancelled 'scancel $SLURM_JOB_ID.0'
+	cancelled 'scancel $SLURM_JOB_ID.0' 70
 }
 
 @test "a job that is suspended during the gate is still checked" {
