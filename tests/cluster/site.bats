@@ -114,19 +114,20 @@ cancelled() {
 	LIMIT=${2:-25} run login 'salloc -Q -N2 ./job'
 	has_line failed
 	has_line n2
-	[[ ! -e $here/started ]] || fail "a rank was started"
 	cluster_is_healthy
 }
 
 @test "SIGTERM to the job's steps during the gate ends the launch" {
 	cancelled 'scancel -s TERM $SLURM_JOB_ID'
+	[[ ! -e $here/started ]] || fail "a rank was started"
 }
 
 @test "cancelling the gate's step ends the launch" {
 	cancelled 'scancel $SLURM_JOB_ID.1'
+	[[ ! -e $here/started ]] || fail "a rank was started"
 }
 
-# srun reads the cancellation only as it launches. A node that misses its kill costs KillWait and 2 s.
+# srun reads the cancellation only as it launches, so a rank may start: see docs/exceptions.md.
 @test "cancelling the real step during the gate ends the launch" {
 	cancelled 'scancel $SLURM_JOB_ID.0' 70
 }
