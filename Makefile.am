@@ -10,7 +10,8 @@ AM_CPPFLAGS += -DMG_NO_SLURM_INTERNALS
 endif
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 
-noinst_LTLIBRARIES = libcore.la libhelper.la
+noinst_LTLIBRARIES = libcore.la
+noinst_LIBRARIES = libhelper.a
 
 # What the plugin may hold: it needs libc alone.
 libcore_la_SOURCES = \
@@ -30,7 +31,7 @@ libcore_la_SOURCES = \
 	src/pipeline/gate.c src/pipeline/plan.c src/pipeline/srun.c
 
 # What runs only in the command's own process.
-libhelper_la_SOURCES = \
+libhelper_a_SOURCES = \
 	src/resolve/chain.c src/resolve/imports.c src/resolve/packages.c src/resolve/python.c \
 	src/resolve/wrappers.c \
 	src/probe/components.c src/probe/elf.c src/probe/handshake.c src/probe/library.c \
@@ -39,7 +40,7 @@ libhelper_la_SOURCES = \
 	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c \
 	src/collect/ssh.c src/read/hostfile.c src/report/json.c \
 	src/pipeline/answer.c src/pipeline/mpirun.c
-libhelper_la_LIBADD = $(ELF_LIBS) -lpthread -ldl
+helper_libraries = libhelper.a libcore.la $(ELF_LIBS) -lpthread -ldl
 
 plugindir = $(libdir)/slurm
 plugin_LTLIBRARIES = spank_mpiguard.la
@@ -57,7 +58,7 @@ mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
 	src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/run.c src/cli/shared.c \
 	src/cli/wait.c
-mpiguard_LDADD = libhelper.la libcore.la
+mpiguard_LDADD = $(helper_libraries)
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = contrib/completion/mpiguard
@@ -80,7 +81,7 @@ docs/spank_mpiguard.8: $(srcdir)/docs/spank_mpiguard.8.in Makefile
 	$(AM_V_GEN)$(substitute) $(srcdir)/docs/spank_mpiguard.8.in >$@
 
 # These hold the prefix and Slurm's release, so a new configure must rebuild them.
-$(mpiguard_OBJECTS) $(spank_mpiguard_la_OBJECTS) $(libhelper_la_OBJECTS): Makefile
+$(mpiguard_OBJECTS) $(spank_mpiguard_la_OBJECTS) $(libhelper_a_OBJECTS): Makefile
 
 if HAVE_CHECK
 TESTS = unit-tests
@@ -91,7 +92,7 @@ unit_tests_SOURCES = \
 	tests/unit/read.c tests/unit/replay.c tests/unit/replay.h tests/unit/report.c \
 	tests/unit/resolve.c tests/unit/startup.c tests/unit/unit.h
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
-unit_tests_LDADD = libhelper.la libcore.la $(CHECK_LIBS)
+unit_tests_LDADD = $(helper_libraries) $(CHECK_LIBS)
 endif
 include tests/command/Makefile.inc
 
@@ -99,7 +100,7 @@ include tests/command/Makefile.inc
 EXTRA_PROGRAMS = fuzzer bench-reports
 CLEANFILES += $(EXTRA_PROGRAMS)
 fuzzer_SOURCES = tests/fuzz/targets.c
-fuzzer_LDADD = libhelper.la libcore.la
+fuzzer_LDADD = $(helper_libraries)
 fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 bench_reports_SOURCES = tests/bench/reports.c
 bench_reports_LDADD = libcore.la

@@ -6,6 +6,9 @@
  */
 #include "plugin.h"
 
+#include <poll.h>
+#include <sys/socket.h>
+
 static const int endings[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 static struct sigaction sruns_actions[MG_COUNT(endings)];
 static sigset_t sruns_mask;
@@ -39,4 +42,20 @@ void interrupts_return(void)
 	sigprocmask(SIG_SETMASK, &sruns_mask, NULL);
 	for (size_t i = 0; i < MG_COUNT(endings); i++)
 		sigaction(endings[i], &sruns_actions[i], NULL);
+}
+
+bool interrupts_unread(void)
+{
+	struct mg_list files = mg_glob(&plugin.pool, "/proc/self/fd", "*");
+
+	for (size_t i = 0; i < files.count; i++) {
+		struct pollfd port = { (int)mg_number(mg_basename(files.items[i])), POLLIN };
+		socklen_t size = sizeof(int);
+		int listens = 0;
+
+		getsockopt(port.fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size);
+		if (listens && poll(&port, 1, 0) > 0)
+			return true;
+	}
+	return false;
 }

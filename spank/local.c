@@ -225,6 +225,8 @@ void local_before_launch(spank_t spank)
 	else
 		report(&step, &pipeline.decision);
 	refused |= pipeline.decision.refuse;
+	if (!refused && pipeline.nodes && interrupts_unread())
+		setenv(MG_STEP_PAUSE, "1", 1);
 	if (refused)
 		refuse(&step);
 	else

@@ -39,6 +39,8 @@ void announce_findings(const struct mg_findings *findings, const char *context, 
 extern volatile sig_atomic_t interrupted;
 void interrupts_take(void);
 void interrupts_return(void);
+/* Has a message come that srun will read only as it launches? It may be a cancellation. */
+bool interrupts_unread(void);
 
 /* allocator.c: sbatch and salloc */
 void allocator_after_options(void);

@@ -5,14 +5,18 @@
  */
 #include "plugin.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define VALUE_LIMIT 128
+#define PAUSE_SECONDS 2
 
 static bool from_srun;
 static bool is_gate;
 static double started;
+static char thread_name[16];
 
 /* One of our own short values from the job's environment, or NULL. */
 static const char *job_value(spank_t spank, const char *name)
@@ -21,6 +25,17 @@ static const char *job_value(spank_t spank, const char *name)
 
 	return spank_getenv(spank, name, value, sizeof(value)) ? NULL
 							       : mg_strdup(&plugin.pool, value);
+}
+
+static void take_other_name(void)
+{
+	prctl(PR_GET_NAME, thread_name);
+	prctl(PR_SET_NAME, "mpiguard");
+}
+
+static void take_own_name(void)
+{
+	prctl(PR_SET_NAME, thread_name);
 }
 
 void remote_init(spank_t spank)
@@ -32,6 +47,12 @@ void remote_init(spank_t spank)
 	is_gate = from_srun && mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
 	if (is_gate)
 		gate_init(spank);
+	/*
+	 * An srun that was cancelled during the gate launches the step and kills it at once.
+	 * proctrack/linuxproc signals no task that still has slurmstepd's name.
+	 */
+	if (from_srun && job_value(spank, MG_STEP_PAUSE))
+		pthread_atfork(take_other_name, take_own_name, NULL);
 }
 
 /*
@@ -109,6 +130,8 @@ void remote_task(spank_t spank)
 	if (mg_equal(mg_env_get(&sent, MG_STEP_REFUSED),
 		     mg_format(&plugin.pool, "%u.%u", job, step)))
 		_exit(1);
+	if (mg_env_get(&sent, MG_STEP_PAUSE))
+		sleep(PAUSE_SECONDS);
 	apply(spank, &env);
 	if (!plugin.policy.disabled)
 		edit_job(spank, &env, &sent, mg_format(&plugin.pool, "job %u", job));

@@ -106,30 +106,39 @@ with_hooks() {
 	says MaxStepCount
 }
 
-# cancelled COMMAND [SECONDS]: it runs while the gate waits for n2, and then the job starts another step.
+# cancelled COMMAND: it runs while the gate waits for n2, and then the job starts another step.
 cancelled() {
 	helper_is n2 "touch $HERE/gating; until [ -e $HERE/cancelled ]; do sleep 0.1; done; exec \$real \"\$@\""
 	script job "MPIGUARD_TIMEOUT=600 srun hello-mpich & until [[ -e gating ]]; do sleep 0.05; done
 		$1; sleep 1; touch cancelled; wait \$! || echo failed; srun -I20 hostname"
-	LIMIT=${2:-25} run login 'salloc -Q -N2 ./job'
+	LIMIT=25 run login 'salloc -Q -N2 ./job'
 	has_line failed
 	has_line n2
+	[[ ! -e $here/started ]] || fail "a rank was started"
 	cluster_is_healthy
 }
 
 @test "SIGTERM to the job's steps during the gate ends the launch" {
 	cancelled 'scancel -s TERM $SLURM_JOB_ID'
-	[[ ! -e $here/started ]] || fail "a rank was started"
 }
 
 @test "cancelling the gate's step ends the launch" {
 	cancelled 'scancel $SLURM_JOB_ID.1'
-	[[ ! -e $here/started ]] || fail "a rank was started"
 }
 
-# srun reads the cancellation only as it launches, so a rank may start: see docs/exceptions.md.
 @test "cancelling the real step during the gate ends the launch" {
-	cancelled 'scancel $SLURM_JOB_ID.0' 70
+	cancelled 'scancel $SLURM_JOB_ID.0'
+}
+
+@test "another message to srun during the gate does not end the launch" {
+	helper_is n2 "touch $HERE/gating; until [ -e $HERE/sent ]; do sleep 0.1; done; exec \$real \"\$@\""
+	script job 'srun hello-mpich & until [[ -e gating ]]; do sleep 0.05; done
+		for port in $(ss -Hltnp | awk "/pid=$!,/ { sub(/.*:/, \"\", \$4); print \$4 }"); do
+			: >"/dev/tcp/localhost/$port" && echo knocked
+		done; touch sent; wait $!'
+	run login 'salloc -Q -N2 ./job'
+	says knocked
+	one_job 2
 }
 
 @test "a job that is suspended during the gate is still checked" {

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "unit.h"
 
+#include "../groups.h"
 #include "mpiguard/admin.h"
 
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define TEST_SECONDS 120
 
 struct mg_pool pool;
 static const char *folder;
@@ -79,31 +78,14 @@ static void clean_up(void)
 
 int main(void)
 {
-	static const struct {
-		const char *name;
-		void (*add)(TCase *tests);
-	} groups[] = {
+	static const struct group groups[] = {
 		{ "admin", add_admin_tests },	    { "read", add_read_tests },
 		{ "edits", add_edits_tests },	    { "hosts", add_hosts_tests },
 		{ "probe", add_probe_tests },	    { "collect", add_collect_tests },
 		{ "report", add_report_tests },	    { "decide", add_decide_tests },
 		{ "pipeline", add_pipeline_tests }, { "resolve", add_resolve_tests },
-		{ "startup", add_startup_tests },
+		{ "startup", add_startup_tests },   { 0 },
 	};
-	Suite *suite = suite_create("mpiguard");
-	SRunner *runner = srunner_create(suite);
-	int failures;
 
-	for (size_t i = 0; i < MG_COUNT(groups); i++) {
-		TCase *tests = tcase_create(groups[i].name);
-
-		tcase_set_timeout(tests, TEST_SECONDS);
-		tcase_add_checked_fixture(tests, NULL, clean_up);
-		groups[i].add(tests);
-		suite_add_tcase(suite, tests);
-	}
-	srunner_run_all(runner, CK_ENV);
-	failures = srunner_ntests_failed(runner);
-	srunner_free(runner);
-	return failures > 0;
+	return run_groups(groups, NULL, clean_up);
 }
