@@ -52,6 +52,24 @@ struct mg_program {
 	long ranks; /* 0 if the launcher decides */
 };
 
+/* Why a chain was not followed to its end. src/report/text.c has the words. */
+enum mg_stop {
+	MG_FOLLOWED,
+	MG_STOP_RANK,	    /* a farm: it uses the rank for more than binding */
+	MG_STOP_LOOP,	    /* a farm */
+	MG_STOP_COMMANDS,   /* more than one, or one that may not run */
+	MG_STOP_NO_COMMAND, /* it only sets variables */
+	MG_STOP_SYNTAX,
+	MG_STOP_UNKNOWN_VALUE,
+	MG_STOP_LIMIT,
+	MG_STOP_OPTION,
+	MG_STOP_IMAGE,
+	MG_STOP_NOT_IN_IMAGE,
+	MG_STOP_INTERPRETER,
+	MG_STOP_OTHER_PROGRAM,
+	MG_STOP_COUNT
+};
+
 /* A program, followed through its wrappers. */
 struct mg_chain {
 	size_t position;   /* of its name among the words */

@@ -10,6 +10,31 @@
  */
 struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env, bool guess);
 
+/*
+ * script.c: a shell script that sets variables and limits, and then runs one command, once.
+ *
+ * In a word or a variable, one of these bytes stands for text that is known only in the task.
+ * They may be in the arguments and the environment too, from an enclosing script.
+ */
+#define MG_UNKNOWN_TEXT "\001"
+#define MG_LOCAL_RANK_TEXT "\002" /* it depends on the local rank */
+#define MG_SCRIPT_LIMIT ((size_t)64 << 10)
+
+struct mg_script {
+	const char *const *command; /* NULL if it was not followed */
+	enum mg_stop stop;
+	size_t line;	       /* where it stopped, from 1; 0 if at no line */
+	const char *folder;    /* after its cd, or NULL */
+	size_t arguments_read; /* $1 to this one, other than by a final "$@"; their end counts as one */
+	struct mg_list variables; /* the names that it read from the environment */
+};
+
+/* `arguments` starts with $0. The exported variables are changed in `env`. */
+struct mg_script mg_read_script(const char *source, const char *const *arguments,
+				struct mg_env *env);
+/* Does the text name a variable that tells one task, or one node, from another? Not a local rank. */
+bool mg_mentions_rank(const char *text);
+
 /* wrappers.c */
 
 /*

@@ -10,7 +10,7 @@
 static struct mg_variable *find(const struct mg_env *env, const char *name)
 {
 	for (size_t i = 0; i < env->count; i++)
-		if (strcmp(env->items[i].name, name) == 0)
+		if (*env->items[i].name == *name && strcmp(env->items[i].name, name) == 0)
 			return &env->items[i];
 	return NULL;
 }

@@ -22,15 +22,19 @@ bool mg_ends(const char *text, const char *suffix)
 	       mg_equal(text + strlen(text) - strlen(suffix), suffix);
 }
 
+/* Each variable of each task goes through this many times, so it is one pass over `words`. */
 bool mg_among(const char *word, const char *words)
 {
-	while (word && words && *(words += strspn(words, " "))) {
-		size_t length = strcspn(words, " ");
+	while (word && words && *words) {
+		const char *rest = word;
 
-		if (words[length - 1] == '*' ? strncmp(word, words, length - 1) == 0
-					     : strncmp(word, words, length) == 0 && !word[length])
+		for (; *words && *words != ' ' && *words == *rest; words++)
+			rest++;
+		if ((*words == '*' && (!words[1] || words[1] == ' ')) ||
+		    (!*rest && rest > word && (!*words || *words == ' ')))
 			return true;
-		words += length;
+		words = strchrnul(words, ' ');
+		words += *words == ' ';
 	}
 	return false;
 }

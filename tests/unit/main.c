@@ -84,7 +84,7 @@ int main(void)
 		{ "probe", add_probe_tests },	    { "collect", add_collect_tests },
 		{ "report", add_report_tests },	    { "decide", add_decide_tests },
 		{ "pipeline", add_pipeline_tests }, { "resolve", add_resolve_tests },
-		{ "startup", add_startup_tests },   { 0 },
+		{ "startup", add_startup_tests },   { "script", add_script_tests }, { 0 },
 	};
 
 	return run_groups(groups, NULL, clean_up);
