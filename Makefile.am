@@ -8,6 +8,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include $(SLURM_CPPFLAGS) $(PMIX_CPPFLAG
 if NO_SLURM_INTERNALS
 AM_CPPFLAGS += -DMG_NO_SLURM_INTERNALS
 endif
+if HAVE_SQUASHFS
+AM_CPPFLAGS += -DMG_HAVE_SQUASHFS
+endif
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 
 noinst_LTLIBRARIES = libcore.la
@@ -40,7 +43,7 @@ libhelper_a_SOURCES = \
 	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c \
 	src/collect/ssh.c src/read/hostfile.c src/report/json.c \
 	src/pipeline/answer.c src/pipeline/mpirun.c
-helper_libraries = libhelper.a libcore.la $(ELF_LIBS) -lpthread -ldl
+helper_libraries = libhelper.a libcore.la $(ELF_LIBS) $(SQUASHFS_LIBS) -lpthread -ldl
 
 plugindir = $(libdir)/slurm
 plugin_LTLIBRARIES = spank_mpiguard.la

@@ -8,6 +8,7 @@
 
 static struct mg_pipeline pipeline;
 static bool planned;
+static bool step_made;
 static bool refused;
 
 /* The call follows stepmgr and the working cluster. */
@@ -144,6 +145,13 @@ void local_after_options(void)
 	mg_job_send(&users, &plugin.policy, true);
 	mg_env_apply(&users);
 	mg_env_apply(&pipeline.decision.task_edits);
+	/* No step has been made yet, so leaving strands nothing. */
+	if (pipeline.decision.refuse &&
+	    (pipeline.launch.srun.heterogeneous || mg_findings_have(&pipeline.decision.findings, MG_STEP_BLOCKED)))
+		exit(1);
+	/* A variable that is set later reaches only one component. */
+	if (pipeline.launch.srun.heterogeneous)
+		watch_listen(&pipeline);
 }
 
 static bool read_step(spank_t spank, struct mg_step *step)
@@ -169,10 +177,12 @@ static bool read_step(spank_t spank, struct mg_step *step)
 static void report(const struct mg_step *step, const struct mg_decision *decision)
 {
 	const char *context = mg_format(&plugin.pool, "job %s step %u", step->job, step->id);
-	const char *ending = pipeline.launch.launcher
+	const char *ending = pipeline.launch.srun.heterogeneous ? "ending the step; --mpi-check=warn launches anyway" : pipeline.launch.launcher
 				     ? "no rank was started; MPIGUARD_CHECK=warn launches anyway"
 				     : "no rank was started; --mpi-check=warn launches anyway";
 
+	if (mg_chain_text(&plugin.pool, &pipeline.survey.here))
+		explain("followed %s", mg_chain_text(&plugin.pool, &pipeline.survey.here));
 	explain("%s", mg_decision_summary(decision, pipeline.nodes));
 	for (size_t i = 0; i < decision->held.count; i++)
 		explain("held, in case the step fails at start-up: %s",
@@ -191,6 +201,10 @@ static void report(const struct mg_step *step, const struct mg_decision *decisio
 static void refuse(const struct mg_step *step)
 {
 	setenv(MG_STEP_REFUSED, mg_format(&plugin.pool, "%s.%u", step->job, step->id), 1);
+	if (pipeline.launch.srun.heterogeneous) {
+		watch_end_now(&pipeline);
+		return;
+	}
 	/* slurmstepd would die there, and in a step of 7 nodes or more hold up the rest. */
 	if (mg_findings_have(&pipeline.decision.findings, MG_PMIX_MISSING) ||
 	    mg_findings_have(&pipeline.decision.findings, MG_SLURMD_STALE))
@@ -211,6 +225,7 @@ void local_before_launch(spank_t spank)
 {
 	struct mg_step step = { 0 };
 
+	step_made = true;
 	if (!planned || plugin.policy.disabled || !read_step(spank, &step))
 		return;
 	recover_cluster();
@@ -225,6 +240,8 @@ void local_before_launch(spank_t spank)
 	else
 		report(&step, &pipeline.decision);
 	refused |= pipeline.decision.refuse;
+	if (plugin.policy.active && mg_holds_whole_job(&pipeline.launch))
+		setenv(MG_HOLDS_JOB, step.job, 1);
 	if (!refused && pipeline.nodes && interrupts_unread())
 		setenv(MG_STEP_PAUSE, "1", 1);
 	if (refused)
@@ -238,6 +255,13 @@ void local_exit(void)
 	bool no_daemons =
 		watch_finish() && mg_findings_have(&pipeline.decision.held, MG_DAEMON_MISSING);
 
+	if (!step_made && plugin.policy.active && pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons) {
+		struct mg_findings findings = { .pool = &plugin.pool };
+
+		mg_judge_unmade_step(&findings, &pipeline.launch);
+		announce_findings(&findings, "srun", NULL);
+		no_daemons = true;
+	}
 	if ((refused || no_daemons) && pipeline.parent_is_launcher)
 		launcher_after_refusal(pipeline.launch.launcher);
 }

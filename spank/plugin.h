@@ -61,7 +61,11 @@ void launcher_repeat(const struct mg_pipeline *pipeline, const struct mg_finding
 void launcher_after_refusal(const struct mg_launcher *launcher);
 
 /* watch.c: in srun, for a task that fails at start-up. */
+/* Opens the port, and names it to the tasks. watch_start() does that too, if need be. */
+void watch_listen(const struct mg_pipeline *pipeline);
 void watch_start(const struct mg_pipeline *pipeline);
+/* In place of watch_start(): kills the step until srun ends. */
+void watch_end_now(const struct mg_pipeline *pipeline);
 /* Tells whether held findings were shown. */
 bool watch_finish(void);
 

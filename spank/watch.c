@@ -24,6 +24,7 @@
 #define FEWEST_PORTS 16
 
 static const struct mg_pipeline *watched;
+static uint32_t job;
 static const char *token;
 
 /* Guards the rest, and the plugin's pool while the thread runs. */
@@ -71,9 +72,17 @@ static void report(bool ending)
 	finished = true;
 }
 
+static void *end_step(void *unused)
+{
+	for (int i = 0; i < MOST_KILLS; i++) {
+		slurm_end_step(job, watched->launch.step.id);
+		poll(NULL, 0, (int)(GRACE_SECONDS * 1000));
+	}
+	return unused;
+}
+
 static void *watch(void *unused)
 {
-	const struct mg_step *step = &watched->launch.step;
 	double end = mg_now() + LISTEN_SECONDS;
 	bool ending = false;
 	int fd = listener;
@@ -93,11 +102,7 @@ static void *watch(void *unused)
 	if (!finished)
 		report(ending = died.count > 0);
 	pthread_mutex_unlock(&lock);
-	for (int i = 0; ending && i < MOST_KILLS; i++) {
-		slurm_end_step((uint32_t)strtoul(step->job, NULL, 10), step->id);
-		poll(NULL, 0, (int)(GRACE_SECONDS * 1000));
-	}
-	return unused;
+	return ending ? end_step(unused) : unused;
 }
 
 /* getrandom() is newer than the C library of some sites. */
@@ -110,27 +115,48 @@ static bool read_random(uint64_t *number)
 	return whole;
 }
 
-void watch_start(const struct mg_pipeline *pipeline)
+void watch_listen(const struct mg_pipeline *pipeline)
 {
 	const struct mg_site *site = &pipeline->launch.site;
 	uint64_t secret;
-	pthread_t thread;
 	unsigned port;
 
-	if (!pipeline->decision.watch ||
+	if (listener >= 0 || !pipeline->decision.watch ||
 	    (site->last_port && site->last_port - site->first_port < FEWEST_PORTS) ||
 	    !read_random(&secret))
 		return;
 	listener = mg_deaths_listen(site->first_port, site->last_port, &port);
 	if (listener < 0)
 		return;
-	watched = pipeline;
 	died.pool = &plugin.pool;
 	token = mg_format(&plugin.pool, "%016" PRIx64, secret);
 	setenv(MG_STEP_WATCH, mg_format(&plugin.pool, "%u:%s", port, token), 1);
-	/* It inherits srun's mask, which leaves all signals to srun's own thread. */
-	if (pthread_create(&thread, NULL, watch, NULL) == 0)
+}
+
+/* The thread inherits srun's mask, which leaves all signals to srun's own thread. */
+static void start_thread(const struct mg_pipeline *pipeline, void *(*work)(void *))
+{
+	/* Only a kill of its leader reaches all of a heterogeneous job. */
+	const char *leader = pipeline->launch.srun.heterogeneous ? getenv("SLURM_JOB_ID_HET_GROUP_0") : NULL;
+	pthread_t thread;
+
+	watched = pipeline;
+	job = (uint32_t)strtoul(mg_or(leader, pipeline->launch.step.job), NULL, 10);
+	if (pthread_create(&thread, NULL, work, NULL) == 0)
 		pthread_detach(thread);
+}
+
+void watch_start(const struct mg_pipeline *pipeline)
+{
+	watch_listen(pipeline);
+	if (listener >= 0)
+		start_thread(pipeline, watch);
+}
+
+void watch_end_now(const struct mg_pipeline *pipeline)
+{
+	finished = true;
+	start_thread(pipeline, end_step);
 }
 
 bool watch_finish(void)

@@ -6,7 +6,7 @@ cluster_packages=(
 	slurmctld slurmd slurm-client slurm-wlm-basic-plugins libslurm-dev libpmi2-0 munge
 	openssh-server openssh-client iproute2 procps busybox
 	openmpi-bin libopenmpi-dev mpich libmpich-dev libpmix-dev
-	gcc make libc6-dev autoconf automake libtool pkgconf libelf-dev
+	gcc make libc6-dev autoconf automake libtool pkgconf libelf-dev libsquashfs-dev
 )
 
 # Folder under /opt/mpi, then the package.

@@ -76,5 +76,5 @@ void mg_death_send(struct mg_pool *pool, const char *address, const char *port,
 const char *mg_cache_find(struct mg_pool *pool, const char *path, const uint64_t *keys,
 			  size_t count, int64_t now, int64_t max_age);
 bool mg_cache_store(const char *path, uint64_t key, const char *text, int64_t now);
-/* A hash that changes when one of the files behind these facts does. */
-uint64_t mg_files_stamp(struct mg_pool *pool, const struct mg_facts *facts);
+/* A hash that changes when a file or a variable behind these facts does. */
+uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts);

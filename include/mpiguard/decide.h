@@ -35,6 +35,17 @@ bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_dea
 void mg_judge_death(struct mg_findings *findings, const struct mg_decision *decision,
 		    const struct mg_death *death);
 
+/* nested.c: launches inside launches. */
+
+/* For an srun inside a step, and for an mpirun inside this one. */
+void mg_edit_nested(struct mg_decision *decision, const struct mg_launch *launch, const struct mg_facts *here, const struct mg_policy *policy);
+/* Will this step, once it is made, hold all of the job's CPUs? */
+bool mg_holds_whole_job(const struct mg_launch *launch);
+/* Would it wait for ever for the CPUs of the step that it is started from? */
+bool mg_waits_for_parent(const struct mg_launch *launch);
+/* Adds why a launcher's srun gave up before it had a step. */
+void mg_judge_unmade_step(struct mg_findings *findings, const struct mg_launch *launch);
+
 /* type.c */
 
 bool mg_may_choose_type(const struct mg_launch *launch, const struct mg_policy *policy);
@@ -111,5 +122,7 @@ void mg_inherit_clean(struct mg_env *env, bool batch);
 /* Those values again: srun must not see them, and its tasks get them back. */
 void mg_inherit_hide(struct mg_env *env);
 void mg_inherit_restore(struct mg_env *env, const struct mg_env *sent);
+/* Drops what a running MPI program has set for itself, in a job or outside one. */
+void mg_drop_rank_variables(struct mg_env *env);
 /* Drops the addresses of an enclosing step's PMI servers, except those that `type` has renewed. */
 void mg_drop_stale_contacts(struct mg_env *env, const char *type);

@@ -56,9 +56,22 @@ struct mg_facts {
 	int kind;	  /* enum mg_program_kind */
 	const char *name; /* as the user wrote it */
 	const char *program;
-	int position; /* these three are from struct mg_chain */
+	int position; /* from here to runs_mpirun, as in struct mg_chain */
 	int words_read;
 	const char *sources;	   /* separated by newlines */
+	const char *variables;	   /* separated by spaces */
+	const char *chain;	   /* separated by newlines */
+	int stop;		   /* enum mg_stop */
+	const char *stop_place;
+	int unsure;
+	int runs_mpirun;
+	const char *cut_off;	 /* what keeps the launcher's PMI from it */
+	int cut_off_by_option;
+	int partial;		 /* another program of the launch has no such fault here */
+	const char *second_program; /* what another program of the launch uses, if that differs */
+	const char *second_mpi;	 /* in the same process */
+	const char *mpi_build;	 /* beside a program without MPI */
+	int spawns;
 	const char *missing;	   /* what the loader cannot find, separated by commas */
 	const char *program_lacks; /* one for each of those */
 	int guessed;		   /* the MPI would be loaded at run time, and may never be */
@@ -72,6 +85,7 @@ struct mg_facts {
 	const char *mpirun;  /* the one that came with it */
 	const char *speaks;  /* --mpi types that work, best first, separated by spaces */
 	const char *rejects; /* --mpi types and launcher protocols that are certain not to */
+	int needs_type;
 	const char *incomplete;
 	const char *component_lacks;
 	const char *pmi_library; /* what I_MPI_PMI_LIBRARY must be for pmi2, where it is needed */

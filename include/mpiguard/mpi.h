@@ -11,10 +11,10 @@
 enum mg_meaning {
 	MG_OPTION_OTHER,
 	MG_OPTION_RANKS,
-	MG_OPTION_PER_NODE,
 	MG_OPTION_PER_HOST,
 	MG_OPTION_ADDRESS,
 	MG_OPTION_PLACES,
+	MG_OPTION_MAPPING, /* a policy that may be understood */
 	MG_OPTION_CHANGES, /* what the ranks find or load, in a way that we do not follow */
 	MG_OPTION_HIDES,   /* the program itself */
 	MG_OPTION_HOSTS,
@@ -53,6 +53,7 @@ struct mg_launcher {
 	const char *before_version;
 	const char *versions; /* NULL for any */
 	const char *version_variable;
+	const char *modules; /* what sites call the environment modules that bring it, in lower case */
 
 	const struct mg_option *options[2];
 	const struct mg_option *settings;
@@ -103,6 +104,7 @@ struct mg_build {
 	const char *pmi_library;
 	const struct mg_components *components; /* these decide in place of `speaks` */
 
+	bool needs_type; /* under srun, even a single rank aborts without one */
 	const char *if_versions;
 	const char *if_text;
 	const char *if_loads;

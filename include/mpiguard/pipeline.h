@@ -60,7 +60,9 @@ uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_requ
 
 /* Asks the collector's nodes, and decides. */
 void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector);
-/* The same for the launch's step, unless it has just been checked. */
+/* Decides with this host in place of the nodes. */
+void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why);
+/* mg_gate() for the launch's step, unless it has just been checked. */
 void mg_gate_step(struct mg_pipeline *pipeline);
 
 /* srun.c: srun takes its type from the environment before it tells a plugin anything. */
@@ -73,7 +75,7 @@ bool mg_srun_is_gate(const char *const *argv, const struct mg_env *env);
 /* Once the step has been made. */
 void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step);
 
-/* These two are in the helper only. */
+/* These are in the helper only. */
 
 /*
  * mpirun.c: for a command that `mpiguard run` is about to become. Makes in `env` the changes that
@@ -81,5 +83,8 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step);
  */
 void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, struct mg_env *env,
 		     struct mg_findings *findings);
+/* programs.c: the facts of all of a launch's programs, as one. */
+struct mg_facts mg_programs_facts(const struct mg_request *request, const struct mg_env *env);
+
 /* answer.c: resolves and probes, for a task with this environment. */
 struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env *env);

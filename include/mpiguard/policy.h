@@ -33,6 +33,7 @@ struct mg_policy {
 	bool active; /* neither disabled nor only observing */
 	bool explain;
 	bool translate;
+	bool intercept;
 	bool clean_inherited;
 	bool must_see_program; /* check: an unknown one is a problem */
 	bool deep;	       /* check --deep */
@@ -42,6 +43,7 @@ struct mg_policy {
 	enum mg_check check;
 	enum mg_pmi pmi;
 	const char *library; /* --mpi-library, or NULL */
+	const char *site_arguments; /* plugstack.conf's, between spaces */
 	double timeout;
 };
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "mpiguard/facts.h"
+#include "mpiguard/image.h"
 #include "mpiguard/launch.h"
 #include "mpiguard/mpi.h"
 
@@ -22,10 +23,13 @@ struct mg_elf;
 
 /* NULL if it is not a readable ELF file. All the other functions take that NULL. */
 struct mg_elf *mg_elf_open(struct mg_pool *pool, const char *path);
+struct mg_elf *mg_elf_open_in(const struct mg_image *image, struct mg_pool *pool, const char *path);
 void mg_elf_close(struct mg_elf *elf);
 /* NULL for a static program or a library. */
 const char *mg_elf_interpreter(const struct mg_elf *elf);
 struct mg_list mg_elf_needed(const struct mg_elf *elf);
+/* Its RUNPATH, or else its RPATH, which `inherited` tells. NULL without either. */
+const char *mg_elf_search_path(const struct mg_elf *elf, bool *inherited);
 /* Does it ask the loader to run an audit library? */
 bool mg_elf_audited(const struct mg_elf *elf);
 /* The dynamic symbols among `patterns`, as mg_among() reads them. */
@@ -48,6 +52,7 @@ const char *mg_constants_find(struct mg_constants constants, const char *text);
 /* loader.c */
 
 struct mg_loaded {
+	const struct mg_image *image; /* that the paths are in, or NULL */
 	bool listed;	      /* the loader gave an answer */
 	struct mg_list paths; /* in the order of loading */
 	struct mg_list missing;
@@ -56,7 +61,7 @@ struct mg_loaded {
 };
 
 /* What the loader would load for a program or library under `env`. */
-struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env);
+struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path, const struct mg_env *env);
 struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output);
 void mg_loaded_add_missing(struct mg_loaded *loaded, const char *file, const char *text);
 /* The first path whose file name is among `patterns`, or NULL. */
@@ -64,10 +69,22 @@ const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)
 /* Would the kernel start this program with the loader that we ask, and the same environment? */
 bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_elf *elf);
 
+/* search.c: the same list for an image, whose own loader may not be run. Nothing counts as missing. */
+struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *path, const struct mg_env *env);
+
+/* entry.c: how a program comes to call MPI_Init. */
+
+bool mg_may_start_mpi(const struct mg_elf *program);
+/* A result that depends on the program's arguments is noted in the chain. */
+void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program, const struct mg_loaded *loaded,
+	struct mg_chain *chain);
+
 /* program.c */
 
-/* `library` is the user's --mpi-library, or NULL. */
-void mg_inspect_program(struct mg_facts *facts, const struct mg_chain *chain, const char *library);
+#define MG_MPI_LIBRARIES "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*"
+
+/* `library` is the user's --mpi-library, or NULL. `brief` gives up unless it is seen to start MPI. */
+void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library, bool brief);
 /* Is one of mpirun's daemons there, and does it load? */
 void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg_env *env);
 
@@ -82,7 +99,7 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_components *c
 /* pmix.c */
 
 /* `path` is a libpmix, or a component with one inside. */
-void mg_inspect_pmix_client(struct mg_facts *facts, const char *path, const struct mg_env *env);
+void mg_inspect_pmix_client(struct mg_facts *facts, const struct mg_image *image, struct mg_pool *pool, const char *path);
 void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir);
 /* `library_path` is the LD_LIBRARY_PATH of the Slurm process, or NULL if that is not known. */
 void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir,

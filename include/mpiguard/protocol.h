@@ -27,6 +27,9 @@
 /* A hash of each value that Slurm gave the job. A value that differs later is the user's. */
 #define MG_GIVEN "SLURM_MPIGUARD_GIVEN"
 
+/* The job's id, in a step that holds all of that job's CPUs. */
+#define MG_HOLDS_JOB "SLURM_MPIGUARD_HOLDS_JOB"
+
 /* From srun to the tasks of one step. */
 #define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
 #define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate", "daemon" or "task" */
@@ -34,6 +37,8 @@
 #define MG_STEP_PAUSE "SLURM_MPIGUARD_STEP_PAUSE"     /* it may have been cancelled */
 #define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
 #define MG_STEP_PMI_LIBRARY "SLURM_MPIGUARD_STEP_PMI_LIBRARY" /* NAME=VALUE */
+#define MG_STEP_JOB_NODES "SLURM_MPIGUARD_STEP_JOB_NODES" /* for an mpirun in the task */
+#define MG_STEP_JOB_TASKS "SLURM_MPIGUARD_STEP_JOB_TASKS"
 #define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
 #define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of failed tasks */
@@ -63,6 +68,11 @@ struct mg_request {
 	const char *library_path; /* LD_LIBRARY_PATH of the process that loads Slurm's plugins */
 	const char *library;	  /* --mpi-library */
 	const char *folder;
+	int brief;    /* one task: search for no library unless the program starts MPI */
+	int multiple; /* ":" separates programs in the words */
+	const char *task_prolog;
+	const char *image;
+	const char *mounts;
 	const char *callback;
 	const char *timeout;
 	const char *prefix; /* Open MPI's, which goes before the search paths over ssh */

@@ -19,6 +19,7 @@ enum mg_setting {
 	MG_INHERIT,
 	MG_MODE,
 	MG_TIMEOUT,
+	MG_INTERCEPT,
 	MG_SETTING_COUNT
 };
 
@@ -53,6 +54,7 @@ struct mg_settings {
 	struct mg_pool *pool;
 	const char *value[MG_SETTING_COUNT];
 	enum mg_source source[MG_SETTING_COUNT];
+	struct mg_list site_arguments; /* those that were accepted */
 	/* One sentence for each value that was not accepted, and so changed nothing. */
 	struct mg_list site_errors;
 	struct mg_list user_errors;
@@ -81,6 +83,14 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 			      struct mg_settings *settings);
 /* The environment that an --export value gives the tasks. */
 struct mg_env mg_srun_exported(const struct mg_env *env, const char *export);
+
+/* multiprog.c: replaces the launch's program, which names the file, by those in it. */
+
+/* srun's own limit. */
+#define MG_MULTI_PROG_LIMIT 60000
+
+void mg_read_multi_prog(struct mg_launch *launch);
+void mg_read_multi_prog_text(struct mg_launch *launch, const char *text);
 
 /* mpirun.c */
 

@@ -12,6 +12,8 @@ const char *mg_line(struct mg_pool *pool, const char *text);
 /* "NODES: TEXT [NAME]". */
 const char *mg_finding_headline(struct mg_pool *pool, const struct mg_finding *finding);
 const char *mg_findings_text(const struct mg_findings *findings, bool colour);
+/* What was followed to the program, and where and why that stopped. NULL for a bare program. */
+const char *mg_chain_text(struct mg_pool *pool, const struct mg_facts *facts);
 /* What was checked and what was not, for --mpi-explain. `nodes` is a range. */
 const char *mg_decision_summary(const struct mg_decision *decision, const char *nodes);
 /* Is `fd` a terminal, and NO_COLOR unset? */

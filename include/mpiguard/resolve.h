@@ -2,13 +2,48 @@
 /* Follows wrappers and interpreters to the program that will call MPI_Init. Nothing is run. */
 #pragma once
 
+#include "mpiguard/image.h"
 #include "mpiguard/launch.h"
 
+/* chain.c */
+
+/* What srun adds round a program. All may be absent. */
+struct mg_setup {
+	bool guess; /* an installed mpi4py counts even where nothing imports it */
+	const char *task_prolog;
+	const char *image;
+	const char *mounts;
+};
+
+/* For a task with this environment, in the current folder. It follows a script's cd. */
+struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env, struct mg_setup setup);
+/* A command's path, in the chain's image if it has one. NULL if it is absent. */
+const char *mg_chain_find(const struct mg_chain *chain, const char *name);
+void mg_chain_add_source(struct mg_chain *chain, const char *path);
+/* A variable's value, on which the result then depends. */
+const char *mg_chain_variable(struct mg_chain *chain, const char *name);
+/* Notes why the chain ends here, and returns NULL. */
+const char *const *mg_chain_stop(struct mg_chain *chain, enum mg_stop stop, const char *place);
+
 /*
- * chain.c: for a task with this environment, in the current folder. With `guess`, an installed
- * mpi4py counts even where nothing imports it.
+ * Each of these takes a command and returns the one that it will run, with its changes made in the
+ * chain. NULL means that it was not followed.
  */
-struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env, bool guess);
+
+/* conda.c: conda run, mamba run and micromamba run. */
+const char *const *mg_follow_conda(struct mg_chain *chain, const char *const *command);
+/* containers.c */
+const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const *command);
+const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *const *command);
+const char *const *mg_follow_pyxis(struct mg_chain *chain, const char *const *command, const struct mg_setup *setup);
+
+/* r.c: adds Rmpi or pbdMPI, if R will load it with these arguments. Returns how many it read. */
+size_t mg_resolve_r(struct mg_chain *chain, const char *interpreter, const char *const *arguments);
+/* The packages that R source is certain to load. */
+struct mg_list mg_r_packages(struct mg_pool *pool, const char *source);
+
+/* launches.c: does a script's text start an mpirun that needs more slots than one? */
+bool mg_text_runs_mpirun(struct mg_pool *pool, const char *text);
 
 /*
  * script.c: a shell script that sets variables and limits, and then runs one command, once.
@@ -42,7 +77,11 @@ bool mg_mentions_rank(const char *text);
  * in `env`. A wrapper with an option that is not known is returned as the command.
  */
 const char *const *mg_unwrap(const char *const *command, struct mg_env *env);
-bool mg_is_wrapper(const char *name);
+/* The same for one wrapper. NULL if it is not followed. */
+const char *const *mg_unwrap_one(const char *const *command, struct mg_env *env);
+bool mg_is_wrapper(struct mg_pool *pool, const char *path);
+/* Does it bind, so that its options may depend on the local rank? */
+bool mg_is_binding_tool(const char *path);
 
 /*
  * python.c: adds the MPI extension modules that Python will import with these arguments. Returns

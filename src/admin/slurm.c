@@ -12,7 +12,7 @@
 static void read_defaults(struct mg_slurm *slurm, const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
-	struct mg_loaded loaded = mg_loader_list(slurm->srun, env);
+	struct mg_loaded loaded = mg_loader_list(NULL, slurm->srun, env);
 	const char *library = mg_loaded_find(&loaded, "libslurmfull.so*");
 	struct mg_elf *elf = mg_elf_open(pool, mg_or(library, slurm->srun));
 	struct mg_constants constants = mg_elf_constants(elf);

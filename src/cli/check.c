@@ -134,6 +134,8 @@ static int check(struct cli *cli)
 		print_json(cli, &survey, status);
 	} else {
 		print_table(cli, &survey);
+		if (survey.count > 0 && mg_chain_text(cli->pool, survey.nodes))
+			cli_print(cli, "followed %s", mg_chain_text(cli->pool, survey.nodes));
 		cli_report(cli);
 	}
 	return status;

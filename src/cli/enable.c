@@ -165,11 +165,7 @@ static int enable(struct cli *cli)
 	}
 	mg_list_extend(&words,
 		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", MG_PLUGIN));
-	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
-		if (settings.source[which] == MG_FROM_SITE)
-			mg_list_add(&words,
-				    mg_format(cli->pool, "%s=%s", mg_setting_table[which].site_key,
-					      settings.value[which]));
+	mg_list_extend(&words, mg_list_array(&settings.site_arguments));
 	return change(cli, mg_join(&words, " "));
 }
 

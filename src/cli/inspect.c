@@ -38,6 +38,7 @@ static void print_text(const struct cli *cli, const struct mg_facts *facts, cons
 {
 	if (!facts->program)
 		return;
+	print_row(cli, "chain", mg_chain_text(cli->pool, facts));
 	print_row(cli, "program", facts->program);
 	print_row(cli, "MPI", describe_mpi(cli->pool, facts));
 	print_row(cli, "library", facts->library);

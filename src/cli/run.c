@@ -34,7 +34,8 @@ static int prepare(struct cli *cli, const struct mg_settings *settings, double t
 
 static int run(struct cli *cli)
 {
-	struct mg_settings settings = mg_settings_of_site(cli->pool, NULL, 0);
+	struct mg_list site = mg_split(cli->pool, cli_option(cli, "site"), " ");
+	struct mg_settings settings = mg_settings_of_site(cli->pool, site.items, site.count);
 	double timeout;
 	int error;
 
@@ -45,7 +46,7 @@ static int run(struct cli *cli)
 	if (!mg_settings_policy(&settings).disabled) {
 		if (settings.user_errors.count > 0)
 			return cli_usage_error(cli, "%s", settings.user_errors.items[0]);
-		timeout = cli_timeout(cli);
+		timeout = cli_option(cli, "timeout") ? cli_timeout(cli) : mg_settings_policy(&settings).timeout;
 		if (timeout < 0)
 			return EXIT_USAGE;
 		if (prepare(cli, &settings, timeout) != EXIT_FINE)
@@ -60,6 +61,7 @@ static int run(struct cli *cli)
 static const struct cli_option options[] = {
 	{ "timeout", "SECONDS",
 	  "time for the hosts and the checks, never for the job (default 10)" },
+	{ "site", "ARGUMENTS", NULL },
 	{ 0 },
 };
 

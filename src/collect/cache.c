@@ -103,13 +103,17 @@ bool mg_cache_store(const char *path, uint64_t key, const char *text, int64_t no
 	return stored;
 }
 
-uint64_t mg_files_stamp(struct mg_pool *pool, const struct mg_facts *facts)
+uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts)
 {
+	struct mg_pool *pool = env->pool;
+	struct mg_list names = mg_env_names(env, facts->variables);
 	struct mg_list paths = mg_split(pool, facts->sources, "\n");
 	const char *named[] = { facts->program, facts->library, facts->client_path,
 				facts->pmix_path };
 	uint64_t stamp = 0;
 
+	for (size_t i = 0; i < names.count; i++)
+		stamp = mg_hash(mg_hash(stamp, names.items[i]), mg_env_get(env, names.items[i]));
 	for (size_t i = 0; i < MG_COUNT(named); i++)
 		mg_list_split(&paths, named[i], "");
 	for (size_t i = 0; i < paths.count; i++) {

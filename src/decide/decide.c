@@ -14,7 +14,7 @@ enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy
 		return launch->hidden;
 	if (launch->origin != MG_SRUN_TASKS || mg_starts(launch->type, "pmix"))
 		return MG_NOT_SKIPPED;
-	if (!launch->several)
+	if (!launch->several && !mg_may_choose_type(launch, policy))
 		return MG_SKIP_ONE_TASK;
 	if (!launch->hidden && !mg_may_choose_type(launch, policy) &&
 	    mg_equal(mg_type_family(launch->type), "none"))
@@ -41,10 +41,16 @@ static enum mg_skip skip_program(const struct mg_launch *launch, const struct mg
 		return MG_SKIP_MISREAD;
 	if (launch->origin != MG_SRUN_TASKS)
 		return MG_NOT_SKIPPED;
+	if (mg_is_lone_task(launch))
+		return MG_SKIP_ONE_TASK;
+	if (here->kind != MG_PROGRAM_MPI && (here->stop == MG_STOP_RANK || here->stop == MG_STOP_LOOP))
+		return MG_SKIP_FARM;
 	if (here->kind != MG_PROGRAM_MPI)
 		return here->kind == MG_PROGRAM_PLAIN ? MG_SKIP_NO_MPI : MG_SKIP_UNKNOWN_PROGRAM;
 	if (!may_start_mpi(here, policy) && mg_equal(mg_type_family(launch->type), "none"))
-		return MG_SKIP_ONLY_LINKS_MPI;
+		return here->stop ? MG_SKIP_UNKNOWN_PROGRAM : MG_SKIP_ONLY_LINKS_MPI;
+	if (launch->srun.bcast)
+		return MG_SKIP_COPIED_PROGRAM;
 	return launch->several ? MG_NOT_SKIPPED : MG_SKIP_ONE_TASK;
 }
 
@@ -56,7 +62,7 @@ static enum mg_skip skip_nodes(const struct mg_launch *launch, const struct mg_f
 	if (launch->skip || !mg_launch_by_srun(launch))
 		return launch->skip;
 	if (here->failure)
-		return MG_SKIP_NO_ANSWER;
+		return mg_is_lone_task(launch) ? MG_SKIP_ONE_TASK : MG_SKIP_NO_ANSWER;
 	if (launch->origin == MG_SRUN_DAEMONS)
 		return MG_NOT_SKIPPED;
 	if (!here->complete)
@@ -101,12 +107,15 @@ static void edit_tasks(struct mg_decision *decision, const struct mg_launch *lau
 {
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_env *tasks = &decision->task_edits;
-	const char *type = mg_may_choose_type(launch, policy) && may_start_mpi(here, policy)
+	bool needed = launch->several ? may_start_mpi(here, policy)
+				      : here->needs_type && mg_facts_surely_mpi(here) && !policy->library;
+	const char *type = mg_may_choose_type(launch, policy) && needed
 				   ? mg_choose_type(pool, here, launch->type)
 				   : NULL;
 
 	/* This also overrules a role in --export. */
 	mg_env_set(tasks, MG_STEP_ROLE, "task", NULL);
+	mg_edit_nested(decision, launch, here, policy);
 	if (type && !mg_equal(type, launch->type)) {
 		decision->type = type;
 		mg_env_set(&decision->edits, "SLURM_MPI_TYPE", type,

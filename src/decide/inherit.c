@@ -55,6 +55,20 @@ void mg_drop_stale_contacts(struct mg_env *env, const char *type)
 				    "it leads to the PMI server of an enclosing step");
 }
 
+/* MPI_Init of Open MPI 4 and earlier sets these, and any Open MPI that inherits them fails. */
+#define RANK_VARIABLES \
+	"OMPI_MCA_ess OMPI_MCA_ess_base_* OMPI_MCA_orte_ess_* OMPI_MCA_orte_launch OMPI_MCA_pmix " \
+	"OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri OMPI_MCA_orte_precondition_transports " \
+	"OMPI_APP_CTX_NUM_PROCS ORTE_SCHIZO_DETECTION"
+
+void mg_drop_rank_variables(struct mg_env *env)
+{
+	if (!mg_env_get(env, "OMPI_APP_CTX_NUM_PROCS") || !mg_among(mg_env_get(env, "OMPI_MCA_ess"), "singleton pmi ^singleton"))
+		return;
+	mg_env_drop(env, RANK_VARIABLES, "it belongs to the MPI program that this is started from");
+	mg_drop_stale_contacts(env, NULL);
+}
+
 static void pass_on(struct mg_env *env, const char *name, const char *value)
 {
 	mg_env_set(env, mg_format(env->pool, MG_PARENT_VALUE "%s", name), value, NULL);
@@ -87,6 +101,7 @@ void mg_inherit_clean(struct mg_env *env, bool batch)
 {
 	struct mg_list names = mg_env_names(env, MG_RESOURCE_VARIABLES " " MG_STEP_VARIABLES);
 
+	mg_drop_rank_variables(env);
 	if (!mg_env_get(env, "SLURM_JOB_ID"))
 		return;
 	for (size_t i = 0; i < names.count; i++) {
@@ -100,5 +115,5 @@ void mg_inherit_clean(struct mg_env *env, bool batch)
 	}
 	mg_drop_stale_contacts(env, NULL);
 	mg_env_retract(env, "*");
-	mg_env_drop(env, MG_GIVEN " " MG_FLAG_MOVED, NULL);
+	mg_env_drop(env, MG_GIVEN " " MG_FLAG_MOVED " " MG_HOLDS_JOB, NULL);
 }

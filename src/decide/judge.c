@@ -81,7 +81,7 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		fault = rule->find(&c);
 		/* Slurm cannot see mpirun's ranks, so nothing would end the wait for these. */
 		if (c.launch->origin == MG_SRUN_DAEMONS && fault.escapable && nodes_differ &&
-		    !avoidable && (c.launch->may_change || c.launch->foreign_option) &&
+		    !avoidable && (c.launch->may_change || c.launch->foreign_option || c.node->partial) &&
 		    c.policy->check != MG_CHECK_STRICT)
 			fault.certain = false;
 		add(judge,
@@ -91,7 +91,7 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		    avoidable || (c.launch->foreign_option && !rule->outside_task) ||
 			    (rule->kind == MG_DAEMON_MISSING && c.launch->may_change &&
 			     !nodes_differ) ||
-			    (fault.escapable && (!nodes_differ || c.launch->may_change)));
+			    (fault.escapable && (!nodes_differ || c.launch->may_change || c.node->partial)));
 	}
 }
 
@@ -117,7 +117,7 @@ static void judge_srun_host(struct judge *judge, const struct mg_facts *here)
 	judge->common.own_host = true;
 	if (here->pmix == MG_BAD && matters)
 		apply(judge, mg_rules, here, 1);
-	if (launch->step.job)
+	if (launch->step.job && !mg_is_lone_task(launch))
 		apply_all(judge, mg_no_report_rules, here, 1);
 	judge->common.own_host = false;
 }
@@ -150,6 +150,30 @@ static void judge_nesting(struct judge *judge)
 			    .details.pool = judge->common.pool,
 			    .fix = "run either srun PROGRAM or mpirun PROGRAM" },
 		    false, false);
+}
+
+/* A spawned process needs a step of its own, which waits for this one's CPUs. */
+static void judge_spawning(struct judge *judge, const struct mg_facts *here)
+{
+	const struct mg_launch *launch = judge->common.launch;
+	struct mg_pool *pool = judge->common.pool;
+
+	if (here->spawns && launch->origin == MG_SRUN_TASKS && launch->step.job && !launch->skip && mg_among(mg_type_family(launch->type), "pmi2 pmix"))
+		add(judge, (struct mg_finding){ MG_SPAWN_NEEDS_MPIRUN,
+			.text = mg_format(pool, "%s can call MPI_Comm_spawn, which hangs or fails under srun", mg_or(here->name, "the program")),
+			.details.pool = pool,
+			.fix = mg_format(pool, "if it does, start it with %s inside sbatch or salloc", mg_or(here->mpirun, "mpirun")) }, false, false);
+}
+
+static void judge_blocking(struct judge *judge)
+{
+	const struct mg_launch *launch = judge->common.launch;
+
+	if (!launch->step.job && launch->srun.exclusive && mg_waits_for_parent(launch))
+		add(judge, (struct mg_finding){ MG_STEP_BLOCKED,
+			.text = "this srun would wait for ever: it runs inside a step that holds all of the job's CPUs",
+			.details.pool = judge->common.pool,
+			.fix = "give the outer srun --overlap, or run its script without srun" }, true, false);
 }
 
 /* With pmi=off any type stands. One that could not be chosen is reported as that. */
@@ -187,6 +211,8 @@ void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 	}
 	judge.unguarded = mg_or(mg_hostlist_fold(pool, &unguarded), NULL);
 	judge_nesting(&judge);
+	judge_spawning(&judge, &survey->here);
+	judge_blocking(&judge);
 	apply_all(&judge, mg_rules, survey->nodes, survey->count);
 	if (mixture.text)
 		add(&judge, mixture, certain, launch->foreign_option);

@@ -176,7 +176,7 @@ static struct mg_fault component_missing(const struct mg_case *c)
 
 static bool type_fails(const struct mg_case *c)
 {
-	return c->type && !c->node->incomplete && !c->node->own_pmi_library &&
+	return c->type && !c->node->incomplete && !c->node->second_program && !c->node->own_pmi_library &&
 	       mg_among(mg_type_family(c->type), c->node->rejects);
 }
 
@@ -243,6 +243,28 @@ static bool steered(const struct mg_case *c)
 	return variables && mg_env_names(&c->launch->env, variables).count > 0;
 }
 
+static const char *own_mpirun(const struct mg_case *c)
+{
+	if (c->node->mpirun)
+		return TEXT("use %s", c->node->mpirun);
+	return TEXT("use an mpirun of %s, which %s is from", mpi(c), mg_or(c->node->library, "its library"));
+}
+
+/* The last to be loaded comes first in PATH. */
+static const char *loaded_module(const struct mg_case *c)
+{
+	struct mg_list modules = mg_split(c->pool, mg_env_get(&c->launch->env, "LOADEDMODULES"), ":");
+
+	for (size_t i = modules.count; i-- > 0;) {
+		struct mg_list parts = mg_split(c->pool, mg_lower(c->pool, modules.items[i]), "/");
+
+		for (size_t n = 0; n < parts.count; n++)
+			if (mg_among(parts.items[n], c->launch->launcher->modules))
+				return TEXT("; the other comes with a module: module unload %s", modules.items[i]);
+	}
+	return "";
+}
+
 static struct mg_fault launcher_mismatch(const struct mg_case *c)
 {
 	const struct mg_launcher *launcher = c->launch->launcher;
@@ -254,9 +276,45 @@ static struct mg_fault launcher_mismatch(const struct mg_case *c)
 	return FAULT(TEXT("%s, which the mpirun of %s%s%s cannot launch", uses(c), launcher->name,
 			  version ? " " : "", mg_or(version, "")),
 		     mg_facts_surely_mpi(c->node),
-		     c->node->mpirun ? TEXT("use %s, or srun", c->node->mpirun)
-				     : TEXT("use the mpirun that came with %s, or srun",
-					    mg_or(c->node->library, "that library")));
+		     TEXT("%s, or srun%s", own_mpirun(c), loaded_module(c)));
+}
+
+static struct mg_fault programs_differ(const struct mg_case *c)
+{
+	if (!c->node->second_program)
+		return HEALTHY;
+	return FAULT(TEXT("%s, and %s", uses(c), c->node->second_program), mg_facts_surely_mpi(c->node),
+		     "build all programs of one launch with the same MPI");
+}
+
+/* It works for as long as the second is never called. */
+static struct mg_fault mpi_twice(const struct mg_case *c)
+{
+	if (!c->node->second_mpi)
+		return HEALTHY;
+	return ESCAPABLE(TEXT("%s loads two MPIs: %s (%s) and %s", name(c), mpi(c), mg_or(c->node->library, "?"), c->node->second_mpi), true,
+			 "rebuild the program and its libraries with one of them; ldd shows which library brings the other");
+}
+
+static struct mg_fault pmi_cut_off(const struct mg_case *c)
+{
+	const struct mg_facts *node = c->node;
+	bool one_job = c->launch->launcher ? c->launch->several : c->type || c->launch->origin >= MG_COMMAND_CHECK;
+
+	if (!node->cut_off || !node->family || !one_job)
+		return HEALTHY;
+	if (node->cut_off_by_option)
+		return FAULT(TEXT("%s, and %s drops the variables by which its ranks form one job", uses(c), node->cut_off),
+			     mg_facts_surely_mpi(node), TEXT("leave out %s, or use --mpi=none for separate runs", node->cut_off));
+	return FAULT(TEXT("%s, and %s closes the socket by which its ranks form one job", uses(c), node->cut_off),
+		     mg_facts_surely_mpi(node), TEXT("put %s before srun or mpirun, or activate the environment first", node->cut_off));
+}
+
+static struct mg_fault serial_build(const struct mg_case *c)
+{
+	if (!c->node->mpi_build || !c->launch->launcher || !c->launch->several)
+		return HEALTHY;
+	return FAULT(TEXT("%s has no MPI, so mpirun starts separate copies of it", name(c)), false, TEXT("run %s", c->node->mpi_build));
 }
 
 const struct mg_rule mg_rules[] = {
@@ -272,6 +330,10 @@ const struct mg_rule mg_rules[] = {
 	{ MG_PMI_UNAVAILABLE, pmi_unavailable, true },
 	{ MG_PMI_LIBRARY_MISMATCH, pmi_library_mismatch, true },
 	{ MG_LAUNCHER_MISMATCH, launcher_mismatch, true },
+	{ MG_MPI_MIXED, programs_differ, true },
+	{ MG_MPI_TWICE, mpi_twice, true },
+	{ MG_PMI_CUT_OFF, pmi_cut_off, true },
+	{ MG_SERIAL_BUILD, serial_build, true },
 	{ 0 },
 };
 

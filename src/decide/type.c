@@ -5,7 +5,7 @@ bool mg_may_choose_type(const struct mg_launch *launch, const struct mg_policy *
 {
 	if (launch->origin == MG_COMMAND_CHECK || launch->origin == MG_COMMAND_LOCAL)
 		return true;
-	return launch->origin == MG_SRUN_TASKS && !launch->step.job && launch->several &&
+	return launch->origin == MG_SRUN_TASKS && !launch->step.job &&
 	       launch->type_source == MG_TYPE_DEFAULT && policy->pmi != MG_PMI_OFF;
 }
 

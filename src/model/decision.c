@@ -29,6 +29,12 @@ const char *const mg_finding_names[MG_FINDING_KINDS + 1] = {
 	[MG_PLUGIN_NOT_LOADED] = "plugin-not-loaded",
 	[MG_PLUGSTACK_INVALID] = "plugstack-invalid",
 	[MG_SLURMD_STALE] = "slurmd-stale",
+	[MG_MPI_TWICE] = "mpi-twice",
+	[MG_PMI_CUT_OFF] = "pmi-cut-off",
+	[MG_SERIAL_BUILD] = "serial-build",
+	[MG_SPAWN_NEEDS_MPIRUN] = "spawn-needs-mpirun",
+	[MG_STEP_BLOCKED] = "step-blocked",
+	[MG_DAEMONS_NOT_STARTED] = "daemons-not-started",
 };
 
 const char *const mg_severities[] = {

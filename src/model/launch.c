@@ -13,7 +13,7 @@ struct mg_launch mg_launch_new(enum mg_origin origin, const struct mg_env *env)
 
 const struct mg_program *mg_launch_program(const struct mg_launch *launch)
 {
-	return launch->programs.count == 1 && !launch->hidden ? launch->programs.items : NULL;
+	return launch->programs.count > 0 && !launch->hidden ? launch->programs.items : NULL;
 }
 
 bool mg_launch_by_srun(const struct mg_launch *launch)
@@ -26,4 +26,9 @@ const char *mg_type_family(const char *type)
 	if (mg_starts(type, "pmix"))
 		return "pmix";
 	return !mg_is_set(type) || mg_equal(type, "openmpi") ? "none" : type;
+}
+
+bool mg_is_lone_task(const struct mg_launch *launch)
+{
+	return launch->origin == MG_SRUN_TASKS && !launch->several && !mg_starts(launch->type, "pmix");
 }

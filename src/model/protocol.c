@@ -20,6 +20,8 @@ static const char *const failures[] = { "none",		 "cancelled",  "late",
 					"error",	 "no-helper",  "no-ssh",
 					"no-connection", "no-address", NULL };
 
+static const char *const stops[] = { "none", "rank", "loop", "commands", "no-command", "syntax", "unknown-value", "limit", "option", "image", "not-in-image", "interpreter", "other-program", NULL };
+
 #define TEXT MG_FIELD_TEXT
 #define NUMBER MG_FIELD_NUMBER
 #define BOOLEAN MG_FIELD_BOOLEAN, booleans
@@ -47,6 +49,20 @@ const struct mg_field mg_facts_fields[] = {
 	FACT(position, NUMBER, .internal = true),
 	FACT(words_read, NUMBER, .internal = true),
 	FACT(sources, TEXT, .internal = true),
+	FACT(variables, TEXT, .internal = true),
+	FACT(chain, TEXT, .separators = "\n"),
+	FACT(stop, MG_FIELD_CHOICE, stops),
+	FACT(stop_place, TEXT),
+	FACT(unsure, BOOLEAN, .internal = true),
+	FACT(runs_mpirun, BOOLEAN, .internal = true),
+	FACT(cut_off, TEXT, .internal = true),
+	FACT(cut_off_by_option, BOOLEAN, .internal = true),
+	FACT(partial, BOOLEAN, .internal = true),
+	FACT(second_program, TEXT, .internal = true),
+	FACT(second_mpi, TEXT),
+	FACT(mpi_build, TEXT, .internal = true),
+	FACT(spawns, BOOLEAN, .internal = true),
+	FACT(needs_type, BOOLEAN, .internal = true),
 	FACT(missing, TEXT, .separators = ","),
 	FACT(program_lacks, TEXT, .internal = true),
 	FACT(guessed, BOOLEAN),
@@ -104,6 +120,11 @@ static const struct mg_field request_fields[] = {
 	ASK(library_path, TEXT),
 	ASK(library, TEXT),
 	ASK(folder, TEXT),
+	ASK(brief, BOOLEAN),
+	ASK(multiple, BOOLEAN),
+	ASK(task_prolog, TEXT),
+	ASK(image, TEXT),
+	ASK(mounts, TEXT),
 	ASK(callback, TEXT),
 	ASK(timeout, TEXT),
 	ASK(prefix, TEXT),

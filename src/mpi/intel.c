@@ -17,6 +17,7 @@ static const struct mg_bootstrap_variable bootstraps[] = {
 static const struct mg_launcher hydra = {
 	.name = "Intel MPI",
 	.protocol = "hydra",
+	.modules = "impi* intelmpi* intel-mpi* intel_mpi* intel-oneapi-mpi*",
 	.daemons = "hydra_bstrap_proxy pmi_proxy",
 	.banner = "Intel(R) MPI",
 	.before_version = "Version",

@@ -47,6 +47,7 @@ static const struct mg_bootstrap_variable bootstraps[] = {
 static const struct mg_launcher hydra = {
 	.name = "MPICH",
 	.protocol = "hydra",
+	.modules = "mpich* mvapich*",
 	.daemons = "hydra_pmi_proxy",
 	.executables = "mpiexec.hydra",
 	.banner = "HYDRA build details",

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/pipeline.h"
 #include "mpiguard/probe.h"
-#include "mpiguard/resolve.h"
 
 #include <unistd.h>
 
@@ -32,31 +31,6 @@ static struct mg_env with_prefix(const struct mg_env *env, const char *prefix)
 		put_first(&prefixed, "LD_LIBRARY_PATH", prefix, "lib");
 	}
 	return prefixed;
-}
-
-static void probe_program(struct mg_facts *facts, const struct mg_request *request,
-			  const struct mg_env *env)
-{
-	struct mg_env task = mg_env_copy(env);
-	struct mg_chain chain;
-	const char *folder;
-
-	for (size_t i = 0; i < request->assignments.count; i++)
-		mg_env_put(&task, request->assignments.items[i]);
-	task = with_prefix(&task, request->prefix);
-	if (request->words.count == 0 || (request->folder && chdir(request->folder) < 0))
-		return;
-	chain = mg_resolve(request->words.items, &task, request->guess);
-	mg_inspect_program(facts, &chain, request->library);
-	facts->name = request->words.items[chain.position];
-	facts->position = (int)chain.position;
-	facts->words_read = (int)chain.words_read;
-	/* srun looks at these from another folder. */
-	mg_list_split(&chain.sources, facts->sources, "\n");
-	folder = mg_current_folder(env->pool);
-	for (size_t i = 0; i < chain.sources.count; i++)
-		chain.sources.items[i] = mg_path_in(env->pool, folder, chain.sources.items[i]);
-	facts->sources = mg_join(&chain.sources, "\n");
 }
 
 /* Slurm's libpmi2 is beside its plugins' folder, or in the system's. */
@@ -115,12 +89,17 @@ struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env 
 {
 	struct mg_facts facts = { 0 };
 	struct mg_facts daemons = { 0 };
+	struct mg_env task = mg_env_copy(env);
 	struct mg_env daemon_env = with_prefix(env, request->prefix);
 
 	/* A daemon starts in the step's folder, and the program in its own. */
 	for (size_t i = 0; i < request->daemons.count && daemons.daemon != MG_BAD; i++)
 		mg_inspect_daemon(&daemons, request->daemons.items[i], &daemon_env);
-	probe_program(&facts, request, env);
+	for (size_t i = 0; i < request->assignments.count; i++)
+		mg_env_put(&task, request->assignments.items[i]);
+	task = with_prefix(&task, request->prefix);
+	if (request->words.count > 0 && (!request->folder || chdir(request->folder) == 0))
+		facts = mg_programs_facts(request, &task);
 	facts.daemon = daemons.daemon;
 	facts.daemon_error = daemons.daemon_error;
 	facts.daemon_lacks = daemons.daemon_lacks;

@@ -51,7 +51,7 @@ static void add_here(struct mg_pipeline *pipeline)
 	struct mg_facts *nodes = mg_grow(pipeline->launch.env.pool, survey->nodes, &capacity,
 					 survey->count + 1, sizeof(*nodes));
 
-	if (!nodes || pipeline->decision.hidden)
+	if (!nodes || (pipeline->decision.hidden && pipeline->decision.hidden != MG_SKIP_COPIED_PROGRAM))
 		return;
 	nodes[survey->count++] = here_as(pipeline, survey->here.node);
 	survey->nodes = nodes;
@@ -69,7 +69,8 @@ void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
 	}
 	pipeline->survey.nodes = asked.nodes;
 	pipeline->survey.count = asked.count;
-	if (pipeline->launch.origin == MG_SRUN_DAEMONS && pipeline->launch.ranks_here)
+	/* This host's copy of a program stands for the nodes'. */
+	if (pipeline->launch.origin == MG_SRUN_DAEMONS ? pipeline->launch.ranks_here : pipeline->launch.srun.bcast)
 		add_here(pipeline);
 	decide(pipeline);
 }
@@ -81,7 +82,7 @@ static uint64_t step_key(const struct mg_pipeline *pipeline)
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_request request = mg_request_of(pipeline);
 	uint64_t key =
-		mg_request_key(pipeline, &request) ^ mg_files_stamp(pool, &pipeline->survey.here);
+		mg_request_key(pipeline, &request) ^ mg_sources_stamp(&launch->env, &pipeline->survey.here);
 
 	key = mg_hash(mg_hash(key, mg_join(&request.words, "\n")), pipeline->context.parent);
 	key = mg_hash(key, mg_record_write(pool, mg_facts_fields, &pipeline->survey.here, 0));
@@ -114,17 +115,12 @@ static const char *step_nodes(const struct mg_pipeline *pipeline)
 	struct mg_pool *pool = pipeline->launch.env.pool;
 	const char *range = step->job_nodes;
 
+	/* The count is of one component, and the controller gives the nodes of all. */
+	if (pipeline->launch.srun.heterogeneous)
+		return pipeline->context.step_nodes(pool, step);
 	if (mg_hostlist_expand(pool, range).count != step->nodes)
 		range = pipeline->context.step_nodes(pool, step);
 	return mg_hostlist_expand(pool, range).count == step->nodes ? range : NULL;
-}
-
-/* This host stands for the step's nodes. */
-static void judge_here(struct mg_pipeline *pipeline, enum mg_skip why)
-{
-	add_here(pipeline);
-	decide(pipeline);
-	pipeline->decision.skip = why;
 }
 
 static void ask_step(struct mg_pipeline *pipeline)
@@ -140,7 +136,7 @@ static void ask_step(struct mg_pipeline *pipeline)
 		pipeline->survey.here.failure_text = "the controller did not give the step's nodes";
 		decide(pipeline);
 	} else if (own_host && launch->origin == MG_SRUN_TASKS) {
-		judge_here(pipeline, MG_NOT_SKIPPED);
+		mg_judge_here(pipeline, MG_NOT_SKIPPED);
 	} else if (own_host) {
 		mg_gate(pipeline, &collector);
 	} else if (take_gate(pipeline)) {
@@ -152,7 +148,7 @@ static void ask_step(struct mg_pipeline *pipeline)
 		collector.nodes = pipeline->nodes;
 		mg_gate(pipeline, &collector);
 	} else {
-		judge_here(pipeline, MG_SKIP_GATE_LIMIT);
+		mg_judge_here(pipeline, MG_SKIP_GATE_LIMIT);
 	}
 }
 
@@ -183,6 +179,13 @@ static void use_cache_entry(struct mg_pipeline *pipeline, const char *text)
 		mg_watch_of(&pipeline->launch, &pipeline->survey.here, &pipeline->policy, decision);
 }
 
+void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why)
+{
+	add_here(pipeline);
+	decide(pipeline);
+	pipeline->decision.skip = why;
+}
+
 void mg_gate_step(struct mg_pipeline *pipeline)
 {
 	const char *cache = pipeline->context.cache;
@@ -191,7 +194,7 @@ void mg_gate_step(struct mg_pipeline *pipeline)
 
 	/* Without Slurm's internals, nothing keeps the site's TaskEpilog out of the gate's step. */
 	if (pipeline->policy.check == MG_CHECK_LOCAL || !pipeline->launch.site.known) {
-		judge_here(pipeline,
+		mg_judge_here(pipeline,
 			   pipeline->launch.site.known ? MG_SKIP_LOCAL_ONLY : MG_SKIP_NO_INTERNALS);
 		return;
 	}

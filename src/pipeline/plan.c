@@ -12,12 +12,12 @@
 #define SECOND_TRY_SECONDS 1
 
 /* Once this host has resolved the program, the rest of its arguments stay here. */
-static void add_words(struct mg_list *list, const char *const *words, const struct mg_facts *here)
+static void add_words(struct mg_list *list, const char *const *words, const struct mg_facts *here, size_t programs)
 {
-	size_t count = here->words_read > 0 ? (size_t)here->words_read : MOST_WORDS;
+	size_t end = list->count + (here->words_read > 0 ? (size_t)here->words_read : MOST_WORDS / programs - 1);
 	size_t bytes = 0;
 
-	for (; *words && list->count < count && (bytes += strlen(*words)) < MOST_BYTES; words++)
+	for (; *words && list->count < end && (bytes += strlen(*words)) < MOST_BYTES / programs; words++)
 		mg_list_add(list, *words);
 }
 
@@ -34,8 +34,7 @@ static void add_assignments(struct mg_list *list, const struct mg_launch *launch
 			mg_list_add(list, mg_format(pool, "%s=%s", names.items[i],
 						    mg_env_get(&launch->env, names.items[i])));
 	for (size_t i = 0; i < given->count; i++)
-		if (mg_after(given->items[i], "=") &&
-		    mg_among(mg_before(pool, given->items[i], "="), loading))
+		if (mg_after(given->items[i], "="))
 			mg_list_add(list, given->items[i]);
 }
 
@@ -58,10 +57,18 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 	request.prefix = launch->origin == MG_COMMAND_RUN ? launch->mpirun.prefix : NULL;
 	request.daemons = launch->daemons;
 	request.callback = launch->callback;
-	if (program && !pipeline->decision.hidden) {
-		request.folder = program->folder;
-		add_words(&request.words, program->words, &pipeline->survey.here);
-		add_assignments(&request.assignments, launch, &program->assignments);
+	if (!program || pipeline->decision.hidden)
+		return request;
+	request.folder = program->folder;
+	request.brief = mg_is_lone_task(launch);
+	request.multiple = launch->programs.count > 1;
+	request.task_prolog = launch->srun.task_prolog;
+	request.image = launch->srun.image;
+	request.mounts = launch->srun.mounts;
+	add_assignments(&request.assignments, launch, &program->assignments);
+	for (size_t i = 0; i < launch->programs.count; i++) {
+		mg_list_split(&request.words, i > 0 ? ":" : NULL, "");
+		add_words(&request.words, program[i].words, &pipeline->survey.here, launch->programs.count);
 	}
 	return request;
 }
@@ -115,9 +122,9 @@ static size_t prefix_keys(const struct mg_pipeline *pipeline, const struct mg_re
 	return request->words.count + 1;
 }
 
-static const char *stamp_line(struct mg_pool *pool, const struct mg_facts *facts)
+static const char *stamp_line(const struct mg_env *env, const struct mg_facts *facts)
 {
-	return mg_format(pool, "%" PRIx64 "\n", mg_files_stamp(pool, facts));
+	return mg_format(env->pool, "%" PRIx64 "\n", mg_sources_stamp(env, facts));
 }
 
 /* The user may mend a fault at any moment, so only healthy facts are kept. */
@@ -149,9 +156,9 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 	struct mg_facts facts = { 0 };
 
 	mg_reports_read(pool, mg_or(text, ""), &facts, 1);
-	if (facts.complete && mg_starts(text, stamp_line(pool, &facts)))
+	if (facts.complete && mg_starts(text, stamp_line(&pipeline->launch.env, &facts)))
 		return facts;
-	if (mg_cache_find(pool, cache, &late, 1, time(NULL), MG_CACHE_SECONDS) &&
+	if ((request.brief || mg_cache_find(pool, cache, &late, 1, time(NULL), MG_CACHE_SECONDS)) &&
 	    deadline > mg_now() + SECOND_TRY_SECONDS)
 		deadline = mg_now() + SECOND_TRY_SECONDS;
 	facts = look_here(pipeline, request, deadline);
@@ -161,16 +168,30 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 	else if (worth_keeping(&facts) && (size_t)facts.words_read <= count)
 		mg_cache_store(cache,
 			       keys[(facts.words_read > 0 ? (size_t)facts.words_read : count) - 1],
-			       mg_format(pool, "%s%s", stamp_line(pool, &facts),
+			       mg_format(pool, "%s%s", stamp_line(&pipeline->launch.env, &facts),
 					 mg_record_write(pool, mg_facts_fields, &facts, 0)),
 			       time(NULL));
 	return facts;
+}
+
+/* Over ssh the helper gets only the loader's variables, so there a script may mean another program. */
+static bool reads_unsent_variable(const struct mg_pipeline *pipeline)
+{
+	const struct mg_launch *launch = &pipeline->launch;
+	struct mg_list names = mg_env_names(&launch->env, pipeline->survey.here.variables);
+
+	for (size_t i = 0; launch->origin == MG_COMMAND_RUN && !launch->ranks_here && i < names.count; i++)
+		if (!mg_among(names.items[i], "HOME USER") && !mg_among(names.items[i], mg_loading_variables(names.pool)))
+			return true;
+	return false;
 }
 
 void mg_plan(struct mg_pipeline *pipeline)
 {
 	struct mg_launch *launch = &pipeline->launch;
 
+	if (launch->programs.count > MG_MOST_PROGRAMS)
+		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
 	if (!mg_skip_here(launch, &pipeline->policy)) {
 		struct mg_request request = mg_request_of(pipeline);
 
@@ -182,6 +203,7 @@ void mg_plan(struct mg_pipeline *pipeline)
 						? look_here_once(pipeline, request)
 						: look_here(pipeline, request, pipeline->deadline);
 	}
+	launch->foreign_option |= pipeline->survey.here.unsure || reads_unsent_variable(pipeline);
 	if (pipeline->survey.here.default_type && launch->origin == MG_SRUN_TASKS &&
 	    launch->type_source == MG_TYPE_DEFAULT && !mg_env_get(&launch->env, "SLURM_MPI_TYPE"))
 		launch->type = pipeline->survey.here.default_type;

@@ -29,6 +29,18 @@ static void read_type(struct mg_launch *launch, const char *site_default)
 		launch->type_source = MG_TYPE_VARIABLE;
 }
 
+/* Once its steps are made, a refusal reaches only one component of a heterogeneous launch. */
+static void judge_before_steps(struct mg_pipeline *pipeline)
+{
+	struct mg_pipeline judged = *pipeline;
+
+	mg_judge_here(&judged, MG_NOT_SKIPPED);
+	pipeline->decision.watch = judged.decision.watch;
+	pipeline->decision.refuse = judged.decision.refuse;
+	if (mg_findings_have_error(&judged.decision.findings))
+		pipeline->decision.findings = judged.decision.findings;
+}
+
 void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		  const struct mg_env *env)
 {
@@ -46,6 +58,8 @@ void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		if (!mg_equal(pipeline->decision.type, launch->type))
 			launch->type_source = MG_TYPE_CHOSEN;
 		launch->type = pipeline->decision.type;
+		if (launch->srun.heterogeneous && !pipeline->decision.skip)
+			judge_before_steps(pipeline);
 		return;
 	}
 	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
@@ -110,15 +124,23 @@ static bool read_right(const char *const *early, const char *const *late)
 	return true;
 }
 
+static bool is_among_programs(const struct mg_launch *launch, const char *const *command)
+{
+	for (size_t i = 0; i < launch->programs.count; i++)
+		if (read_right(launch->programs.items[i].words, command))
+			return true;
+	return false;
+}
+
 void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 {
 	struct mg_launch *launch = &pipeline->launch;
 
 	launch->step = *step;
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
-	if (!launch->skip && mg_env_get(&launch->env, "SLURM_HET_SIZE"))
-		launch->skip = MG_SKIP_SPECIAL_STEP;
-	if (!launch->skip && !read_right(launch->srun.command, step->command))
+	if (!launch->skip && !launch->srun.heterogeneous && mg_env_get(&launch->env, "SLURM_HET_SIZE"))
+		launch->skip = MG_SKIP_HETEROGENEOUS_JOB;
+	if (!launch->skip && !launch->srun.multi_prog && !is_among_programs(launch, step->command))
 		launch->skip = MG_SKIP_MISREAD;
 	/* A cli_filter may have changed it unseen. */
 	if (step->type && !mg_equal(mg_type_family(step->type), mg_type_family(launch->type))) {
@@ -134,11 +156,19 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 
 		for (int i = 0; i < pipeline->survey.here.position && program[1]; i++)
 			program++;
-		launch->several = step->tasks > 1;
+		launch->several = step->tasks > 1 || launch->srun.heterogeneous;
 		if (mg_starts_whole_job(launch->env.pool, program))
 			launch->nested = mg_basename(*program);
 		pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
 	}
-	if (!pipeline->decision.skip)
+	if (pipeline->decision.skip == MG_SKIP_COPIED_PROGRAM)
+		mg_judge_here(pipeline, MG_SKIP_COPIED_PROGRAM);
+	if (pipeline->decision.skip)
+		return;
+	/* Each component of a heterogeneous job is a job of its own, and would need its own gate. */
+	if (launch->srun.heterogeneous &&
+	    (mg_env_get(&launch->env, "SLURM_HET_SIZE") || !mg_env_get(&launch->env, "SLURM_JOB_ID")))
+		mg_judge_here(pipeline, MG_SKIP_HETEROGENEOUS_JOB);
+	else
 		mg_gate_step(pipeline);
 }

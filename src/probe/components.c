@@ -11,7 +11,7 @@ struct search {
 	const char *lacks;
 };
 
-static const char *find_folder(struct mg_pool *pool, const struct mg_components *components,
+static const char *find_folder(const struct mg_image *image, struct mg_pool *pool, const struct mg_components *components,
 			       const char *library)
 {
 	struct mg_list names = mg_split(pool, components->folders, " ");
@@ -19,7 +19,7 @@ static const char *find_folder(struct mg_pool *pool, const struct mg_components 
 	for (size_t i = 0; i < names.count; i++) {
 		const char *folder = mg_path_in(pool, mg_dirname(pool, library), names.items[i]);
 
-		if (mg_glob(pool, folder, components->witness).count > 0)
+		if (mg_image_glob(image, pool, folder, components->witness).count > 0)
 			return folder;
 	}
 	return NULL;
@@ -31,13 +31,14 @@ static bool usable(struct search *search, struct mg_facts *facts, const char *na
 	struct mg_pool *pool = search->env->pool;
 	const char *full_name = mg_format(pool, "%s%s", search->components->prefix, name);
 	const char *path = mg_path_in(pool, search->folder, mg_format(pool, "%s.so", full_name));
+	const struct mg_image *image = search->process->image;
 	struct mg_loaded loaded;
 
 	if (mg_list_has(&search->built_in, mg_format(pool, "%s_component", full_name)))
 		return true;
-	if (!search->folder || !mg_exists(path))
+	if (!search->folder || !mg_image_realpath(image, pool, path))
 		return false;
-	loaded = mg_loader_list(path, search->env);
+	loaded = mg_loader_list(image, path, search->env);
 	for (size_t i = 0; i < loaded.lacks.count; i++) {
 		if (mg_among(loaded.lacks.items[i], search->components->preloaded) ||
 		    mg_loaded_find(search->process, loaded.missing.items[i]))
@@ -48,8 +49,7 @@ static bool usable(struct search *search, struct mg_facts *facts, const char *na
 		return false;
 	}
 	if (is_pmix)
-		mg_inspect_pmix_client(facts, mg_or(mg_loaded_find(&loaded, "libpmix.so*"), path),
-				       search->env);
+		mg_inspect_pmix_client(facts, image, pool, mg_or(mg_loaded_find(&loaded, "libpmix.so*"), path));
 	return true;
 }
 
@@ -74,8 +74,8 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_components *c
 			   const struct mg_loaded *loaded, const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
-	struct mg_elf *core = mg_elf_open(pool, mg_loaded_find(loaded, components->linked_into));
-	struct search search = { components, env, find_folder(pool, components, facts->library),
+	struct mg_elf *core = mg_elf_open_in(loaded->image, pool, mg_loaded_find(loaded, components->linked_into));
+	struct search search = { components, env, find_folder(loaded->image, pool, components, facts->library),
 				 loaded,
 				 mg_elf_exports(core, mg_format(pool, "%s*", components->prefix)) };
 	const char *types = working_types(&search, facts);
@@ -89,7 +89,7 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_components *c
 			  mg_among("pmi2", types) ? "" : " pmi2",
 			  mg_among("pmix", types) || mg_among("none", types) ? "" : " pmix",
 			  components->rejects, facts->rejects);
-	if (*types)
+	if (*types || loaded->image)
 		return;
 	facts->component_lacks = search.lacks;
 	facts->incomplete =

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/probe.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#define HEADERS_SIZE 4096
+#define FETCHED_SECTIONS 64
 
 struct mg_elf {
 	struct mg_pool *pool;
 	Elf *file;
-	int fd;
+	struct mg_file source;
+	bool *fetched; /* by section */
 };
 
 struct section {
@@ -18,23 +20,38 @@ struct section {
 	Elf_Data *data; /* NULL if there is no such section */
 };
 
-struct mg_elf *mg_elf_open(struct mg_pool *pool, const char *path)
+/* libelf reads both tables of headers at once. */
+static void fetch_headers(const struct mg_file *source)
+{
+	Elf64_Ehdr header;
+
+	mg_file_fetch(source, 0, HEADERS_SIZE);
+	if (source->unfetched && pread(source->fd, &header, sizeof(header), 0) == sizeof(header))
+		mg_file_fetch(source, header.e_shoff, (uint64_t)header.e_shnum * header.e_shentsize);
+}
+
+struct mg_elf *mg_elf_open_in(const struct mg_image *image, struct mg_pool *pool, const char *path)
 {
 	struct mg_elf *elf = mg_alloc(pool, 1, sizeof(*elf));
-	struct stat status;
 
-	if (!elf || !path || elf_version(EV_CURRENT) == EV_NONE)
+	if (!elf || elf_version(EV_CURRENT) == EV_NONE)
 		return NULL;
 	elf->pool = pool;
-	elf->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (elf->fd < 0)
+	elf->fetched = mg_alloc(pool, FETCHED_SECTIONS, sizeof(bool));
+	elf->source = mg_file_open(image, path);
+	if (elf->source.fd < 0)
 		return NULL;
-	if (fstat(elf->fd, &status) == 0 && S_ISREG(status.st_mode))
-		elf->file = elf_begin(elf->fd, ELF_C_READ_MMAP, NULL);
+	fetch_headers(&elf->source);
+	elf->file = elf_begin(elf->source.fd, ELF_C_READ_MMAP, NULL);
 	if (elf->file && elf_kind(elf->file) == ELF_K_ELF)
 		return elf;
 	mg_elf_close(elf);
 	return NULL;
+}
+
+struct mg_elf *mg_elf_open(struct mg_pool *pool, const char *path)
+{
+	return mg_elf_open_in(NULL, pool, path);
 }
 
 void mg_elf_close(struct mg_elf *elf)
@@ -42,7 +59,18 @@ void mg_elf_close(struct mg_elf *elf)
 	if (!elf)
 		return;
 	elf_end(elf->file);
-	close(elf->fd);
+	close(elf->source.fd);
+}
+
+static void fetch_section(const struct mg_elf *elf, size_t index)
+{
+	bool tracked = elf->fetched && index < FETCHED_SECTIONS;
+	GElf_Shdr header;
+
+	if (!(tracked && elf->fetched[index]) && gelf_getshdr(elf_getscn(elf->file, index), &header))
+		mg_file_fetch(&elf->source, header.sh_offset, header.sh_size);
+	if (tracked)
+		elf->fetched[index] = true;
 }
 
 static struct section find_section(const struct mg_elf *elf, const char *name)
@@ -52,11 +80,15 @@ static struct section find_section(const struct mg_elf *elf, const char *name)
 
 	if (!elf || elf_getshdrstrndx(elf->file, &names) != 0)
 		return found;
+	fetch_section(elf, names);
 	for (Elf_Scn *scn = elf_nextscn(elf->file, NULL); scn; scn = elf_nextscn(elf->file, scn)) {
 		if (gelf_getshdr(scn, &found.header) &&
 		    mg_equal(elf_strptr(elf->file, names, found.header.sh_name), name)) {
-			Elf_Data *data = elf_getdata(scn, NULL);
+			Elf_Data *data;
 
+fetch_section(elf, elf_ndxscn(scn));
+fetch_section(elf, found.header.sh_link);
+data = elf_getdata(scn, NULL);
 			found.data = data && data->d_buf ? data : NULL;
 			break;
 		}
@@ -71,7 +103,7 @@ const char *mg_elf_interpreter(const struct mg_elf *elf)
 	return interp.data ? mg_strndup(elf->pool, interp.data->d_buf, interp.data->d_size) : NULL;
 }
 
-struct mg_list mg_elf_needed(const struct mg_elf *elf)
+static struct mg_list dynamic_strings(const struct mg_elf *elf, int tag)
 {
 	struct section dynamic = find_section(elf, ".dynamic");
 	struct mg_list strings = { .pool = elf ? elf->pool : NULL };
@@ -79,7 +111,7 @@ struct mg_list mg_elf_needed(const struct mg_elf *elf)
 
 	for (int i = 0; elf && dynamic.data && gelf_getdyn(dynamic.data, i, &entry); i++) {
 		const char *text =
-			entry.d_tag == DT_NEEDED
+			entry.d_tag == tag
 				? elf_strptr(elf->file, dynamic.header.sh_link, entry.d_un.d_val)
 				: NULL;
 
@@ -87,6 +119,21 @@ struct mg_list mg_elf_needed(const struct mg_elf *elf)
 			mg_list_add(&strings, mg_strdup(elf->pool, text));
 	}
 	return strings;
+}
+
+struct mg_list mg_elf_needed(const struct mg_elf *elf)
+{
+	return dynamic_strings(elf, DT_NEEDED);
+}
+
+const char *mg_elf_search_path(const struct mg_elf *elf, bool *inherited)
+{
+	struct mg_list paths = dynamic_strings(elf, DT_RUNPATH);
+
+	*inherited = paths.count == 0;
+	if (*inherited)
+		paths = dynamic_strings(elf, DT_RPATH);
+	return *mg_list_array(&paths);
 }
 
 /* The file's bytes that the loader maps at an address. */

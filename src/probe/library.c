@@ -95,7 +95,7 @@ static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 		     const struct mg_signature *signature, const struct mg_elf *elf,
 		     const struct mg_loaded *loaded, const struct mg_env *env)
 {
-	struct mg_elf *inner = mg_elf_open(env->pool, mg_loaded_find(loaded, mpi->inner_library));
+	struct mg_elf *inner = mg_elf_open_in(loaded->image, env->pool, mg_loaded_find(loaded, mpi->inner_library));
 	const char *libpmix = mg_loaded_find(loaded, "libpmix.so*");
 	const struct mg_build *build = mpi->builds;
 
@@ -103,17 +103,18 @@ static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 	facts->version = mg_or(version_of(env->pool, elf, signature),
 			       mg_elf_symbol_text(inner, signature->version_symbol));
 	mg_elf_close(inner);
-	facts->mpirun = own_launcher(env->pool, facts);
+	facts->mpirun = loaded->image ? NULL : own_launcher(env->pool, facts);
 	while (build->speaks && !applies(build, facts, elf, loaded))
 		build++;
 	facts->speaks = build->speaks;
 	facts->rejects = build->rejects;
-	facts->pmi_library = build->pmi_library;
+	facts->pmi_library = loaded->image ? NULL : build->pmi_library;
+	facts->needs_type = build->needs_type;
 	inspect_own_pmi_library(facts, env->pool, mg_env_first(env, mpi->pmi_variable));
 	if (build->components)
 		mg_inspect_components(facts, build->components, loaded, env);
 	else if (libpmix && mg_equal(build->speaks, "pmix"))
-		mg_inspect_pmix_client(facts, libpmix, env);
+		mg_inspect_pmix_client(facts, loaded->image, env->pool, libpmix);
 }
 
 static const struct mg_signature *signature_in(const struct mg_mpi *mpi, const struct mg_elf *elf)
@@ -127,14 +128,14 @@ static const struct mg_signature *signature_in(const struct mg_mpi *mpi, const s
 bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct mg_loaded *loaded,
 			const struct mg_env *env)
 {
-	struct mg_elf *elf = mg_elf_open(env->pool, path);
+	struct mg_elf *elf = mg_elf_open_in(loaded->image, env->pool, path);
 	bool is_mpi = mg_elf_exports(elf, "PMPI_Init").count > 0;
 	const struct mg_signature *signature = NULL;
 
 	for (const struct mg_mpi *const *mpi = mg_mpis; is_mpi && *mpi && !signature; mpi++) {
 		if (!(signature = signature_in(*mpi, elf)))
 			continue;
-		facts->library = mg_or(mg_realpath(env->pool, path), path);
+		facts->library = mg_or(mg_image_realpath(loaded->image, env->pool, path), path);
 		describe(facts, *mpi, signature, elf, loaded, env);
 	}
 	mg_elf_close(elf);

@@ -113,7 +113,7 @@ struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output)
 	return loaded;
 }
 
-struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env)
+static struct mg_loaded ask_loader(const char *path, const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
 	struct mg_list names = mg_env_names(env, SEARCH_VARIABLES);
@@ -132,6 +132,11 @@ struct mg_loaded mg_loader_list(const char *path, const struct mg_env *env)
 	mg_child_run(pool, &loader, mg_now() + LONGEST_WAIT);
 	return mg_loader_parse(pool,
 			       WIFEXITED(loader.status) ? mg_buffer_text(&loader.output) : "");
+}
+
+struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path, const struct mg_env *env)
+{
+	return image ? mg_search_libraries(image, path, env) : ask_loader(path, env);
 }
 
 const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)

@@ -35,12 +35,12 @@ static void add_names(struct mg_list *names, const struct mg_list *found, const 
 }
 
 /* Components are linked in from PMIx 5 on, and are files in a folder named pmix before that. */
-static const char *components(struct mg_pool *pool, const struct mg_elf *elf, const char *path,
+static const char *components(const struct mg_image *image, struct mg_pool *pool, const struct mg_elf *elf, const char *path,
 			      const char *framework)
 {
 	const char *folder = mg_dirname(pool, path);
 	struct mg_list linked = mg_elf_exports(elf, "pmix_mca_* mca_psec_* mca_gds_*");
-	struct mg_list files = mg_glob(
+	struct mg_list files = mg_image_glob(image, 
 		pool, mg_starts(mg_basename(path), "mca_") ? mg_dirname(pool, folder) : folder,
 		"pmix/*mca_*.so");
 	struct mg_list names = { .pool = pool };
@@ -50,15 +50,14 @@ static const char *components(struct mg_pool *pool, const struct mg_elf *elf, co
 	return mg_or(mg_join(&names, " "), NULL);
 }
 
-void mg_inspect_pmix_client(struct mg_facts *facts, const char *path, const struct mg_env *env)
+void mg_inspect_pmix_client(struct mg_facts *facts, const struct mg_image *image, struct mg_pool *pool, const char *path)
 {
-	struct mg_pool *pool = env->pool;
-	struct mg_elf *elf = mg_elf_open(pool, path);
+	struct mg_elf *elf = mg_elf_open_in(image, pool, path);
 
-	facts->client_path = mg_or(mg_realpath(pool, path), path);
+	facts->client_path = mg_or(mg_image_realpath(image, pool, path), path);
 	facts->client_version = version_of(pool, elf);
-	facts->client_psec = components(pool, elf, facts->client_path, "mca_psec_");
-	facts->client_gds = components(pool, elf, facts->client_path, "mca_gds_");
+	facts->client_psec = components(image, pool, elf, facts->client_path, "mca_psec_");
+	facts->client_gds = components(image, pool, elf, facts->client_path, "mca_gds_");
 	mg_elf_close(elf);
 }
 
@@ -126,7 +125,7 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 	/* Preloading searches as the plugin's dlopen() will, and in this mode runs nothing. */
 	mg_env_set(&env, "LD_PRELOAD", name, NULL);
 	mg_env_set(&env, "LD_LIBRARY_PATH", mg_or(library_path, NULL), NULL);
-	loaded = mg_loader_list(plugin, &env);
+	loaded = mg_loader_list(NULL, plugin, &env);
 	facts->pmix_path = mg_loaded_find(&loaded, "libpmix.so*");
 	if (name && loaded.listed && !facts->pmix_path && loaded.missing.count == 0)
 		mg_loaded_add_missing(&loaded, name,

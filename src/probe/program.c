@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/probe.h"
 
-#define MPI_LIBRARIES "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*"
-#define INIT_CALLS                                                                                 \
-	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* "        \
-	"mpi_init_f08* MPI_INIT MPI_INIT_THREAD"
+#include <string.h>
+
 #define MOST_SOURCES 8
 #define C_LIBRARY "libc.so.* libm.so.* libdl.so.* libpthread.so.* librt.so.* ld-linux*"
 
@@ -18,9 +16,9 @@ static void note_missing(struct mg_facts *facts, const struct mg_loaded *loaded)
 static bool has_mpi(const struct mg_loaded *loaded)
 {
 	for (size_t i = 0; i < loaded->missing.count; i++)
-		if (mg_among(mg_basename(loaded->missing.items[i]), MPI_LIBRARIES))
+		if (mg_among(mg_basename(loaded->missing.items[i]), MG_MPI_LIBRARIES))
 			return true;
-	return mg_loaded_find(loaded, MPI_LIBRARIES) != NULL;
+	return mg_loaded_find(loaded, MG_MPI_LIBRARIES) != NULL;
 }
 
 /* Fills in the MPI that `loaded` holds, and tells whether there is one. */
@@ -29,10 +27,15 @@ static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
 {
 	if (!has_mpi(loaded))
 		return false;
-	for (size_t i = 0; i < loaded->paths.count; i++)
-		if (mg_among(mg_basename(loaded->paths.items[i]), MPI_LIBRARIES) &&
-		    mg_inspect_library(facts, loaded->paths.items[i], loaded, env))
-			break;
+	for (size_t i = 0; i < loaded->paths.count; i++) {
+		const char *path = loaded->paths.items[i];
+		struct mg_facts other = { 0 };
+
+		if (mg_among(mg_basename(path), MG_MPI_LIBRARIES) &&
+		    mg_inspect_library(facts->family ? &other : facts, path, loaded, env) && other.family &&
+		    !mg_equal(other.library, facts->library))
+			facts->second_mpi = mg_format(env->pool, "%s (%s)", mg_facts_mpi(env->pool, &other), other.library);
+	}
 	facts->kind = MG_PROGRAM_MPI;
 	note_missing(facts, loaded);
 	return true;
@@ -49,27 +52,11 @@ static bool needs_only_libc(const struct mg_elf *elf)
 	return true;
 }
 
-static bool library_calls_init(const struct mg_loaded *loaded)
-{
-	bool calls = false;
-
-	for (size_t i = 0; i < loaded->paths.count && !calls; i++) {
-		const char *path = loaded->paths.items[i];
-		struct mg_elf *elf = mg_among(mg_basename(path), MPI_LIBRARIES)
-					     ? NULL
-					     : mg_elf_open(loaded->paths.pool, path);
-
-		calls = mg_elf_imports(elf, INIT_CALLS).count > 0;
-		mg_elf_close(elf);
-	}
-	return calls;
-}
-
 /* The MPI by the path that leads to it, and the first few libraries that users may rebuild. */
 static const char *changeable_libraries(const struct mg_loaded *loaded)
 {
 	struct mg_list paths =
-		mg_split(loaded->paths.pool, mg_loaded_find(loaded, MPI_LIBRARIES), "");
+		mg_split(loaded->paths.pool, mg_loaded_find(loaded, MG_MPI_LIBRARIES), "");
 
 	for (size_t i = 0; i < loaded->paths.count && paths.count < MOST_SOURCES; i++)
 		if (!mg_among(loaded->paths.items[i], "/lib* /usr/lib*"))
@@ -78,27 +65,26 @@ static const char *changeable_libraries(const struct mg_loaded *loaded)
 }
 
 /* A preloaded library, such as a profiler's, is no evidence. It can only replace or supply one. */
-static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path,
-			       const struct mg_env *env)
+static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path, struct mg_chain *chain)
 {
+	const struct mg_env *env = &chain->env;
 	struct mg_env own_env = mg_env_copy(env);
 	struct mg_loaded own;
 	struct mg_loaded loaded;
 
-	if (!mg_loader_can_list(env->pool, path, elf))
+	if (chain->image ? !mg_elf_interpreter(elf) : !mg_loader_can_list(env->pool, path, elf))
 		return;
 	if (needs_only_libc(elf)) {
 		facts->kind = MG_PROGRAM_PLAIN;
 		return;
 	}
 	mg_env_set(&own_env, "LD_PRELOAD", NULL, NULL);
-	loaded = own = mg_loader_list(path, &own_env);
+	loaded = own = mg_loader_list(chain->image, path, &own_env);
 	if (mg_env_first(env, "LD_PRELOAD") && (has_mpi(&own) || own.missing.count > 0))
-		loaded = mg_loader_list(path, env);
-	facts->sources = changeable_libraries(&loaded);
+		loaded = mg_loader_list(chain->image, path, env);
+	facts->sources = chain->image ? NULL : changeable_libraries(&loaded);
 	if (has_mpi(&own) && find_mpi(facts, &loaded, env)) {
-		facts->calls_init = mg_elf_imports(elf, INIT_CALLS).count > 0;
-		facts->library_calls_init = !facts->calls_init && library_calls_init(&own);
+		mg_inspect_entry(facts, elf, &own, chain);
 	} else if (loaded.listed && loaded.missing.count == 0) {
 		facts->kind = MG_PROGRAM_PLAIN;
 	} else if (loaded.listed) {
@@ -107,16 +93,18 @@ static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf,
 }
 
 /* mpi4py's wheels hold one module for each family, and choose at run time. */
-static void inspect_modules(struct mg_facts *facts, struct mg_list modules,
-			    const struct mg_env *env)
+static void inspect_modules(struct mg_facts *facts, const struct mg_chain *chain)
 {
+	const struct mg_env *env = &chain->env;
+	struct mg_list modules = chain->modules;
 	struct mg_facts chosen = *facts;
 
 	for (size_t i = 0; i < modules.count; i++) {
-		struct mg_loaded loaded = mg_loader_list(modules.items[i], env);
+		struct mg_loaded loaded = mg_loader_list(NULL, modules.items[i], env);
 		struct mg_facts found = *facts;
 
-		if (!find_mpi(&found, &loaded, env) || (chosen.family && !found.family))
+		if (!find_mpi(&found, &loaded, env) || (chosen.family && !found.family) ||
+		    (chain->own_mpi && !mg_equal(mg_realpath(env->pool, chain->own_mpi), found.library)))
 			continue;
 		if (chosen.family && !mg_equal(chosen.family, found.family))
 			return;
@@ -130,7 +118,7 @@ static void inspect_named_library(struct mg_facts *facts, const char *path,
 				  const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
-	struct mg_loaded loaded = mg_loader_list(path, env);
+	struct mg_loaded loaded = mg_loader_list(NULL, path, env);
 
 	/* A job's --mpi-library also reaches its steps that run tar or hostname. */
 	*facts = (struct mg_facts){ .program = facts->program,
@@ -145,7 +133,17 @@ static void inspect_named_library(struct mg_facts *facts, const char *path,
 		facts->missing = mg_format(pool, "MPI from %s (named by --mpi-library)", path);
 }
 
-void mg_inspect_program(struct mg_facts *facts, const struct mg_chain *chain, const char *library)
+/* Such as gmx_mpi beside gmx, or lmp_mpi beside lmp_serial. */
+static const char *mpi_build_of(const struct mg_chain *chain)
+{
+	struct mg_pool *pool = chain->env.pool;
+	size_t length = strlen(chain->path) - (mg_ends(chain->path, "_serial") ? strlen("_serial") : 0);
+	const char *path = mg_format(pool, "%.*s_mpi", (int)length, chain->path);
+
+	return mg_image_realpath(chain->image, pool, path) ? path : NULL;
+}
+
+void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library, bool brief)
 {
 	const struct mg_env *env = &chain->env;
 	const char *real;
@@ -157,14 +155,16 @@ void mg_inspect_program(struct mg_facts *facts, const struct mg_chain *chain, co
 		return;
 	}
 	/* $ORIGIN is the folder of the real file. */
-	real = mg_or(mg_realpath(env->pool, chain->path), chain->path);
-	elf = mg_elf_open(env->pool, real);
-	if (elf)
-		inspect_executable(facts, elf, real, env);
+	real = mg_or(mg_image_realpath(chain->image, env->pool, chain->path), chain->path);
+	elf = mg_elf_open_in(chain->image, env->pool, real);
+	if (elf && (!brief || mg_may_start_mpi(elf)))
+		inspect_executable(facts, elf, real, chain);
 	mg_elf_close(elf);
+	if (facts->kind == MG_PROGRAM_PLAIN && !chain->runs_others)
+		facts->mpi_build = mpi_build_of(chain);
 	if (facts->kind != MG_PROGRAM_MPI && chain->runs_others) {
 		facts->kind = MG_PROGRAM_UNKNOWN;
-		inspect_modules(facts, chain->modules, env);
+		inspect_modules(facts, chain);
 		facts->calls_init = facts->guessed && chain->imports_mpi;
 		facts->guessed &= !chain->imports_mpi;
 	}
@@ -181,7 +181,7 @@ void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg
 	struct mg_loaded loaded = mg_loader_parse(pool, "");
 
 	if (elf && mg_loader_can_list(pool, real, elf))
-		loaded = mg_loader_list(real, env);
+		loaded = mg_loader_list(NULL, real, env);
 	mg_elf_close(elf);
 	facts->daemon = path && loaded.missing.count == 0 ? MG_GOOD : MG_BAD;
 	facts->daemon_lacks = mg_join(&loaded.lacks, " ");

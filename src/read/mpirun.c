@@ -3,12 +3,14 @@
 
 #include <string.h>
 
+#define WITHIN_NODE "slot hwthread core l1cache l2cache l3cache numa socket package"
 #define OTHER_SCHEDULERS "PBS_JOBID LSB_JOBID PE_HOSTFILE"
 
 struct reader {
 	struct mg_pool *pool;
 	struct mg_launch *launch;
 	struct mg_program program;
+	bool sets_paths;
 	const char *last[MG_OPTION_MEANINGS]; /* the last value of each meaning */
 };
 
@@ -44,6 +46,8 @@ static void take(struct reader *reader, enum mg_meaning meaning, const char *val
 	struct mg_mpirun *mpirun = &reader->launch->mpirun;
 
 	reader->last[meaning] = value;
+	reader->sets_paths |= meaning == MG_OPTION_ASSIGNS &&
+		mg_among(mg_before(reader->pool, value, "="), mg_loading_variables(reader->pool));
 	if (meaning == MG_OPTION_RANKS && mg_number(value) > 0)
 		reader->program.ranks = mg_number(value);
 	else if (meaning == MG_OPTION_FOLDER)
@@ -165,6 +169,22 @@ static bool has_config_file(const struct mg_launcher *launcher, const struct mg_
 	return false;
 }
 
+/* Open MPI fills each node's slots in turn, unless it maps by node or has a count for each. */
+static void read_mapping(struct mg_mpirun *mpirun, struct mg_pool *pool, const char *policy)
+{
+	struct mg_list words = mg_split(pool, mg_lower(pool, policy), ":,");
+	bool counted = words.count >= 3 && mg_equal(words.items[0], "ppr");
+	const char *object = mg_list_array(&words)[counted ? 2 : 0];
+
+	if (mg_equal(object, "node"))
+		mpirun->ranks_per_host = counted ? mg_number(words.items[1]) : 1;
+	else
+		mpirun->placed |= !mg_among(object, WITHIN_NODE) || (counted && mpirun->ranks > 0);
+	for (size_t i = counted ? 3 : 1; i < words.count; i++)
+		mpirun->placed |= !mg_among(words.items[i], "oversubscribe nooversubscribe") &&
+				  !(mg_starts(words.items[i], "pe=") && (counted || mpirun->ranks == 0));
+}
+
 void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const struct mg_env *env)
 {
 	const struct mg_launcher *launcher = launch->launcher;
@@ -180,16 +200,19 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 		    MG_OPTION_HIDES)
 			reader.last[MG_OPTION_HIDES] = settings.items[i];
 	launch->foreign_option |= reader.last[MG_OPTION_CHANGES] != NULL;
+	/* Launchers differ in which programs a folder or a variable is for. */
+	launch->foreign_option |= launch->programs.count > 1 && (reader.last[MG_OPTION_FOLDER] || reader.sets_paths);
 	/* `run` cannot hold a finding. */
 	if (reader.last[MG_OPTION_HIDES] ||
 	    (launch->foreign_option && launch->origin == MG_COMMAND_RUN))
 		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
-	else if (launch->programs.count > 1)
-		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
-	mpirun->per_node = reader.last[MG_OPTION_PER_NODE];
-	mpirun->ranks_per_host = mg_number(reader.last[MG_OPTION_PER_HOST]);
+	if (reader.last[MG_OPTION_PER_HOST])
+		mpirun->ranks_per_host = mg_number(mg_or(reader.last[MG_OPTION_PER_HOST], "1"));
 	mpirun->own_address = value_of(&reader, MG_OPTION_ADDRESS, env);
-	mpirun->placed = reader.last[MG_OPTION_PLACES];
+	mpirun->placed = reader.last[MG_OPTION_PLACES] || mpirun->ranks_per_host < 0 ||
+		(launch->programs.count > 1 && launcher->daemon_everywhere && mpirun->ranks_per_host > 0);
+	if (reader.last[MG_OPTION_MAPPING])
+		read_mapping(mpirun, env->pool, reader.last[MG_OPTION_MAPPING]);
 	mpirun->placed_by_variable =
 		mg_env_names(env, launcher->variables[MG_OPTION_PLACES]).count > 0;
 	mpirun->prefix = reader.last[MG_OPTION_PREFIX];

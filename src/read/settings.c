@@ -22,6 +22,7 @@ const struct mg_setting_info mg_setting_table[MG_SETTING_COUNT] = {
 	[MG_INHERIT] = { "MPIGUARD_INHERIT", "inherit", MG_VALUE_CHOICE, "clean", "clean|keep" },
 	[MG_MODE] = { "MPIGUARD_MODE", "mode", MG_VALUE_CHOICE, "active", "active|observe" },
 	[MG_TIMEOUT] = { "MPIGUARD_TIMEOUT", "timeout", MG_VALUE_SECONDS, "10", "SECONDS" },
+	[MG_INTERCEPT] = { "MPIGUARD_INTERCEPT", "intercept", MG_VALUE_CHOICE, "off", "off|mpirun" },
 };
 
 /* The value in its one spelling, or NULL with the valid ones in `valid`. */
@@ -100,13 +101,16 @@ static void read_site_argument(struct mg_settings *settings, const char *arg)
 struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *args, size_t count)
 {
 	struct mg_settings settings = { .pool = pool,
-					.site_errors.pool = pool,
+					.site_arguments.pool = pool, .site_errors.pool = pool,
 					.user_errors.pool = pool };
 
 	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
 		settings.value[which] = mg_setting_table[which].initial;
 	for (size_t i = 0; i < count; i++)
 		read_site_argument(&settings, args[i]);
+	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
+		if (settings.source[which] == MG_FROM_SITE)
+			mg_list_add(&settings.site_arguments, mg_format(pool, "%s=%s", mg_setting_table[which].site_key, settings.value[which]));
 	return settings;
 }
 
@@ -178,6 +182,8 @@ struct mg_policy mg_settings_policy(const struct mg_settings *settings)
 		.observe = observe,
 		.active = !disabled && !observe,
 		.explain = !disabled && mg_equal(value[MG_EXPLAIN], "1"),
+		.intercept = mg_equal(value[MG_INTERCEPT], "mpirun"),
+		.site_arguments = mg_join(&settings->site_arguments, " "),
 		.translate = mg_equal(value[MG_TRANSLATE], "on"),
 		.clean_inherited = !disabled && mg_equal(value[MG_INHERIT], "clean"),
 		.bootstrap = choice(settings, MG_BOOTSTRAP, MG_BOOTSTRAP_FORK),

@@ -25,12 +25,15 @@ static long slots_before_last(struct mg_pool *pool, const char *layout)
 bool mg_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env)
 {
 	long before_last = slots_before_last(env->pool, mg_env_get(env, "SLURM_TASKS_PER_NODE"));
+	long nodes = (long)mg_hostlist_expand(env->pool, mg_env_first(env, "SLURM_JOB_NODELIST SLURM_NODELIST")).count;
 
 	if (mpirun->placed || mpirun->placed_by_variable || mpirun->names_hosts)
 		return false;
 	if (mpirun->ranks == 0)
 		return true;
-	return !mpirun->per_node && before_last >= 0 && mpirun->ranks > before_last;
+	if (mpirun->ranks_per_host > 0)
+		return nodes > 0 && mpirun->ranks > mpirun->ranks_per_host * (nodes - 1);
+	return before_last >= 0 && mpirun->ranks > before_last;
 }
 
 bool mg_fills_hosts(const struct mg_mpirun *mpirun, const struct mg_hosts *hosts,
@@ -51,7 +54,7 @@ bool mg_fills_hosts(const struct mg_mpirun *mpirun, const struct mg_hosts *hosts
 		return mpirun->ranks > mpirun->ranks_per_host * ((long)hosts->count - 1);
 	if (!mpirun->names_hosts && mg_env_get(env, "SLURM_JOBID"))
 		return mg_fills_job(mpirun, env);
-	return counted && !mpirun->per_node && mpirun->ranks >= hosts->slots;
+	return counted && mpirun->ranks >= hosts->slots;
 }
 
 /* Open MPI 4 cuts the domain off a name unless it is told to keep it. */
@@ -110,7 +113,7 @@ struct mg_reach mg_hosts_reached(const struct mg_launch *launch, const struct mg
 	if (hosts->unsure || launch->hidden == MG_SKIP_UNKNOWN_OPTION)
 		return unsure;
 	if (!launch->launcher->daemon_everywhere)
-		return launch->hidden || mpirun->placed || sources > 1 ? unsure
+		return launch->hidden || launch->programs.count > 1 || mpirun->placed || sources > 1 ? unsure
 								       : hydra_reach(launch, hosts);
 	/* Open MPI uses only those hosts of a hostfile that its other options name too. */
 	if ((mpirun->hostfiles.count > 0 && sources > 1) || may_shorten_names(launch, hosts))

@@ -46,10 +46,21 @@ static const char *const option_names[] = {
 		"mpi-library",
 };
 
-#define HIDING_OPTIONS "bcast multi-prog task-prolog container* uid gid"
+#define HIDING_OPTIONS "container* uid gid"
 #define HIDING_VARIABLES                                                                           \
-	"SLURM_BCAST SLURM_SRUN_MULTI SLURM_TASK_PROLOG SRUN_CONTAINER* SLURM_CONTAINER* "         \
-	"PYXIS_CONTAINER_*"
+	"SRUN_CONTAINER* SLURM_CONTAINER*"
+/* These leave the program and its image as they are. */
+#define PYXIS_FLAGS \
+	"container-mount-home no-container-mount-home container-remap-root no-container-remap-root " \
+	"container-writable container-readonly no-container-entrypoint"
+#define PYXIS_VALUES "container-image container-mounts container-workdir container-save"
+/* With one of these, a step in a job may leave some CPUs of its nodes to others. */
+#define PARTIAL_OPTIONS \
+	"exact exclusive cpus-per-task cpus-per-gpu tres-per-task threads-per-core ntasks-per-core hint " \
+	"extra-node-info"
+#define PARTIAL_VARIABLES \
+	"SLURM_EXACT SLURM_EXCLUSIVE SLURM_CPUS_PER_* SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK " \
+	"SLURM_THREADS_PER_CORE SLURM_NTASKS_PER_CORE SLURM_HINT"
 /* Other plugins that run the tasks in an image, by their options and by their own names. */
 #define CONTAINER_OPTIONS "container* image uenv* environment edf singularity-* apptainer-*"
 #define CONTAINER_PLUGINS "pyxis_* shifter* singularity* apptainer* uenv* sarus*"
@@ -127,6 +138,13 @@ static void take(struct reader *reader, struct option option, const char *value)
 	reader->counted_several |= mg_among(name, MULTIPLYING_OPTIONS);
 	reader->cpus_per_task |= mg_among(name, "cpus-per-task tres-per-task");
 	launch->srun.task_epilog |= mg_equal(name, "task-epilog");
+	launch->srun.multi_prog |= mg_equal(name, "multi-prog");
+	launch->srun.bcast |= mg_equal(name, "bcast");
+	launch->srun.overlaps |= mg_among(name, "overlap jobid external-launcher");
+	launch->srun.takes_part |= mg_among(name, PARTIAL_OPTIONS);
+	launch->srun.exclusive |= mg_equal(name, "exclusive");
+	if (launch->srun.heterogeneous && mg_among(name, "chdir export task-prolog multi-prog bcast"))
+		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
 	launch->srun.keeps_going |= mg_equal(name, "no-kill") ||
 				    (mg_equal(name, "kill-on-bad-exit") && mg_equal(value, "0"));
 	if (mg_among(name, "nodelist nodefile"))
@@ -138,6 +156,8 @@ static void take(struct reader *reader, struct option option, const char *value)
 		reader->nodes = value;
 	else if (mg_equal(name, "mpi"))
 		launch->type = value;
+	else if (mg_equal(name, "task-prolog"))
+		launch->srun.task_prolog = value;
 	else if (mg_equal(name, "chdir"))
 		launch->srun.chdir = value;
 	else if (mg_equal(name, "export"))
@@ -154,6 +174,16 @@ static bool is_program(const struct reader *reader, const char *word)
 
 	return word && *word && *word != '-' &&
 	       mg_find_program(reader->pool, word, mg_env_get(&launch->env, "PATH"));
+}
+
+/* Tells whether pyxis has such an option, and we can follow it. */
+static bool take_pyxis(struct mg_launch *launch, const char *name, const char *value)
+{
+	if (mg_equal(name, "container-image"))
+		launch->srun.image = value;
+	else if (mg_equal(name, "container-mounts"))
+		launch->srun.mounts = value;
+	return mg_among(name, PYXIS_FLAGS " " PYXIS_VALUES);
 }
 
 /*
@@ -180,10 +210,16 @@ static bool read_unknown(struct reader *reader, const char *word)
 static bool read_long(struct reader *reader, const char *word)
 {
 	struct option option = find_option('\0', word, strcspn(word, "="));
+	const char *name = mg_before(reader->pool, word, "=");
+	const char *value = mg_after(word, "=");
 
+	if (!value && mg_among(name, PYXIS_VALUES) && *reader->next)
+		value = *reader->next++;
+	if (take_pyxis(&reader->launch, name, value))
+		return true;
 	if (!option.name)
 		return read_unknown(reader, word);
-	take(reader, option, mg_after(word, "="));
+	take(reader, option, value);
 	return true;
 }
 
@@ -210,6 +246,19 @@ static void read_plugin_variable(struct mg_launch *launch, const char *name)
 		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
 }
 
+/* PYXIS_CONTAINER_IMAGE is --container-image. */
+static void read_pyxis_variables(struct mg_launch *launch, const struct mg_env *env)
+{
+	struct mg_list names = mg_env_names(env, "PYXIS_CONTAINER_*");
+
+	for (size_t i = 0; i < names.count; i++) {
+		struct mg_list words = mg_split(env->pool, mg_lower(env->pool, mg_after(names.items[i], "_")), "_");
+
+		if (!take_pyxis(launch, mg_join(&words, "-"), mg_env_get(env, names.items[i])))
+			launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
+	}
+}
+
 static void read_variables(struct reader *reader, const struct mg_env *env)
 {
 	struct mg_list counts = mg_env_names(env, COUNTING_VARIABLES);
@@ -227,6 +276,13 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 		reader->counted_several |= !mg_equal(mg_env_get(env, counts.items[i]), "1");
 	for (size_t i = 0; i < plugins.count; i++)
 		read_plugin_variable(launch, mg_after(plugins.items[i], "_SPANK_OPTION_"));
+	read_pyxis_variables(launch, env);
+	launch->srun.task_prolog = mg_env_first(env, "SLURM_TASK_PROLOG");
+	launch->srun.multi_prog = mg_env_get(env, "SLURM_SRUN_MULTI");
+	launch->srun.bcast = mg_env_get(env, "SLURM_BCAST");
+	launch->srun.overlaps = mg_env_first(env, "SLURM_OVERLAP SLURM_EXTERNAL_LAUNCHER");
+	launch->srun.takes_part = mg_env_names(env, PARTIAL_VARIABLES).count > 0;
+	launch->srun.exclusive = mg_env_get(env, "SLURM_EXCLUSIVE");
 	launch->srun.task_epilog = mg_env_get(env, "SLURM_TASK_EPILOG");
 	launch->srun.keeps_going = mg_equal(mg_env_get(env, "SLURM_KILL_BAD_EXIT"), "0") ||
 				   mg_env_get(env, "SLURM_NO_KILL");
@@ -249,6 +305,28 @@ static bool read_options(struct reader *reader)
 	return *reader->next != NULL;
 }
 
+/* A ":" anywhere starts another component, with options of its own. */
+static bool read_programs(struct reader *reader)
+{
+	struct mg_launch *launch = &reader->launch;
+
+	while (read_options(reader)) {
+		struct mg_list words = { .pool = reader->pool };
+
+		if (!launch->srun.command)
+			launch->srun.command = reader->next;
+		for (; *reader->next && !mg_equal(*reader->next, ":"); reader->next++)
+			mg_list_add(&words, *reader->next);
+		/* A component without a command runs the next one's. */
+		if (words.count > 0)
+			MG_APPEND(reader->pool, &launch->programs, (struct mg_program){ words.items, .folder = launch->srun.chdir });
+		if (!*reader->next++)
+			return true;
+		launch->srun.heterogeneous = true;
+	}
+	return false;
+}
+
 struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 			      struct mg_settings *settings)
 {
@@ -257,19 +335,20 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 	struct mg_launch *launch = &reader.launch;
 
 	read_variables(&reader, env);
-	if (read_options(&reader)) {
-		launch->srun.command = reader.next;
-		MG_APPEND(env->pool, &launch->programs,
-			  (struct mg_program){ reader.next, .folder = launch->srun.chdir });
-	} else if (!launch->skip) {
+	if (!read_programs(&reader) && !launch->skip)
 		launch->skip = MG_SKIP_SPECIAL_STEP;
-	}
-	for (; *reader.next; reader.next++)
-		if (mg_equal(*reader.next, ":"))
-			launch->skip = MG_SKIP_SEVERAL_PROGRAMS;
+	/* These belong to one component. */
+	launch->foreign_option |= launch->srun.heterogeneous && (launch->srun.chdir || launch->srun.export);
+	if (launch->srun.heterogeneous && (launch->srun.image || launch->srun.multi_prog))
+		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
+	if (launch->srun.multi_prog && launch->srun.command && !launch->hidden)
+		mg_read_multi_prog(launch);
+	launch->may_change |= launch->srun.task_prolog != NULL;
 	launch->srun.node_options = mg_buffer_text(&reader.node_options);
 	launch->type_source = launch->type ? MG_TYPE_FLAG : MG_TYPE_DEFAULT;
-	if (reader.ntasks)
+	if (launch->srun.heterogeneous || launch->programs.count > 1)
+		launch->several = true;
+	else if (reader.ntasks)
 		launch->several = mg_number(reader.ntasks) != 1;
 	else
 		/* In a job, srun makes as many tasks as fit the CPUs that each is to have. */

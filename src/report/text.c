@@ -9,7 +9,10 @@ static const char *const skip_reasons[MG_SKIP_COUNT] = {
 	[MG_SKIP_UNKNOWN_OPTION] = "the command line has an option that mpiguard does not know",
 	[MG_SKIP_MISREAD] = "mpiguard may have misread the command line",
 	[MG_SKIP_SPECIAL_STEP] = "this is not one ordinary step",
-	[MG_SKIP_SEVERAL_PROGRAMS] = "the launch has several programs",
+	[MG_SKIP_SEVERAL_PROGRAMS] = "the launch has too many programs, or options for only some",
+	[MG_SKIP_HETEROGENEOUS_JOB] = "a heterogeneous job has no gate",
+	[MG_SKIP_COPIED_PROGRAM] = "--bcast sends them this host's copy of the program",
+	[MG_SKIP_FARM] = "the step is a task farm",
 	[MG_SKIP_HIDDEN_PROGRAM] = "an option or a container changes what the tasks will run",
 	[MG_SKIP_UNKNOWN_PLACES] = "it is not known which nodes get ranks",
 	[MG_SKIP_SEPARATE_RUNS] = "the MPI type is none, so the tasks run separately",
@@ -24,6 +27,35 @@ static const char *const skip_reasons[MG_SKIP_COUNT] = {
 	[MG_SKIP_LOCAL_ONLY] = "check=local allows no extra step",
 	[MG_SKIP_NO_INTERNALS] = "this build uses none of Slurm's internals, which the gate needs",
 };
+
+static const char *const stop_reasons[MG_STOP_COUNT] = {
+	[MG_STOP_RANK] = "it uses the rank, as a task farm does",
+	[MG_STOP_LOOP] = "it has a loop, as a task farm does",
+	[MG_STOP_COMMANDS] = "it does more than run one command, once",
+	[MG_STOP_NO_COMMAND] = "it runs no command",
+	[MG_STOP_SYNTAX] = "mpiguard does not read that form",
+	[MG_STOP_UNKNOWN_VALUE] = "its command is known only when it runs",
+	[MG_STOP_LIMIT] = "it is too long, or nested too deeply",
+	[MG_STOP_OPTION] = "mpiguard does not follow that option or use",
+	[MG_STOP_IMAGE] = "it is not a local image that this build can read",
+	[MG_STOP_NOT_IN_IMAGE] = "it is not in the image or its mounts",
+	[MG_STOP_INTERPRETER] = "mpiguard does not follow what it runs",
+	[MG_STOP_OTHER_PROGRAM] = "it is not seen to start MPI, as the other programs do",
+};
+
+const char *mg_chain_text(struct mg_pool *pool, const struct mg_facts *facts)
+{
+	struct mg_list links = mg_split(pool, facts->chain, "\n");
+	struct mg_buffer text = { .pool = pool };
+
+	if (links.count < 2 && !facts->stop)
+		return NULL;
+	for (size_t i = 0; i < links.count; i++)
+		mg_append(&text, "%s%s", i == 0 ? "" : mg_equal(links.items[i], ":") || mg_equal(links.items[i - 1], ":") ? " " : " -> ", links.items[i]);
+	if (facts->stop)
+		mg_append(&text, "; stopped at %s: %s", mg_or(facts->stop_place, "its end"), stop_reasons[facts->stop]);
+	return mg_buffer_text(&text);
+}
 
 const char *mg_line(struct mg_pool *pool, const char *text)
 {

@@ -107,6 +107,22 @@ static void add_matches(struct mg_list *list, const struct mg_list *folders, con
 	}
 }
 
+/*
+ * mpi4py's wheels have a module for each family. They open libmpi in the lib folder of the venv, the
+ * user or the base prefix, and only then pick one.
+ */
+static void use_own_mpi(struct mg_chain *chain, const char *interpreter, const struct mg_list *installed)
+{
+	struct mg_pool *pool = chain->env.pool;
+	struct mg_list found = mg_glob(pool, mg_dirname(pool, interpreter), "../lib/libmpi.so*");
+
+	add_matches(&found, installed, "../../libmpi.so*", true);
+	chain->own_mpi = mg_or(mg_chain_variable(chain, "MPI4PY_LIBMPI"), *mg_list_array(&found));
+	if (chain->own_mpi)
+		mg_env_set(&chain->env, "LD_LIBRARY_PATH",
+			   mg_format(pool, "%s:%s", mg_dirname(pool, chain->own_mpi), mg_or(mg_env_get(&chain->env, "LD_LIBRARY_PATH"), "")), NULL);
+}
+
 size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 			 const char *const *arguments, bool guess)
 {
@@ -129,10 +145,13 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 			follow_source(&search, mg_read_file(pool, file, SOURCE_LIMIT, NULL),
 				      mg_dirname(pool, file));
 	}
-	mg_list_extend(&chain->sources, mg_list_array(&installed));
-	mg_list_extend(&chain->sources, mg_list_array(&search.files));
+	mg_list_extend(&search.files, mg_list_array(&installed));
+	for (size_t i = 0; i < search.files.count; i++)
+		mg_chain_add_source(chain, search.files.items[i]);
 	if (search.mpi4py || guess)
 		add_matches(&chain->modules, &folders, "mpi4py/MPI*.so", true);
+	if (chain->modules.count > 1)
+		use_own_mpi(chain, interpreter, &installed);
 	chain->imports_mpi = search.mpi4py && chain->modules.count > 0;
 	/* Horovod may still choose another transport. */
 	if (search.horovod || guess) {

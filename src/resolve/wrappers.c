@@ -7,7 +7,8 @@ static const struct wrapper {
 	const char *name;
 	const char *flags;
 	const char *with_value;
-	int operands; /* words between the options and the command */
+	int operands;	      /* words between the options and the command */
+	const char *commands; /* for a tool: the words of which one comes first, or "" */
 } wrappers[] = {
 	{ "env", "", "-u --unset" },
 	{ "numactl", "-l --localalloc -a --all -b --balancing",
@@ -24,15 +25,27 @@ static const struct wrapper {
 	{ "stdbuf", "", "-i --input -o --output -e --error" },
 	{ "timeout", "--foreground --preserve-status -v --verbose", "-s --signal -k --kill-after",
 	  1 },
+	{ "prlimit", "--*", "" },
+	{ "hwloc-bind", "--single --strict --cpubind --membind --no-smt* -l --logical -p --physical -v -q -f", "--mempolicy --restrict", 0, "" },
+	{ "likwid-pin", "-q -i -m -S -V*", "-c -C -s -d", 0, "" },
+	{ "valgrind", "-*", "", 0, "" },
+	{ "gdb", "-q -quiet --quiet -silent -batch --batch -n -nx -nh -return-child-result --return-child-result", "-ex --ex -iex -x --eval-command --command", 0, "" },
+	{ "perf", "-a -d -dd -ddd -g -i -q -s -v -S -B -N --quiet --verbose --append --no-inherit --detailed", "-e --event -o --output -F --freq -c --count -x -m -D -I --call-graph", 0, "stat record" },
+	{ "strace", "-f -ff -c -C -k -q -qq -r -t -tt -ttt -T -v -w -x -y -yy -fc", "-o --output -e --trace -s -a -P", 0, "" },
+	{ "ltrace", "-f -c -C -r -S -t -tt -T", "-o -e -l -s -x", 0, "" },
+	{ "heaptrack", "", "-o --output", 0, "" },
+	{ "nsys", "", "-o --output -t --trace -f --force-overwrite -s --sample -y --delay -d --duration -c --capture-range --stats", 0, "profile" },
+	{ "ncu", "-f --force-overwrite", "-o --export -k --kernel-name -c --launch-count -s --launch-skip --set --metrics --section --target-processes", 0, "" },
+	{ "rocprof", "--stats --hip-trace --hsa-trace --sys-trace --roctx-trace", "-i -o -d", 0, "" },
 };
 
-/* A program of the user's may have any name, so only the system's own count as wrappers. */
+/* A program of the user's may be called time, so only tools count wherever they are installed. */
 static const struct wrapper *find_wrapper(struct mg_pool *pool, const char *path)
 {
-	if (strchr(path, '/') && !mg_among(mg_dirname(pool, path), "/bin /usr/bin /usr/local/bin"))
-		return NULL;
 	for (size_t i = 0; i < MG_COUNT(wrappers); i++)
-		if (mg_equal(mg_basename(path), wrappers[i].name))
+		if (mg_equal(mg_basename(path), wrappers[i].name) &&
+		    (!strchr(path, '/') || mg_among(mg_dirname(pool, path), "/bin /usr/bin /usr/local/bin") ||
+		     (*path == '/' && (wrappers[i].commands || mg_is_binding_tool(path)))))
 			return &wrappers[i];
 	return NULL;
 }
@@ -46,8 +59,13 @@ static const char *const *skip_option(const struct wrapper *wrapper, const char 
 		is_long ? mg_before(env->pool, *word, "=") : mg_strndup(env->pool, *word, 2);
 	const char *value = is_long ? mg_after(*word, "=") : mg_or(*word + strlen(name), NULL);
 
-	if (mg_among(*word, wrapper->flags))
+	if (mg_among(*word, wrapper->flags) || (wrapper->commands && is_long && value))
 		return word + 1;
+	/* gdb's long options have one dash. */
+	if (mg_among(*word, wrapper->with_value)) {
+		name = *word;
+		value = NULL;
+	}
 	if (!mg_among(name, wrapper->with_value) || (!value && !word[1]))
 		return NULL;
 	if (!value)
@@ -57,14 +75,27 @@ static const char *const *skip_option(const struct wrapper *wrapper, const char 
 	return word + 1;
 }
 
+/* hwloc-bind's places stand among its options, and a script may have worked out numactl's. */
+static bool is_place(const struct wrapper *wrapper, const char *word)
+{
+	if (mg_equal(wrapper->name, "numactl"))
+		return mg_equal(word, MG_LOCAL_RANK_TEXT);
+	return mg_equal(wrapper->name, "hwloc-bind") &&
+	       (mg_after(word, ":") || mg_among(word, "0x* all " MG_LOCAL_RANK_TEXT));
+}
+
 static const char *const *skip_wrapper(const struct wrapper *wrapper, const char *const *word,
 				       struct mg_env *env)
 {
-	while (word && mg_starts(*word, "-") && !mg_equal(*word, "--"))
-		word = skip_option(wrapper, word, env);
+	const char *ends = mg_equal(wrapper->name, "gdb") ? "--args -args" : "--";
+
+	if (mg_is_set(wrapper->commands) && !mg_among(*word++, wrapper->commands))
+		return NULL;
+	while (word && (mg_starts(*word, "-") || is_place(wrapper, *word)) && !mg_among(*word, ends))
+		word = **word == '-' ? skip_option(wrapper, word, env) : word + 1;
 	if (!word)
 		return NULL;
-	word += mg_equal(*word, "--");
+	word += mg_among(*word, ends);
 	for (int i = 0; i < wrapper->operands && *word; i++)
 		word++;
 	for (; mg_equal(wrapper->name, "env") && mg_after(*word, "="); word++)
@@ -72,24 +103,26 @@ static const char *const *skip_wrapper(const struct wrapper *wrapper, const char
 	return *word ? word : NULL;
 }
 
+const char *const *mg_unwrap_one(const char *const *command, struct mg_env *env)
+{
+	const struct wrapper *wrapper = *command ? find_wrapper(env->pool, *command) : NULL;
+
+	return wrapper ? skip_wrapper(wrapper, command + 1, env) : NULL;
+}
+
 const char *const *mg_unwrap(const char *const *command, struct mg_env *env)
 {
-	const struct wrapper *wrapper;
-
-	while (*command && (wrapper = find_wrapper(env->pool, *command))) {
-		const char *const *inner = skip_wrapper(wrapper, command + 1, env);
-
-		if (!inner)
-			break;
+	for (const char *const *inner; (inner = mg_unwrap_one(command, env));)
 		command = inner;
-	}
 	return command;
 }
 
-bool mg_is_wrapper(const char *name)
+bool mg_is_wrapper(struct mg_pool *pool, const char *path)
 {
-	for (size_t i = 0; i < MG_COUNT(wrappers); i++)
-		if (mg_equal(name, wrappers[i].name))
-			return true;
-	return false;
+	return find_wrapper(pool, path) != NULL;
+}
+
+bool mg_is_binding_tool(const char *path)
+{
+	return mg_among(mg_basename(path), "numactl taskset hwloc-bind likwid-pin");
 }

@@ -146,7 +146,7 @@ static void library(struct input *in)
 
 	require(fd >= 0 && write(fd, in->text, in->length) == (ssize_t)in->length);
 	mg_inspect_library(&facts, path, &none, &env);
-	mg_inspect_pmix_client(&facts, path, &env);
+	mg_inspect_pmix_client(&facts, NULL, in->pool, path);
 	elf = mg_elf_open(in->pool, path);
 	mg_elf_needed(elf);
 	mg_elf_audited(elf);

@@ -68,11 +68,11 @@ START_TEST(python_uses_mpi_only_if_its_imports_lead_there)
 		ck_assert_int_eq(
 			chmod(write_file(scratch_folder(), files[i][0], files[i][1]), 0700), 0);
 	ck_assert_int_eq(chdir(scratch_folder()), 0);
-	chain = mg_resolve(words(commands[_i].line), &env, false);
+	chain = mg_resolve(words(commands[_i].line), &env, (struct mg_setup){ 0 });
 	ck_assert(chain.imports_mpi == commands[_i].imports);
 	ck_assert_uint_eq(chain.modules.count, commands[_i].imports);
 	ck_assert_uint_eq(chain.words_read, commands[_i].words_read);
-	ck_assert_uint_eq(mg_resolve(words(commands[_i].line), &env, true).modules.count, 1);
+	ck_assert_uint_eq(mg_resolve(words(commands[_i].line), &env, (struct mg_setup){ true }).modules.count, 1);
 }
 
 static const char *const wrapped[][2] = {

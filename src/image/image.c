@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/image.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MOST_LINKS 40
+#define FETCH_LIMIT ((uint64_t)64 << 20)
+
+struct mg_image *mg_image_open(struct mg_pool *pool, const char *path)
+{
+	struct mg_image *image = mg_alloc(pool, 1, sizeof(*image));
+	size_t length = 0;
+	const char *head = mg_image_read(NULL, pool, path, MG_SIF_HEAD, &length);
+
+	if (!image || !(path = mg_realpath(pool, path)))
+		return NULL;
+	*image = (struct mg_image){ pool, path, mg_exists(mg_format(pool, "%s/.", path)),
+				    head ? mg_sif_offset(head, length) : 0 };
+	return image->is_folder || (head && mg_squashfs_entry(image, "/").exists) ? image : NULL;
+}
+
+/* Where this host has a path of the container's. NULL if it is in the squashfs. */
+static const char *on_host(const struct mg_image *image, const char *path)
+{
+	const char *found = image->is_folder ? mg_format(image->pool, "%s%s", image->path, path) : NULL;
+	size_t longest = 0;
+
+	for (size_t i = 0; i < image->mounts.count; i++) {
+		const struct mg_mount *mount = &image->mounts.items[i];
+		size_t length = strlen(mount->target);
+
+		if (length > longest && mg_starts(path, mount->target) && strchr("/", path[length])) {
+			found = mg_format(image->pool, "%s%s",
+					  mg_or(mg_realpath(image->pool, mount->source), mount->source), path + length);
+			longest = length;
+		}
+	}
+	return found;
+}
+
+/* The runtime makes the folders that lead to a mount. */
+static bool leads_to_mount(const struct mg_image *image, const char *path)
+{
+	for (size_t i = 0; i < image->mounts.count; i++)
+		if (mg_starts(image->mounts.items[i].target, mg_format(image->pool, "%s/", path)))
+			return true;
+	return false;
+}
+
+static struct mg_entry entry_at(const struct mg_image *image, const char *path)
+{
+	const char *host = on_host(image, path);
+	struct mg_entry entry = { 0 };
+	char link[PATH_MAX];
+	ssize_t length = host ? readlink(host, link, sizeof(link)) : -1;
+
+	if (length > 0)
+		return (struct mg_entry){ true, .link = mg_strndup(image->pool, link, (size_t)length) };
+	if (host)
+		entry.exists = mg_exists(host);
+	else
+		entry = mg_squashfs_entry(image, path);
+	entry.exists = entry.exists || leads_to_mount(image, path);
+	return entry;
+}
+
+const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool, const char *path)
+{
+	const char *real = "/";
+	size_t links = 0;
+
+	if (!image)
+		return mg_realpath(pool, path);
+	while (*(path += strspn(path, "/")) && !mg_pool_failed(pool)) {
+		const char *name = mg_before(pool, path, "/");
+		const char *next = mg_path_in(pool, real, name);
+		struct mg_entry entry;
+
+		path += strlen(name);
+		if (mg_among(name, ". ..")) {
+			real = name[1] ? mg_dirname(pool, real) : real;
+			continue;
+		}
+		entry = entry_at(image, next);
+		if (!entry.exists || strlen(path) > PATH_MAX || (entry.link && ++links > MOST_LINKS))
+			return NULL;
+		if (entry.link)
+			path = mg_format(pool, "%s%s", entry.link, path);
+		real = !entry.link ? next : *entry.link == '/' ? "/" : real;
+	}
+	return real;
+}
+
+struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *folder,
+			     const char *pattern)
+{
+	struct mg_list paths = { .pool = pool };
+	struct mg_list names;
+	const char *host;
+
+	if (!image)
+		return mg_glob(pool, folder, pattern);
+	folder = mg_image_realpath(image, pool, mg_path_in(pool, folder, mg_dirname(pool, pattern)));
+	if (!folder)
+		return paths;
+	host = on_host(image, folder);
+	names = host ? mg_glob(pool, host, "*") : mg_squashfs_names(image, folder);
+	for (size_t i = 0; i < names.count; i++)
+		if (fnmatch(mg_basename(pattern), mg_basename(names.items[i]), 0) == 0)
+			mg_list_add(&paths, mg_path_in(pool, folder, mg_basename(names.items[i])));
+	return paths;
+}
+
+/* Opening a pipe or a device could disturb whoever uses it. */
+static int open_regular(const char *path)
+{
+	struct stat status;
+
+	return path && stat(path, &status) == 0 && S_ISREG(status.st_mode)
+		       ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+		       : -1;
+}
+
+struct mg_file mg_file_open(const struct mg_image *image, const char *path)
+{
+	struct mg_file file = { -1 };
+	struct mg_entry entry;
+
+	if (image && path)
+		path = mg_image_realpath(image, image->pool, path);
+	if (!image || !path || on_host(image, path))
+		return (struct mg_file){ open_regular(image && path ? on_host(image, path) : path) };
+	entry = mg_squashfs_entry(image, path);
+	if (entry.is_file)
+		file = (struct mg_file){ (int)syscall(SYS_memfd_create, "mpiguard", 0), image, path };
+	if (file.fd >= 0 && ftruncate(file.fd, (off_t)entry.size) < 0) {
+		close(file.fd);
+		file.fd = -1;
+	}
+	return file;
+}
+
+void mg_file_fetch(const struct mg_file *file, uint64_t start, uint64_t length)
+{
+	if (file->unfetched && length <= FETCH_LIMIT)
+		mg_squashfs_copy(file->unfetched, file->path, start, length, file->fd);
+}
+
+const char *mg_image_read(const struct mg_image *image, struct mg_pool *pool, const char *path,
+			  size_t limit, size_t *length)
+{
+	struct mg_file file = mg_file_open(image, path);
+	char *text;
+	ssize_t got;
+
+	if (file.fd < 0)
+		return NULL;
+	mg_file_fetch(&file, 0, limit);
+	text = mg_alloc(pool, limit + 1, 1);
+	got = text ? pread(file.fd, text, limit, 0) : -1;
+	close(file.fd);
+	if (length && got >= 0)
+		*length = (size_t)got;
+	return got < 0 ? NULL : text;
+}

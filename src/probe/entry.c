@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/probe.h"
+
+#include <stdint.h>
+
+#define INIT_CALLS \
+	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* " \
+	"mpi_init_f08* MPI_INIT MPI_INIT_THREAD"
+#define SPAWN_CALLS "MPI_Comm_spawn MPI_Comm_spawn_multiple mpi_comm_spawn_*"
+/* These link MPI into serial tools. HDF5 imports MPI_Init, for one file driver. */
+#define ONLY_LINK_MPI "libhdf5* libnetcdf* libpnetcdf* libadios* libcgns*"
+
+/* A library's own start-up call, which calls MPI_Init if that library was built with MPI. */
+static const struct {
+	const char *calls;
+	const char *argument; /* only with this among the program's arguments */
+} entries[] = {
+	{ "PetscInitialize* petscinitialize* SlepcInitialize* slepcinitialize*" },
+	{ "_ZN3gmx18initForCommandLine*" },
+	{ "shmem_init shmem_init_thread shmem_init_ start_pes" },
+	{ "_ZN4Foam7argListC*", "-parallel" },
+};
+
+bool mg_may_start_mpi(const struct mg_elf *program)
+{
+	for (size_t i = 0; i < MG_COUNT(entries); i++)
+		if (mg_elf_imports(program, entries[i].calls).count > 0)
+			return true;
+	return mg_elf_imports(program, INIT_CALLS).count > 0;
+}
+
+static bool a_library_calls_init(const struct mg_loaded *loaded)
+{
+	bool calls = false;
+
+	for (size_t i = 0; i < loaded->paths.count && !calls; i++) {
+		const char *path = loaded->paths.items[i];
+		struct mg_elf *elf = mg_among(mg_basename(path), MG_MPI_LIBRARIES " " ONLY_LINK_MPI)
+					     ? NULL
+					     : mg_elf_open_in(loaded->image, loaded->paths.pool, path);
+
+		/* Open MPI's OpenSHMEM goes round MPI_Init. */
+		calls = mg_elf_imports(elf, INIT_CALLS " ompi_mpi_init").count > 0;
+		mg_elf_close(elf);
+	}
+	return calls;
+}
+
+static bool has_argument(struct mg_chain *chain, const char *argument)
+{
+	struct mg_list arguments = { .pool = chain->env.pool };
+
+	mg_list_extend(&arguments, chain->arguments);
+	chain->words_read = SIZE_MAX;
+	return mg_list_has(&arguments, argument);
+}
+
+void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
+		      const struct mg_loaded *loaded, struct mg_chain *chain)
+{
+	facts->spawns = mg_elf_imports(program, SPAWN_CALLS).count > 0;
+	facts->calls_init = mg_elf_imports(program, INIT_CALLS).count > 0;
+	if (facts->calls_init || !a_library_calls_init(loaded))
+		return;
+	for (size_t i = 0; i < MG_COUNT(entries); i++) {
+		if (mg_elf_imports(program, entries[i].calls).count > 0) {
+			facts->calls_init = !entries[i].argument || has_argument(chain, entries[i].argument);
+			return;
+		}
+	}
+	facts->library_calls_init = true;
+}

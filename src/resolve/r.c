@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Follows an R program to Rmpi or pbdMPI, which call MPI_Init as they load. */
+#include "mpiguard/resolve.h"
+
+#include <string.h>
+
+#define SOURCE_LIMIT ((size_t)1 << 20)
+#define QUIET "suppressMessages suppressPackageStartupMessages suppressWarnings invisible"
+#define OWN_FOLDERS "lib/R/site-library lib/R/library lib64/R/library local/lib/R/site-library library"
+
+static void add_statement(struct mg_list *names, const char *statement)
+{
+	struct mg_list words = mg_split(names->pool, statement, " \t\r\n(),\"'");
+	const char *const *word = mg_list_array(&words);
+
+	while (mg_among(*word, QUIET))
+		word++;
+	if (mg_among(*word, "library require") && word[1])
+		mg_list_add(names, word[1]);
+}
+
+/* A call is certain if it is a statement of its own, outside all brackets and strings. */
+struct mg_list mg_r_packages(struct mg_pool *pool, const char *source)
+{
+	struct mg_list names = { .pool = pool };
+	const char *start = source += mg_starts(source, "\xef\xbb\xbf") ? 3 : 0;
+	size_t depth = 0;
+	char quote = '\0';
+
+	for (const char *at = source;; at++) {
+		if (!quote && *at == '#')
+			at += strcspn(at, "\n");
+		if (!*at || (!quote && depth == 0 && strchr(";\n", *at))) {
+			/* An indented one may be the body of an if on the line before. */
+			if (!strchr(" \t", *start) || (start > source && start[-1] == ';'))
+				add_statement(&names, mg_strndup(pool, start, (size_t)(at - start)));
+			start = at + 1;
+		}
+		if (!*at)
+			return names;
+		if (quote && *at == '\\' && at[1])
+			at++;
+		else if (quote ? *at == quote : strchr("\"'`", *at) != NULL)
+			quote = (char)(quote ? '\0' : *at);
+		else if (!quote && strchr("([{", *at))
+			depth++;
+		else if (!quote && strchr(")]}", *at))
+			depth -= depth > 0;
+	}
+}
+
+static struct mg_list library_folders(struct mg_chain *chain, const char *interpreter)
+{
+	struct mg_pool *pool = chain->env.pool;
+	const char *prefix = mg_dirname(pool, mg_dirname(pool, mg_or(mg_realpath(pool, interpreter), interpreter)));
+	struct mg_list folders = mg_split(pool, mg_chain_variable(chain, "R_LIBS"), ":");
+	struct mg_list users = mg_glob(pool, mg_or(mg_chain_variable(chain, "HOME"), "/"), "R/*-library/*");
+	struct mg_list own = mg_split(pool, OWN_FOLDERS, " ");
+
+	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_USER"), ":");
+	/* There is one for each release of R, and nothing here tells which is this one's. */
+	if (users.count == 1)
+		mg_list_add(&folders, users.items[0]);
+	chain->unsure |= users.count > 1;
+	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_SITE"), ":");
+	for (size_t i = 0; i < own.count; i++)
+		mg_list_add(&folders, mg_path_in(pool, prefix, own.items[i]));
+	return folders;
+}
+
+static void add_package(struct mg_chain *chain, const char *interpreter, const char *name)
+{
+	struct mg_list folders = library_folders(chain, interpreter);
+
+	for (size_t i = 0; i < folders.count && !chain->imports_mpi; i++) {
+		const char *path = mg_format(folders.pool, "%s/%s/libs/%s.so", folders.items[i], name, name);
+
+		chain->imports_mpi = mg_exists(path);
+		if (chain->imports_mpi) {
+			mg_list_add(&chain->modules, path);
+			mg_chain_add_source(chain, path);
+		}
+	}
+}
+
+size_t mg_resolve_r(struct mg_chain *chain, const char *interpreter, const char *const *arguments)
+{
+	struct mg_pool *pool = chain->env.pool;
+	struct mg_buffer source = { .pool = pool };
+	const char *const *word = arguments;
+	const char *file = NULL;
+	struct mg_list packages;
+
+	for (; *word && !file && !mg_equal(*word, "--args"); word++) {
+		if (mg_equal(*word, "-e") && word[1])
+			mg_append(&source, "%s\n", *++word);
+		else if (mg_starts(*word, "--file="))
+			file = mg_after(*word, "=");
+		else if (**word != '-' && source.length > 0)
+			break;
+		else if (**word != '-' && !mg_among(*word, "CMD BATCH"))
+			file = *word;
+	}
+	if (file)
+		mg_chain_add_source(chain, file);
+	packages = mg_r_packages(pool, mg_or(mg_image_read(NULL, pool, file, SOURCE_LIMIT, NULL), mg_buffer_text(&source)));
+	for (size_t i = 0; i < packages.count && !chain->imports_mpi; i++) {
+		if (mg_among(packages.items[i], "Rmpi doMPI"))
+			add_package(chain, interpreter, "Rmpi");
+		else if (mg_among(packages.items[i], "pbdMPI pbdDMAT pbdBASE"))
+			add_package(chain, interpreter, "pbdMPI");
+	}
+	return (size_t)(word - arguments) + !file;
+}
