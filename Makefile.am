@@ -24,25 +24,30 @@ libcore_la_SOURCES = \
 	src/model/protocol.c \
 	src/mpi/cray.c src/mpi/intel.c src/mpi/mpi.c src/mpi/mpich.c src/mpi/mvapich.c \
 	src/mpi/openmpi.c src/mpi/pmix.c \
-	src/read/mpirun.c src/read/settings.c src/read/slots.c src/read/srun.c \
+	src/read/mpirun.c src/read/multiprog.c src/read/settings.c src/read/slots.c \
+	src/read/srun.c \
 	src/collect/cache.c src/collect/deaths.c src/collect/local.c src/collect/slurmd.c \
 	src/collect/step.c \
 	src/decide/bootstrap.c src/decide/decide.c src/decide/inherit.c src/decide/job.c \
-	src/decide/judge.c src/decide/mixed.c src/decide/rules.c src/decide/rules.h \
-	src/decide/startup.c src/decide/translate.c src/decide/type.c \
+	src/decide/judge.c src/decide/mixed.c src/decide/nested.c src/decide/rules.c \
+	src/decide/rules.h src/decide/startup.c src/decide/translate.c src/decide/type.c \
 	src/report/syslog.c src/report/text.c \
 	src/pipeline/gate.c src/pipeline/plan.c src/pipeline/srun.c
 
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \
-	src/resolve/chain.c src/resolve/imports.c src/resolve/packages.c src/resolve/python.c \
-	src/resolve/wrappers.c \
-	src/probe/components.c src/probe/elf.c src/probe/handshake.c src/probe/library.c \
-	src/probe/loader.c src/probe/network.c src/probe/pmix.c src/probe/program.c \
+	src/image/image.c src/image/sif.c src/image/squashfs.c \
+	src/resolve/chain.c src/resolve/conda.c src/resolve/containers.c src/resolve/expand.c \
+	src/resolve/imports.c src/resolve/launches.c src/resolve/packages.c src/resolve/python.c \
+	src/resolve/r.c src/resolve/scan.c src/resolve/script.c src/resolve/statement.c \
+	src/resolve/substitute.c src/resolve/variables.c src/resolve/wrappers.c \
+	src/probe/components.c src/probe/elf.c src/probe/entry.c src/probe/handshake.c \
+	src/probe/library.c src/probe/loader.c src/probe/network.c src/probe/pmix.c \
+	src/probe/program.c src/probe/search.c \
 	src/admin/access.c src/admin/health.c src/admin/nodes.c src/admin/plugstack.c \
 	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c \
 	src/collect/ssh.c src/read/hostfile.c src/report/json.c \
-	src/pipeline/answer.c src/pipeline/mpirun.c
+	src/pipeline/answer.c src/pipeline/programs.c src/pipeline/mpirun.c
 helper_libraries = libhelper.a libcore.la $(ELF_LIBS) $(SQUASHFS_LIBS) -lpthread -ldl
 
 plugindir = $(libdir)/slurm
@@ -90,10 +95,11 @@ if HAVE_CHECK
 TESTS = unit-tests
 check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
-	tests/unit/admin.c tests/unit/collect.c tests/unit/decide.c tests/unit/edits.c \
-	tests/unit/hosts.c tests/unit/main.c tests/unit/pipeline.c tests/unit/probe.c \
-	tests/unit/read.c tests/unit/replay.c tests/unit/replay.h tests/unit/report.c \
-	tests/unit/resolve.c tests/unit/script.c tests/unit/startup.c tests/unit/unit.h
+	tests/unit/admin.c tests/unit/chain.c tests/unit/collect.c tests/unit/decide.c \
+	tests/unit/edits.c tests/unit/hosts.c tests/unit/main.c tests/unit/nested.c \
+	tests/unit/pipeline.c tests/unit/probe.c tests/unit/read.c tests/unit/replay.c \
+	tests/unit/replay.h tests/unit/report.c tests/unit/resolve.c tests/unit/script.c \
+	tests/unit/startup.c tests/unit/unit.h
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
 unit_tests_LDADD = $(helper_libraries) $(CHECK_LIBS)
 endif

@@ -99,6 +99,18 @@ static void restore_external_launcher(struct mg_env *env)
 			   mg_env_get(&pipeline.decision.edits, "SLURM_EXTERNAL_LAUNCHER"), NULL);
 }
 
+/* Slurm calls no hook when srun gives up before it has a step, and MPICH would wait for ever. */
+static void end_waiting_launcher(void)
+{
+	struct mg_findings findings = { .pool = &plugin.pool };
+
+	if (step_made || !plugin.policy.active)
+		return;
+	mg_judge_unmade_step(&findings, &pipeline.launch);
+	announce_findings(&findings, "srun", NULL);
+	launcher_after_refusal(pipeline.launch.launcher);
+}
+
 void local_init(void)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
@@ -117,6 +129,8 @@ void local_init(void)
 	plugin.settings.user_errors = (struct mg_list){ .pool = &plugin.pool };
 	if (pipeline.parent_is_launcher && pipeline.launch.launcher->hides_stderr)
 		launcher_borrow_stderr();
+	if (pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons)
+		(void)atexit(end_waiting_launcher);
 	if (!plugin.policy.disabled)
 		announce_changes(&pipeline.decision.edits, "srun");
 	if (plugin.policy.active)
@@ -147,7 +161,8 @@ void local_after_options(void)
 	mg_env_apply(&pipeline.decision.task_edits);
 	/* No step has been made yet, so leaving strands nothing. */
 	if (pipeline.decision.refuse &&
-	    (pipeline.launch.srun.heterogeneous || mg_findings_have(&pipeline.decision.findings, MG_STEP_BLOCKED)))
+	    (pipeline.launch.srun.heterogeneous ||
+	     mg_findings_have(&pipeline.decision.findings, MG_STEP_BLOCKED)))
 		exit(1);
 	/* A variable that is set later reaches only one component. */
 	if (pipeline.launch.srun.heterogeneous)
@@ -156,6 +171,7 @@ void local_after_options(void)
 
 static bool read_step(spank_t spank, struct mg_step *step)
 {
+	struct mg_list command = { .pool = &plugin.pool };
 	char **argv = NULL;
 	uint32_t job = 0;
 	int argc = 0;
@@ -167,7 +183,10 @@ static bool read_step(spank_t spank, struct mg_step *step)
 	    spank_get_item(spank, S_JOB_ARGV, &argc, &argv))
 		return false;
 	step->job = mg_format(&plugin.pool, "%u", job);
-	step->command = (const char *const *)argv;
+	/* In a heterogeneous step no NULL ends it. */
+	for (int i = 0; i < argc && argv[i]; i++)
+		mg_list_add(&command, argv[i]);
+	step->command = mg_list_array(&command);
 	/* srun has just set this, also under --jobid. */
 	step->job_nodes = mg_strdup(&plugin.pool, mg_or(getenv("SLURM_NODELIST"), ""));
 	step->type = mg_or(mg_strdup(&plugin.pool, mg_or(getenv("SLURM_MPI_TYPE"), "")), NULL);
@@ -177,7 +196,9 @@ static bool read_step(spank_t spank, struct mg_step *step)
 static void report(const struct mg_step *step, const struct mg_decision *decision)
 {
 	const char *context = mg_format(&plugin.pool, "job %s step %u", step->job, step->id);
-	const char *ending = pipeline.launch.srun.heterogeneous ? "ending the step; --mpi-check=warn launches anyway" : pipeline.launch.launcher
+	const char *ending = pipeline.launch.srun.heterogeneous
+				     ? "ending the step; --mpi-check=warn launches anyway"
+			     : pipeline.launch.launcher
 				     ? "no rank was started; MPIGUARD_CHECK=warn launches anyway"
 				     : "no rank was started; --mpi-check=warn launches anyway";
 
@@ -255,13 +276,6 @@ void local_exit(void)
 	bool no_daemons =
 		watch_finish() && mg_findings_have(&pipeline.decision.held, MG_DAEMON_MISSING);
 
-	if (!step_made && plugin.policy.active && pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons) {
-		struct mg_findings findings = { .pool = &plugin.pool };
-
-		mg_judge_unmade_step(&findings, &pipeline.launch);
-		announce_findings(&findings, "srun", NULL);
-		no_daemons = true;
-	}
 	if ((refused || no_daemons) && pipeline.parent_is_launcher)
 		launcher_after_refusal(pipeline.launch.launcher);
 }

@@ -137,7 +137,8 @@ void watch_listen(const struct mg_pipeline *pipeline)
 static void start_thread(const struct mg_pipeline *pipeline, void *(*work)(void *))
 {
 	/* Only a kill of its leader reaches all of a heterogeneous job. */
-	const char *leader = pipeline->launch.srun.heterogeneous ? getenv("SLURM_JOB_ID_HET_GROUP_0") : NULL;
+	const char *leader =
+		pipeline->launch.srun.heterogeneous ? getenv("SLURM_JOB_ID_HET_GROUP_0") : NULL;
 	pthread_t thread;
 
 	watched = pipeline;

@@ -38,7 +38,8 @@ void mg_judge_death(struct mg_findings *findings, const struct mg_decision *deci
 /* nested.c: launches inside launches. */
 
 /* For an srun inside a step, and for an mpirun inside this one. */
-void mg_edit_nested(struct mg_decision *decision, const struct mg_launch *launch, const struct mg_facts *here, const struct mg_policy *policy);
+void mg_edit_nested(struct mg_decision *decision, const struct mg_launch *launch,
+		    const struct mg_facts *here, const struct mg_policy *policy);
 /* Will this step, once it is made, hold all of the job's CPUs? */
 bool mg_holds_whole_job(const struct mg_launch *launch);
 /* Would it wait for ever for the CPUs of the step that it is started from? */

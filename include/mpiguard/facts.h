@@ -58,19 +58,19 @@ struct mg_facts {
 	const char *program;
 	int position; /* from here to runs_mpirun, as in struct mg_chain */
 	int words_read;
-	const char *sources;	   /* separated by newlines */
-	const char *variables;	   /* separated by spaces */
-	const char *chain;	   /* separated by newlines */
-	int stop;		   /* enum mg_stop */
+	const char *sources;   /* separated by newlines */
+	const char *variables; /* separated by spaces */
+	const char *chain;     /* separated by newlines */
+	int stop;	       /* enum mg_stop */
 	const char *stop_place;
 	int unsure;
 	int runs_mpirun;
-	const char *cut_off;	 /* what keeps the launcher's PMI from it */
+	const char *cut_off; /* what keeps the launcher's PMI from it */
 	int cut_off_by_option;
-	int partial;		 /* another program of the launch has no such fault here */
+	int partial;		    /* another program of the launch has no such fault here */
 	const char *second_program; /* what another program of the launch uses, if that differs */
-	const char *second_mpi;	 /* in the same process */
-	const char *mpi_build;	 /* beside a program without MPI */
+	const char *second_mpi;	    /* in the same process */
+	const char *mpi_build;	    /* beside a program without MPI */
 	int spawns;
 	const char *missing;	   /* what the loader cannot find, separated by commas */
 	const char *program_lacks; /* one for each of those */

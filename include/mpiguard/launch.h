@@ -80,19 +80,19 @@ struct mg_chain {
 	const char *name; /* as it was written */
 	const char *path; /* NULL if it is absent */
 	const char *const *arguments;
-	size_t position;   /* of its name among the words, or 0 if a script names it */
-	size_t words_read; /* how many of the words decided this; their end counts as one */
+	size_t position;      /* of its name among the words, or 0 if a script names it */
+	size_t words_read;    /* how many of the words decided this; their end counts as one */
 	struct mg_list links; /* what was followed on the way */
 	enum mg_stop stop;
 	const char *stop_place;
-	bool runs_others;  /* a shell, interpreter or launcher: its own libraries tell nothing */
-	bool unsure;	   /* something that was not read may change what it loads */
-	bool runs_mpirun;  /* a script that starts an mpirun with several ranks */
-	struct mg_list modules; /* the MPI extension modules that it could import */
-	bool imports_mpi;	/* it is certain to import one of them */
-	const char *own_mpi;	/* the library by which mpi4py will choose among them */
-	struct mg_image *image; /* that the program is in, or NULL */
-	const char *folder;	/* its working folder there */
+	bool runs_others; /* a shell, interpreter or launcher: its own libraries tell nothing */
+	bool unsure;	  /* something that was not read may change what it loads */
+	bool runs_mpirun; /* a script that starts an mpirun with several ranks */
+	struct mg_list modules;	  /* the MPI extension modules that it could import */
+	bool imports_mpi;	  /* it is certain to import one of them */
+	const char *own_mpi;	  /* the library by which mpi4py will choose among them */
+	struct mg_image *image;	  /* that the program is in, or NULL */
+	const char *folder;	  /* its working folder there */
 	const char *clean_option; /* the runtime's option that drops the launcher's variables */
 	const char *closes_files; /* the wrapper that closes the launcher's socket */
 	struct mg_list sources;	  /* other files and folders that the result depends on */
@@ -131,11 +131,11 @@ struct mg_srun {
 	bool multi_prog;
 	bool heterogeneous; /* "a : b" */
 	bool bcast;
-	bool overlaps;	/* or it names another job */
+	bool overlaps;	 /* or it names another job */
 	bool takes_part; /* of its nodes' CPUs, perhaps */
 	bool exclusive;
-	bool task_epilog;	  /* the user's own */
-	bool keeps_going;	  /* the user wants the other tasks to outlive one that fails */
+	bool task_epilog; /* the user's own */
+	bool keeps_going; /* the user wants the other tasks to outlive one that fails */
 };
 
 /* mpirun's own options and variables. */
@@ -144,7 +144,7 @@ struct mg_mpirun {
 	struct mg_list hostfiles;
 	bool names_hosts;	 /* on its command line */
 	long ranks;		 /* of all programs; 0 if the launcher decides */
-	long ranks_per_host; /* dealt to each in turn, if above 0 */
+	long ranks_per_host;	 /* dealt to each in turn, if above 0 */
 	bool own_address;	 /* the user says how proxies reach the launcher */
 	bool placed;		 /* other options decide which nodes get ranks */
 	bool placed_by_variable; /* or a variable may */
@@ -208,6 +208,8 @@ struct mg_launch mg_launch_new(enum mg_origin origin, const struct mg_env *env);
 const struct mg_program *mg_launch_program(const struct mg_launch *launch);
 /* A step of one task that needs nothing of PMIx. Most are a farm's, so they get only a glance. */
 bool mg_is_lone_task(const struct mg_launch *launch);
+/* "a : b" in an ordinary job, as against a heterogeneous job. */
+bool mg_is_heterogeneous_step(const struct mg_launch *launch);
 bool mg_launch_by_srun(const struct mg_launch *launch);
 /* "pmix" for pmix_v5, "none" for NULL, and so on. */
 const char *mg_type_family(const char *type);

@@ -53,7 +53,8 @@ struct mg_launcher {
 	const char *before_version;
 	const char *versions; /* NULL for any */
 	const char *version_variable;
-	const char *modules; /* what sites call the environment modules that bring it, in lower case */
+	const char
+		*modules; /* what sites call the environment modules that bring it, in lower case */
 
 	const struct mg_option *options[2];
 	const struct mg_option *settings;

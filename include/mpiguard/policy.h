@@ -42,7 +42,7 @@ struct mg_policy {
 	bool bootstrap_by_site;
 	enum mg_check check;
 	enum mg_pmi pmi;
-	const char *library; /* --mpi-library, or NULL */
+	const char *library;	    /* --mpi-library, or NULL */
 	const char *site_arguments; /* plugstack.conf's, between spaces */
 	double timeout;
 };

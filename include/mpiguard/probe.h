@@ -53,15 +53,16 @@ const char *mg_constants_find(struct mg_constants constants, const char *text);
 
 struct mg_loaded {
 	const struct mg_image *image; /* that the paths are in, or NULL */
-	bool listed;	      /* the loader gave an answer */
-	struct mg_list paths; /* in the order of loading */
+	bool listed;		      /* the loader gave an answer */
+	struct mg_list paths;	      /* in the order of loading */
 	struct mg_list missing;
 	struct mg_list lacks;	   /* the bare name, such as "libmpi", for each of those */
 	const char *preload_error; /* why a preloaded library that is there cannot be used */
 };
 
 /* What the loader would load for a program or library under `env`. */
-struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path, const struct mg_env *env);
+struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path,
+				const struct mg_env *env);
 struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output);
 void mg_loaded_add_missing(struct mg_loaded *loaded, const char *file, const char *text);
 /* The first path whose file name is among `patterns`, or NULL. */
@@ -69,22 +70,26 @@ const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)
 /* Would the kernel start this program with the loader that we ask, and the same environment? */
 bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_elf *elf);
 
-/* search.c: the same list for an image, whose own loader may not be run. Nothing counts as missing. */
-struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *path, const struct mg_env *env);
+/* search.c: the same list for an image, whose own loader may not be run. Nothing counts as missing.
+ */
+struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *path,
+				     const struct mg_env *env);
 
 /* entry.c: how a program comes to call MPI_Init. */
 
 bool mg_may_start_mpi(const struct mg_elf *program);
 /* A result that depends on the program's arguments is noted in the chain. */
-void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program, const struct mg_loaded *loaded,
-	struct mg_chain *chain);
+void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
+		      const struct mg_loaded *loaded, struct mg_chain *chain);
 
 /* program.c */
 
 #define MG_MPI_LIBRARIES "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*"
 
-/* `library` is the user's --mpi-library, or NULL. `brief` gives up unless it is seen to start MPI. */
-void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library, bool brief);
+/* `library` is the user's --mpi-library, or NULL. `brief` gives up unless it is seen to start MPI.
+ */
+void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library,
+			bool brief);
 /* Is one of mpirun's daemons there, and does it load? */
 void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg_env *env);
 
@@ -99,7 +104,8 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_components *c
 /* pmix.c */
 
 /* `path` is a libpmix, or a component with one inside. */
-void mg_inspect_pmix_client(struct mg_facts *facts, const struct mg_image *image, struct mg_pool *pool, const char *path);
+void mg_inspect_pmix_client(struct mg_facts *facts, const struct mg_image *image,
+			    struct mg_pool *pool, const char *path);
 void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir);
 /* `library_path` is the LD_LIBRARY_PATH of the Slurm process, or NULL if that is not known. */
 void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir,

@@ -37,7 +37,7 @@
 #define MG_STEP_PAUSE "SLURM_MPIGUARD_STEP_PAUSE"     /* it may have been cancelled */
 #define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
 #define MG_STEP_PMI_LIBRARY "SLURM_MPIGUARD_STEP_PMI_LIBRARY" /* NAME=VALUE */
-#define MG_STEP_JOB_NODES "SLURM_MPIGUARD_STEP_JOB_NODES" /* for an mpirun in the task */
+#define MG_STEP_JOB_NODES "SLURM_MPIGUARD_STEP_JOB_NODES"     /* for an mpirun in the task */
 #define MG_STEP_JOB_TASKS "SLURM_MPIGUARD_STEP_JOB_TASKS"
 #define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
@@ -69,6 +69,7 @@ struct mg_request {
 	const char *library;	  /* --mpi-library */
 	const char *folder;
 	int brief;    /* one task: search for no library unless the program starts MPI */
+	int no_pmi2;  /* leave it out of Slurm's types */
 	int multiple; /* ":" separates programs in the words */
 	const char *task_prolog;
 	const char *image;

@@ -16,7 +16,8 @@ struct mg_setup {
 };
 
 /* For a task with this environment, in the current folder. It follows a script's cd. */
-struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env, struct mg_setup setup);
+struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env,
+			   struct mg_setup setup);
 /* A command's path, in the chain's image if it has one. NULL if it is absent. */
 const char *mg_chain_find(const struct mg_chain *chain, const char *name);
 void mg_chain_add_source(struct mg_chain *chain, const char *path);
@@ -35,7 +36,8 @@ const char *const *mg_follow_conda(struct mg_chain *chain, const char *const *co
 /* containers.c */
 const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const *command);
 const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *const *command);
-const char *const *mg_follow_pyxis(struct mg_chain *chain, const char *const *command, const struct mg_setup *setup);
+const char *const *mg_follow_pyxis(struct mg_chain *chain, const char *const *command,
+				   const struct mg_setup *setup);
 
 /* r.c: adds Rmpi or pbdMPI, if R will load it with these arguments. Returns how many it read. */
 size_t mg_resolve_r(struct mg_chain *chain, const char *interpreter, const char *const *arguments);
@@ -58,16 +60,18 @@ bool mg_text_runs_mpirun(struct mg_pool *pool, const char *text);
 struct mg_script {
 	const char *const *command; /* NULL if it was not followed */
 	enum mg_stop stop;
-	size_t line;	       /* where it stopped, from 1; 0 if at no line */
-	const char *folder;    /* after its cd, or NULL */
-	size_t arguments_read; /* $1 to this one, other than by a final "$@"; their end counts as one */
+	size_t line;		  /* where it stopped, from 1; 0 if at no line */
+	const char *folder;	  /* after its cd, or NULL */
+	size_t arguments_read;	  /* $1 to this one, other than by a final "$@"; their end counts as
+				     one */
 	struct mg_list variables; /* the names that it read from the environment */
 };
 
 /* `arguments` starts with $0. The exported variables are changed in `env`. */
 struct mg_script mg_read_script(const char *source, const char *const *arguments,
 				struct mg_env *env);
-/* Does the text name a variable that tells one task, or one node, from another? Not a local rank. */
+/* Does the text name a variable that tells one task, or one node, from another? Not a local rank.
+ */
 bool mg_mentions_rank(const char *text);
 
 /* wrappers.c */

@@ -49,7 +49,10 @@ static int take_option(struct cli *cli, int found, const char *word)
 	const struct cli_option *option = which >= 0 ? &cli->command->options[which] : NULL;
 
 	if (!option && found != 'h')
-		return cli_usage_error(cli, "unknown option %s", word);
+		return cli_usage_error(cli, "unknown option %s%s", word,
+				       cli->operands.count > 0
+					       ? "; put -- before a program that has options"
+					       : "");
 	if (option && (found == '?' || (option->value && (found == ':' || !*optarg))))
 		return cli_usage_error(cli, "--%s %s", option->name,
 				       option->value ? "needs a value" : "takes no value");

@@ -46,7 +46,8 @@ static int run(struct cli *cli)
 	if (!mg_settings_policy(&settings).disabled) {
 		if (settings.user_errors.count > 0)
 			return cli_usage_error(cli, "%s", settings.user_errors.items[0]);
-		timeout = cli_option(cli, "timeout") ? cli_timeout(cli) : mg_settings_policy(&settings).timeout;
+		timeout = cli_option(cli, "timeout") ? cli_timeout(cli)
+						     : mg_settings_policy(&settings).timeout;
 		if (timeout < 0)
 			return EXIT_USAGE;
 		if (prepare(cli, &settings, timeout) != EXIT_FINE)

@@ -77,13 +77,15 @@ struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
 
 	pipeline.launch.type = slurm->default_type;
 	pipeline.launch.several = true;
-	for (const char *const *word = mg_list_array(&cli->operands); *word; word += *word != NULL) {
+	for (const char *const *word = mg_list_array(&cli->operands); *word;
+	     word += *word != NULL) {
 		struct mg_list words = { .pool = cli->pool };
 
 		for (; *word && !mg_equal(*word, ":"); word++)
 			mg_list_add(&words, *word);
 		if (words.count > 0)
-			MG_APPEND(cli->pool, &pipeline.launch.programs, (struct mg_program){ words.items });
+			MG_APPEND(cli->pool, &pipeline.launch.programs,
+				  (struct mg_program){ words.items });
 	}
 	return pipeline;
 }

@@ -43,7 +43,8 @@ static enum mg_skip skip_program(const struct mg_launch *launch, const struct mg
 		return MG_NOT_SKIPPED;
 	if (mg_is_lone_task(launch))
 		return MG_SKIP_ONE_TASK;
-	if (here->kind != MG_PROGRAM_MPI && (here->stop == MG_STOP_RANK || here->stop == MG_STOP_LOOP))
+	if (here->kind != MG_PROGRAM_MPI &&
+	    (here->stop == MG_STOP_RANK || here->stop == MG_STOP_LOOP))
 		return MG_SKIP_FARM;
 	if (here->kind != MG_PROGRAM_MPI)
 		return here->kind == MG_PROGRAM_PLAIN ? MG_SKIP_NO_MPI : MG_SKIP_UNKNOWN_PROGRAM;
@@ -107,8 +108,9 @@ static void edit_tasks(struct mg_decision *decision, const struct mg_launch *lau
 {
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_env *tasks = &decision->task_edits;
-	bool needed = launch->several ? may_start_mpi(here, policy)
-				      : here->needs_type && mg_facts_surely_mpi(here) && !policy->library;
+	bool needed = launch->several
+			      ? may_start_mpi(here, policy)
+			      : here->needs_type && mg_facts_surely_mpi(here) && !policy->library;
 	const char *type = mg_may_choose_type(launch, policy) && needed
 				   ? mg_choose_type(pool, here, launch->type)
 				   : NULL;

@@ -56,14 +56,16 @@ void mg_drop_stale_contacts(struct mg_env *env, const char *type)
 }
 
 /* MPI_Init of Open MPI 4 and earlier sets these, and any Open MPI that inherits them fails. */
-#define RANK_VARIABLES \
+#define RANK_VARIABLES                                                                             \
 	"OMPI_MCA_ess OMPI_MCA_ess_base_* OMPI_MCA_orte_ess_* OMPI_MCA_orte_launch OMPI_MCA_pmix " \
-	"OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri OMPI_MCA_orte_precondition_transports " \
+	"OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri "                                    \
+	"OMPI_MCA_orte_precondition_transports "                                                   \
 	"OMPI_APP_CTX_NUM_PROCS ORTE_SCHIZO_DETECTION"
 
 void mg_drop_rank_variables(struct mg_env *env)
 {
-	if (!mg_env_get(env, "OMPI_APP_CTX_NUM_PROCS") || !mg_among(mg_env_get(env, "OMPI_MCA_ess"), "singleton pmi ^singleton"))
+	if (!mg_env_get(env, "OMPI_APP_CTX_NUM_PROCS") ||
+	    !mg_among(mg_env_get(env, "OMPI_MCA_ess"), "singleton pmi ^singleton"))
 		return;
 	mg_env_drop(env, RANK_VARIABLES, "it belongs to the MPI program that this is started from");
 	mg_drop_stale_contacts(env, NULL);

@@ -67,9 +67,12 @@ static void intercept(struct mg_env *env, const struct mg_policy *policy)
 		const char *variable = mg_format(env->pool, "BASH_FUNC_%s%%%%", *name);
 		const char *helper = mg_shell_word(env->pool, MG_BINDIR "/mpiguard");
 		const char *before = mg_env_get(env, variable);
-		const char *function = mg_format(env->pool,
-			"() { if [ -x %s ]; then %s run --site %s -- %s \"$@\"; else command %s \"$@\"; fi; }",
-			helper, helper, mg_shell_word(env->pool, mg_or(policy->site_arguments, " ")), *name, *name);
+		const char *function = mg_format(
+			env->pool,
+			"() { if [ -x %s ]; then %s run --site %s -- %s \"$@\"; else command %s "
+			"\"$@\"; fi; }",
+			helper, helper,
+			mg_shell_word(env->pool, mg_or(policy->site_arguments, " ")), *name, *name);
 
 		if (!before || mg_after(before, " run --site "))
 			mg_env_set(env, variable, policy->intercept ? function : NULL,

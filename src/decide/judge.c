@@ -81,7 +81,8 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		fault = rule->find(&c);
 		/* Slurm cannot see mpirun's ranks, so nothing would end the wait for these. */
 		if (c.launch->origin == MG_SRUN_DAEMONS && fault.escapable && nodes_differ &&
-		    !avoidable && (c.launch->may_change || c.launch->foreign_option || c.node->partial) &&
+		    !avoidable &&
+		    (c.launch->may_change || c.launch->foreign_option || c.node->partial) &&
 		    c.policy->check != MG_CHECK_STRICT)
 			fault.certain = false;
 		add(judge,
@@ -91,7 +92,8 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		    avoidable || (c.launch->foreign_option && !rule->outside_task) ||
 			    (rule->kind == MG_DAEMON_MISSING && c.launch->may_change &&
 			     !nodes_differ) ||
-			    (fault.escapable && (!nodes_differ || c.launch->may_change || c.node->partial)));
+			    (fault.escapable &&
+			     (!nodes_differ || c.launch->may_change || c.node->partial)));
 	}
 }
 
@@ -158,11 +160,20 @@ static void judge_spawning(struct judge *judge, const struct mg_facts *here)
 	const struct mg_launch *launch = judge->common.launch;
 	struct mg_pool *pool = judge->common.pool;
 
-	if (here->spawns && launch->origin == MG_SRUN_TASKS && launch->step.job && !launch->skip && mg_among(mg_type_family(launch->type), "pmi2 pmix"))
-		add(judge, (struct mg_finding){ MG_SPAWN_NEEDS_MPIRUN,
-			.text = mg_format(pool, "%s can call MPI_Comm_spawn, which hangs or fails under srun", mg_or(here->name, "the program")),
-			.details.pool = pool,
-			.fix = mg_format(pool, "if it does, start it with %s inside sbatch or salloc", mg_or(here->mpirun, "mpirun")) }, false, false);
+	if (here->spawns && launch->origin == MG_SRUN_TASKS && launch->step.job && !launch->skip &&
+	    mg_among(mg_type_family(launch->type), "pmi2 pmix"))
+		add(judge,
+		    (struct mg_finding){
+			    MG_SPAWN_NEEDS_MPIRUN,
+			    .text = mg_format(
+				    pool,
+				    "%s can call MPI_Comm_spawn, which hangs or fails under srun",
+				    mg_or(here->name, "the program")),
+			    .details.pool = pool,
+			    .fix = mg_format(pool,
+					     "if it does, start it with %s inside sbatch or salloc",
+					     mg_or(here->mpirun, "mpirun")) },
+		    false, false);
 }
 
 static void judge_blocking(struct judge *judge)
@@ -170,10 +181,14 @@ static void judge_blocking(struct judge *judge)
 	const struct mg_launch *launch = judge->common.launch;
 
 	if (!launch->step.job && launch->srun.exclusive && mg_waits_for_parent(launch))
-		add(judge, (struct mg_finding){ MG_STEP_BLOCKED,
-			.text = "this srun would wait for ever: it runs inside a step that holds all of the job's CPUs",
-			.details.pool = judge->common.pool,
-			.fix = "give the outer srun --overlap, or run its script without srun" }, true, false);
+		add(judge,
+		    (struct mg_finding){ MG_STEP_BLOCKED,
+					 .text = "this srun would wait for ever: it runs inside a "
+						 "step that holds all of the job's CPUs",
+					 .details.pool = judge->common.pool,
+					 .fix = "give the outer srun --overlap, or run its script "
+						"without srun" },
+		    true, false);
 }
 
 /* With pmi=off any type stands. One that could not be chosen is reported as that. */

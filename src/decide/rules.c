@@ -176,8 +176,8 @@ static struct mg_fault component_missing(const struct mg_case *c)
 
 static bool type_fails(const struct mg_case *c)
 {
-	return c->type && !c->node->incomplete && !c->node->second_program && !c->node->own_pmi_library &&
-	       mg_among(mg_type_family(c->type), c->node->rejects);
+	return c->type && !c->node->incomplete && !c->node->second_program &&
+	       !c->node->own_pmi_library && mg_among(mg_type_family(c->type), c->node->rejects);
 }
 
 static const char *working_type(const struct mg_case *c)
@@ -210,6 +210,13 @@ static struct mg_fault pmi_unavailable(const struct mg_case *c)
 {
 	if (!type_fails(c) || working_type(c))
 		return HEALTHY;
+	if (mg_is_heterogeneous_step(c->launch) && mg_equal(c->node->speaks, "pmi2"))
+		return FAULT(
+			TEXT("%s, which needs --mpi=pmi2, and that often hangs in a step of "
+			     "several components",
+			     uses(c)),
+			mg_facts_surely_mpi(c->node),
+			"use srun --multi-prog or mpirun A : B, or --mpi=none for separate runs");
 	return FAULT(TEXT("%s, which needs --mpi=%s, and this Slurm has no such plugin", uses(c),
 			  mg_before(c->pool, mg_or(c->node->speaks, "?"), " ")),
 		     mg_facts_surely_mpi(c->node),
@@ -247,20 +254,23 @@ static const char *own_mpirun(const struct mg_case *c)
 {
 	if (c->node->mpirun)
 		return TEXT("use %s", c->node->mpirun);
-	return TEXT("use an mpirun of %s, which %s is from", mpi(c), mg_or(c->node->library, "its library"));
+	return TEXT("use an mpirun of %s, which %s is from", mpi(c),
+		    mg_or(c->node->library, "its library"));
 }
 
 /* The last to be loaded comes first in PATH. */
 static const char *loaded_module(const struct mg_case *c)
 {
-	struct mg_list modules = mg_split(c->pool, mg_env_get(&c->launch->env, "LOADEDMODULES"), ":");
+	struct mg_list modules =
+		mg_split(c->pool, mg_env_get(&c->launch->env, "LOADEDMODULES"), ":");
 
 	for (size_t i = modules.count; i-- > 0;) {
 		struct mg_list parts = mg_split(c->pool, mg_lower(c->pool, modules.items[i]), "/");
 
 		for (size_t n = 0; n < parts.count; n++)
 			if (mg_among(parts.items[n], c->launch->launcher->modules))
-				return TEXT("; the other comes with a module: module unload %s", modules.items[i]);
+				return TEXT("; the other comes with a module: module unload %s",
+					    modules.items[i]);
 	}
 	return "";
 }
@@ -283,7 +293,8 @@ static struct mg_fault programs_differ(const struct mg_case *c)
 {
 	if (!c->node->second_program)
 		return HEALTHY;
-	return FAULT(TEXT("%s, and %s", uses(c), c->node->second_program), mg_facts_surely_mpi(c->node),
+	return FAULT(TEXT("%s, and %s", uses(c), c->node->second_program),
+		     mg_facts_surely_mpi(c->node),
 		     "build all programs of one launch with the same MPI");
 }
 
@@ -292,29 +303,40 @@ static struct mg_fault mpi_twice(const struct mg_case *c)
 {
 	if (!c->node->second_mpi)
 		return HEALTHY;
-	return ESCAPABLE(TEXT("%s loads two MPIs: %s (%s) and %s", name(c), mpi(c), mg_or(c->node->library, "?"), c->node->second_mpi), true,
-			 "rebuild the program and its libraries with one of them; ldd shows which library brings the other");
+	return ESCAPABLE(TEXT("%s loads two MPIs: %s (%s) and %s", name(c), mpi(c),
+			      mg_or(c->node->library, "?"), c->node->second_mpi),
+			 true,
+			 "rebuild the program and its libraries with one of them; ldd shows which "
+			 "library brings the other");
 }
 
 static struct mg_fault pmi_cut_off(const struct mg_case *c)
 {
 	const struct mg_facts *node = c->node;
-	bool one_job = c->launch->launcher ? c->launch->several : c->type || c->launch->origin >= MG_COMMAND_CHECK;
+	bool one_job = c->launch->launcher ? c->launch->several
+					   : c->type || c->launch->origin >= MG_COMMAND_CHECK;
 
 	if (!node->cut_off || !node->family || !one_job)
 		return HEALTHY;
 	if (node->cut_off_by_option)
-		return FAULT(TEXT("%s, and %s drops the variables by which its ranks form one job", uses(c), node->cut_off),
-			     mg_facts_surely_mpi(node), TEXT("leave out %s, or use --mpi=none for separate runs", node->cut_off));
-	return FAULT(TEXT("%s, and %s closes the socket by which its ranks form one job", uses(c), node->cut_off),
-		     mg_facts_surely_mpi(node), TEXT("put %s before srun or mpirun, or activate the environment first", node->cut_off));
+		return FAULT(
+			TEXT("%s, and %s drops the variables by which its ranks form one job",
+			     uses(c), node->cut_off),
+			mg_facts_surely_mpi(node),
+			TEXT("leave out %s, or use --mpi=none for separate runs", node->cut_off));
+	return FAULT(TEXT("%s, and %s closes the socket by which its ranks form one job", uses(c),
+			  node->cut_off),
+		     mg_facts_surely_mpi(node),
+		     TEXT("put %s before srun or mpirun, or activate the environment first",
+			  node->cut_off));
 }
 
 static struct mg_fault serial_build(const struct mg_case *c)
 {
 	if (!c->node->mpi_build || !c->launch->launcher || !c->launch->several)
 		return HEALTHY;
-	return FAULT(TEXT("%s has no MPI, so mpirun starts separate copies of it", name(c)), false, TEXT("run %s", c->node->mpi_build));
+	return FAULT(TEXT("%s has no MPI, so mpirun starts separate copies of it", name(c)), false,
+		     TEXT("run %s", c->node->mpi_build));
 }
 
 const struct mg_rule mg_rules[] = {

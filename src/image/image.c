@@ -28,16 +28,20 @@ struct mg_image *mg_image_open(struct mg_pool *pool, const char *path)
 /* Where this host has a path of the container's. NULL if it is in the squashfs. */
 static const char *on_host(const struct mg_image *image, const char *path)
 {
-	const char *found = image->is_folder ? mg_format(image->pool, "%s%s", image->path, path) : NULL;
+	const char *found =
+		image->is_folder ? mg_format(image->pool, "%s%s", image->path, path) : NULL;
 	size_t longest = 0;
 
 	for (size_t i = 0; i < image->mounts.count; i++) {
 		const struct mg_mount *mount = &image->mounts.items[i];
 		size_t length = strlen(mount->target);
 
-		if (length > longest && mg_starts(path, mount->target) && strchr("/", path[length])) {
-			found = mg_format(image->pool, "%s%s",
-					  mg_or(mg_realpath(image->pool, mount->source), mount->source), path + length);
+		if (length > longest && mg_starts(path, mount->target) &&
+		    strchr("/", path[length])) {
+			found = mg_format(
+				image->pool, "%s%s",
+				mg_or(mg_realpath(image->pool, mount->source), mount->source),
+				path + length);
 			longest = length;
 		}
 	}
@@ -61,7 +65,8 @@ static struct mg_entry entry_at(const struct mg_image *image, const char *path)
 	ssize_t length = host ? readlink(host, link, sizeof(link)) : -1;
 
 	if (length > 0)
-		return (struct mg_entry){ true, .link = mg_strndup(image->pool, link, (size_t)length) };
+		return (struct mg_entry){ true,
+					  .link = mg_strndup(image->pool, link, (size_t)length) };
 	if (host)
 		entry.exists = mg_exists(host);
 	else
@@ -88,7 +93,8 @@ const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool
 			continue;
 		}
 		entry = entry_at(image, next);
-		if (!entry.exists || strlen(path) > PATH_MAX || (entry.link && ++links > MOST_LINKS))
+		if (!entry.exists || strlen(path) > PATH_MAX ||
+		    (entry.link && ++links > MOST_LINKS))
 			return NULL;
 		if (entry.link)
 			path = mg_format(pool, "%s%s", entry.link, path);
@@ -106,7 +112,8 @@ struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool,
 
 	if (!image)
 		return mg_glob(pool, folder, pattern);
-	folder = mg_image_realpath(image, pool, mg_path_in(pool, folder, mg_dirname(pool, pattern)));
+	folder =
+		mg_image_realpath(image, pool, mg_path_in(pool, folder, mg_dirname(pool, pattern)));
 	if (!folder)
 		return paths;
 	host = on_host(image, folder);
@@ -135,10 +142,12 @@ struct mg_file mg_file_open(const struct mg_image *image, const char *path)
 	if (image && path)
 		path = mg_image_realpath(image, image->pool, path);
 	if (!image || !path || on_host(image, path))
-		return (struct mg_file){ open_regular(image && path ? on_host(image, path) : path) };
+		return (struct mg_file){ open_regular(image && path ? on_host(image, path)
+								    : path) };
 	entry = mg_squashfs_entry(image, path);
 	if (entry.is_file)
-		file = (struct mg_file){ (int)syscall(SYS_memfd_create, "mpiguard", 0), image, path };
+		file = (struct mg_file){ (int)syscall(SYS_memfd_create, "mpiguard", 0), image,
+					 path };
 	if (file.fd >= 0 && ftruncate(file.fd, (off_t)entry.size) < 0) {
 		close(file.fd);
 		file.fd = -1;

@@ -96,8 +96,10 @@ struct mg_list mg_squashfs_names(const struct mg_image *image, const char *folde
 	bool listed = find(&reader, image, folder) &&
 		      sqfs_dir_reader_open_dir(reader.folders, reader.inode, 0) == 0;
 
-	while (listed && names.count < MOST_NAMES && sqfs_dir_reader_read(reader.folders, &entry) == 0) {
-		mg_list_add(&names, mg_strndup(image->pool, (const char *)entry->name, entry->size + 1U));
+	while (listed && names.count < MOST_NAMES &&
+	       sqfs_dir_reader_read(reader.folders, &entry) == 0) {
+		mg_list_add(&names,
+			    mg_strndup(image->pool, (const char *)entry->name, entry->size + 1U));
 		free(entry);
 	}
 	finish(&reader);
@@ -116,8 +118,9 @@ void mg_squashfs_copy(const struct mg_image *image, const char *path, uint64_t s
 					       reader.compressor, 0);
 	for (bool going = data && sqfs_data_reader_load_fragment_table(data, &reader.super) == 0;
 	     going && length > 0;) {
-		sqfs_s32 got = sqfs_data_reader_read(data, reader.inode, start, chunk,
-					      (sqfs_u32)(length < sizeof(chunk) ? length : sizeof(chunk)));
+		sqfs_s32 got = sqfs_data_reader_read(
+			data, reader.inode, start, chunk,
+			(sqfs_u32)(length < sizeof(chunk) ? length : sizeof(chunk)));
 
 		going = got > 0 && pwrite(fd, chunk, (size_t)got, (off_t)start) == got;
 		start += (uint64_t)got;

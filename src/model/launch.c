@@ -30,5 +30,12 @@ const char *mg_type_family(const char *type)
 
 bool mg_is_lone_task(const struct mg_launch *launch)
 {
-	return launch->origin == MG_SRUN_TASKS && !launch->several && !mg_starts(launch->type, "pmix");
+	return launch->origin == MG_SRUN_TASKS && !launch->several &&
+	       !mg_starts(launch->type, "pmix");
+}
+
+bool mg_is_heterogeneous_step(const struct mg_launch *launch)
+{
+	return launch->srun.heterogeneous && mg_env_get(&launch->env, "SLURM_JOB_ID") &&
+	       !mg_env_get(&launch->env, "SLURM_HET_SIZE");
 }

@@ -20,7 +20,10 @@ static const char *const failures[] = { "none",		 "cancelled",  "late",
 					"error",	 "no-helper",  "no-ssh",
 					"no-connection", "no-address", NULL };
 
-static const char *const stops[] = { "none", "rank", "loop", "commands", "no-command", "syntax", "unknown-value", "limit", "option", "image", "not-in-image", "interpreter", "other-program", NULL };
+static const char *const stops[] = { "none",	      "rank",	"loop",		 "commands",
+				     "no-command",    "syntax", "unknown-value", "limit",
+				     "option",	      "image",	"not-in-image",	 "interpreter",
+				     "other-program", NULL };
 
 #define TEXT MG_FIELD_TEXT
 #define NUMBER MG_FIELD_NUMBER
@@ -121,6 +124,7 @@ static const struct mg_field request_fields[] = {
 	ASK(library, TEXT),
 	ASK(folder, TEXT),
 	ASK(brief, BOOLEAN),
+	ASK(no_pmi2, BOOLEAN),
 	ASK(multiple, BOOLEAN),
 	ASK(task_prolog, TEXT),
 	ASK(image, TEXT),

@@ -5,7 +5,8 @@
 
 static const struct mg_option options[] = {
 	{ "n np c", 1, MG_OPTION_RANKS },
-	{ "N npernode", 1, MG_OPTION_PER_HOST }, { "map-by mapby", 1, MG_OPTION_MAPPING },
+	{ "N npernode", 1, MG_OPTION_PER_HOST },
+	{ "map-by mapby", 1, MG_OPTION_MAPPING },
 	{ "pernode bynode", 0, MG_OPTION_PER_HOST },
 	{ "host hosts H", 1, MG_OPTION_HOSTS },
 	{ "hostfile machinefile default-hostfile", 1, MG_OPTION_HOSTFILE },
@@ -16,15 +17,16 @@ static const struct mg_option options[] = {
 	{ "app", 1, MG_OPTION_HIDES },
 	{ "path tune am preload-files launch-agent", 1, MG_OPTION_CHANGES },
 	{ "s preload-binary set-cwd-to-session-dir index-argv-by-rank", 0, MG_OPTION_CHANGES },
-	{ "npersocket rankfile rf cpus-per-proc cpus-per-rank cpu-set cpu-list ppr max-vm-size",
-	  1, MG_OPTION_PLACES },
+	{ "npersocket rankfile rf cpus-per-proc cpus-per-rank cpu-set cpu-list ppr max-vm-size", 1,
+	  MG_OPTION_PLACES },
 	{ "nolocal use-hwthread-cpus novm", 0, MG_OPTION_PLACES },
 	{ "bind-to bindto rank-by rankby display output output-filename stdin timeout "
 	  "spawn-timeout runtime-options rtos personality pset forward-signals report-pid "
 	  "report-uri report-events tmpdir max-restarts cartofile cf debugger xml-file xterm "
 	  "ompi-server hnp",
 	  1 },
-	{ "byslot bycore v verbose oversubscribe nooversubscribe allow-run-as-root report-bindings display-map "
+	{ "byslot bycore v verbose oversubscribe nooversubscribe allow-run-as-root report-bindings "
+	  "display-map "
 	  "display-allocation tag-output timestamp-output merge-stderr-to-stdout q quiet noprefix "
 	  "debug-daemons leave-session-attached bind-to-core bind-to-socket d debug-devel "
 	  "debug-daemons-file get-stack-traces report-state-on-timeout "
@@ -68,8 +70,9 @@ static const struct mg_bootstrap_variable prte_bootstraps[] = {
 
 /* What its two launchers have in common. */
 #define LAUNCHER                                                                                   \
-	.name = "Open MPI", .modules = "openmpi* open-mpi* ompi* hpcx*", .version_variable = "OMPI_VERSION", .options = { options },            \
-	.settings = settings, .setting_prefixes = "OMPI_MCA_* PRTE_MCA_*",                         \
+	.name = "Open MPI", .modules = "openmpi* open-mpi* ompi* hpcx*",                           \
+	.version_variable = "OMPI_VERSION", .options = { options }, .settings = settings,          \
+	.setting_prefixes = "OMPI_MCA_* PRTE_MCA_*",                                               \
 	.slots_variables = "PRTE_MCA_prte_set_default_slots OMPI_MCA_orte_set_default_slots",      \
 	.config_files = "~/.openmpi/mca-params.conf ~/.prte/mca-params.conf "                      \
 			"$OMPI_MCA_mca_base_param_files",                                          \
@@ -129,7 +132,8 @@ static const struct mg_components components = {
 
 static const struct mg_build builds[] = {
 	{ "pmix", "prte", .components = &components, .needs_type = true, .if_versions = BEFORE_5 },
-	{ "pmix", "prte", .components = &components, .needs_type = true, .if_loads = "libopen-rte*" },
+	{ "pmix", "prte", .components = &components, .needs_type = true,
+	  .if_loads = "libopen-rte*" },
 	{ "pmix", "none pmi2 hydra" },
 	{ 0 },
 };

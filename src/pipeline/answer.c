@@ -53,6 +53,8 @@ static void probe_slurm(struct mg_facts *facts, const struct mg_request *request
 	if (!plugin_dir)
 		return;
 	mg_inspect_slurm_types(facts, env->pool, plugin_dir);
+	if (request->no_pmi2 && mg_starts(facts->slurm_types, "pmi2"))
+		facts->slurm_types = mg_trim(env->pool, mg_after(facts->slurm_types, "pmi2"));
 	if (facts->pmi_library)
 		facts->pmi_library = find_pmi_library(env->pool, plugin_dir, facts->pmi_library);
 	if (request->planning && facts->kind == MG_PROGRAM_PLAIN)

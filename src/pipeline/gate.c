@@ -51,7 +51,8 @@ static void add_here(struct mg_pipeline *pipeline)
 	struct mg_facts *nodes = mg_grow(pipeline->launch.env.pool, survey->nodes, &capacity,
 					 survey->count + 1, sizeof(*nodes));
 
-	if (!nodes || (pipeline->decision.hidden && pipeline->decision.hidden != MG_SKIP_COPIED_PROGRAM))
+	if (!nodes ||
+	    (pipeline->decision.hidden && pipeline->decision.hidden != MG_SKIP_COPIED_PROGRAM))
 		return;
 	nodes[survey->count++] = here_as(pipeline, survey->here.node);
 	survey->nodes = nodes;
@@ -70,7 +71,8 @@ void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
 	pipeline->survey.nodes = asked.nodes;
 	pipeline->survey.count = asked.count;
 	/* This host's copy of a program stands for the nodes'. */
-	if (pipeline->launch.origin == MG_SRUN_DAEMONS ? pipeline->launch.ranks_here : pipeline->launch.srun.bcast)
+	if (pipeline->launch.origin == MG_SRUN_DAEMONS ? pipeline->launch.ranks_here
+						       : pipeline->launch.srun.bcast)
 		add_here(pipeline);
 	decide(pipeline);
 }
@@ -81,8 +83,8 @@ static uint64_t step_key(const struct mg_pipeline *pipeline)
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_request request = mg_request_of(pipeline);
-	uint64_t key =
-		mg_request_key(pipeline, &request) ^ mg_sources_stamp(&launch->env, &pipeline->survey.here);
+	uint64_t key = mg_request_key(pipeline, &request) ^
+		       mg_sources_stamp(&launch->env, &pipeline->survey.here);
 
 	key = mg_hash(mg_hash(key, mg_join(&request.words, "\n")), pipeline->context.parent);
 	key = mg_hash(key, mg_record_write(pool, mg_facts_fields, &pipeline->survey.here, 0));
@@ -194,8 +196,8 @@ void mg_gate_step(struct mg_pipeline *pipeline)
 
 	/* Without Slurm's internals, nothing keeps the site's TaskEpilog out of the gate's step. */
 	if (pipeline->policy.check == MG_CHECK_LOCAL || !pipeline->launch.site.known) {
-		mg_judge_here(pipeline,
-			   pipeline->launch.site.known ? MG_SKIP_LOCAL_ONLY : MG_SKIP_NO_INTERNALS);
+		mg_judge_here(pipeline, pipeline->launch.site.known ? MG_SKIP_LOCAL_ONLY
+								    : MG_SKIP_NO_INTERNALS);
 		return;
 	}
 	key = step_key(pipeline);

@@ -12,20 +12,27 @@
 #define SECOND_TRY_SECONDS 1
 
 /* Once this host has resolved the program, the rest of its arguments stay here. */
-static void add_words(struct mg_list *list, const char *const *words, const struct mg_facts *here, size_t programs)
+static void add_words(struct mg_list *list, const char *const *words, const struct mg_facts *here,
+		      size_t programs)
 {
-	size_t end = list->count + (here->words_read > 0 ? (size_t)here->words_read : MOST_WORDS / programs - 1);
+	size_t end = list->count +
+		     (here->words_read > 0 ? (size_t)here->words_read : MOST_WORDS / programs - 1);
 	size_t bytes = 0;
 
-	for (; *words && list->count < end && (bytes += strlen(*words)) < MOST_BYTES / programs; words++)
+	for (; *words && list->count < end && (bytes += strlen(*words)) < MOST_BYTES / programs;
+	     words++)
 		mg_list_add(list, *words);
 }
 
 /* Over ssh, Hydra gives ranks all of its environment, and Open MPI only what -x names. */
-static void add_assignments(struct mg_list *list, const struct mg_launch *launch,
+static void add_assignments(struct mg_list *list, const struct mg_pipeline *pipeline,
 			    const struct mg_list *given)
 {
+	const struct mg_launch *launch = &pipeline->launch;
+	const struct mg_facts *here = &pipeline->survey.here;
 	struct mg_pool *pool = list->pool;
+	const char *read = mg_format(pool, "%s %s", mg_loading_variables(pool),
+				     here->complete ? mg_or(here->variables, "") : "*");
 	const char *loading = mg_loading_variables(pool);
 	struct mg_list names = mg_env_names(&launch->env, loading);
 
@@ -34,7 +41,8 @@ static void add_assignments(struct mg_list *list, const struct mg_launch *launch
 			mg_list_add(list, mg_format(pool, "%s=%s", names.items[i],
 						    mg_env_get(&launch->env, names.items[i])));
 	for (size_t i = 0; i < given->count; i++)
-		if (mg_after(given->items[i], "="))
+		if (mg_after(given->items[i], "=") &&
+		    mg_among(mg_before(pool, given->items[i], "="), read))
 			mg_list_add(list, given->items[i]);
 }
 
@@ -61,14 +69,17 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 		return request;
 	request.folder = program->folder;
 	request.brief = mg_is_lone_task(launch);
+	/* Its components race to set that up in srun, and often all fail. */
+	request.no_pmi2 = mg_is_heterogeneous_step(launch);
 	request.multiple = launch->programs.count > 1;
 	request.task_prolog = launch->srun.task_prolog;
 	request.image = launch->srun.image;
 	request.mounts = launch->srun.mounts;
-	add_assignments(&request.assignments, launch, &program->assignments);
+	add_assignments(&request.assignments, pipeline, &program->assignments);
 	for (size_t i = 0; i < launch->programs.count; i++) {
 		mg_list_split(&request.words, i > 0 ? ":" : NULL, "");
-		add_words(&request.words, program[i].words, &pipeline->survey.here, launch->programs.count);
+		add_words(&request.words, program[i].words, &pipeline->survey.here,
+			  launch->programs.count);
 	}
 	return request;
 }
@@ -174,14 +185,17 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 	return facts;
 }
 
-/* Over ssh the helper gets only the loader's variables, so there a script may mean another program. */
+/* Over ssh the helper gets only the loader's variables, so there a script may mean another program.
+ */
 static bool reads_unsent_variable(const struct mg_pipeline *pipeline)
 {
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_list names = mg_env_names(&launch->env, pipeline->survey.here.variables);
 
-	for (size_t i = 0; launch->origin == MG_COMMAND_RUN && !launch->ranks_here && i < names.count; i++)
-		if (!mg_among(names.items[i], "HOME USER") && !mg_among(names.items[i], mg_loading_variables(names.pool)))
+	for (size_t i = 0;
+	     launch->origin == MG_COMMAND_RUN && !launch->ranks_here && i < names.count; i++)
+		if (!mg_among(names.items[i], "HOME USER") &&
+		    !mg_among(names.items[i], mg_loading_variables(names.pool)))
 			return true;
 	return false;
 }

@@ -23,14 +23,17 @@ static void copy_chain(struct mg_facts *facts, struct mg_chain *chain)
 	facts->runs_mpirun = chain->runs_mpirun;
 	facts->cut_off_by_option = chain->clean_option != NULL;
 	/* PMI-1 and PMI-2 use an inherited socket, and PMIx makes its own. */
-	facts->cut_off = mg_or(chain->clean_option, mg_equal(facts->speaks, "pmi2") ? chain->closes_files : NULL);
+	facts->cut_off = mg_or(chain->clean_option,
+			       mg_equal(facts->speaks, "pmi2") ? chain->closes_files : NULL);
 }
 
-static struct mg_facts facts_of(const char *const *words, const struct mg_request *request, const struct mg_env *env)
+static struct mg_facts facts_of(const char *const *words, const struct mg_request *request,
+				const struct mg_env *env)
 {
 	const char *folder = mg_current_folder(env->pool);
 	struct mg_chain chain = mg_resolve(words, env,
-		(struct mg_setup){ request->guess, request->task_prolog, request->image, request->mounts });
+					   (struct mg_setup){ request->guess, request->task_prolog,
+							      request->image, request->mounts });
 	struct mg_facts facts = { 0 };
 
 	mg_inspect_program(&facts, &chain, request->library, request->brief);
@@ -53,10 +56,12 @@ static int weight(const struct mg_facts *facts)
 
 static const char *series(struct mg_pool *pool, const struct mg_facts *facts)
 {
-	return mg_format(pool, "%s %s", facts->family, mg_before(pool, mg_or(facts->version, ""), "."));
+	return mg_format(pool, "%s %s", facts->family,
+			 mg_before(pool, mg_or(facts->version, ""), "."));
 }
 
-static struct mg_facts merge(struct mg_pool *pool, const struct mg_facts *a, const struct mg_facts *b)
+static struct mg_facts merge(struct mg_pool *pool, const struct mg_facts *a,
+			     const struct mg_facts *b)
 {
 	const struct mg_facts *other = weight(b) > weight(a) ? a : b;
 	struct mg_facts both = other == a ? *b : *a;
@@ -69,15 +74,18 @@ static struct mg_facts merge(struct mg_pool *pool, const struct mg_facts *a, con
 	both.spawns |= other->spawns;
 	both.second_program = a->second_program;
 	both.position = both.words_read = 0;
-	both.sources = mg_format(pool, "%s\n%s\n%s", a->sources, b->sources, mg_or(other->program, ""));
+	both.sources =
+		mg_format(pool, "%s\n%s\n%s", a->sources, b->sources, mg_or(other->program, ""));
 	both.variables = mg_format(pool, "%s %s", a->variables, b->variables);
 	both.chain = mg_format(pool, "%s\n:\n%s", a->chain, b->chain);
 	if (both.family && other->family && !mg_equal(series(pool, a), series(pool, b)))
-		both.second_program = mg_format(pool, "%s uses %s", other->name, mg_facts_mpi(pool, other));
+		both.second_program =
+			mg_format(pool, "%s uses %s", other->name, mg_facts_mpi(pool, other));
 	/* The MPI programs would wait for a task that never joins them. */
 	if (!all_start && both.family && !both.stop && !is_faulty(&both)) {
 		both.stop = other->stop ? other->stop : MG_STOP_OTHER_PROGRAM;
-		both.stop_place = mg_or(other->stop_place, mg_facts_starts_mpi(other) ? both.name : other->name);
+		both.stop_place = mg_or(other->stop_place,
+					mg_facts_starts_mpi(other) ? both.name : other->name);
 	}
 	return both;
 }

@@ -138,7 +138,8 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 
 	launch->step = *step;
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
-	if (!launch->skip && !launch->srun.heterogeneous && mg_env_get(&launch->env, "SLURM_HET_SIZE"))
+	if (!launch->skip && !launch->srun.heterogeneous &&
+	    mg_env_get(&launch->env, "SLURM_HET_SIZE"))
 		launch->skip = MG_SKIP_HETEROGENEOUS_JOB;
 	if (!launch->skip && !launch->srun.multi_prog && !is_among_programs(launch, step->command))
 		launch->skip = MG_SKIP_MISREAD;
@@ -165,9 +166,9 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 		mg_judge_here(pipeline, MG_SKIP_COPIED_PROGRAM);
 	if (pipeline->decision.skip)
 		return;
-	/* Each component of a heterogeneous job is a job of its own, and would need its own gate. */
-	if (launch->srun.heterogeneous &&
-	    (mg_env_get(&launch->env, "SLURM_HET_SIZE") || !mg_env_get(&launch->env, "SLURM_JOB_ID")))
+	/* Each component of a heterogeneous job is a job of its own, and would need its own gate.
+	 */
+	if (launch->srun.heterogeneous && !mg_is_heterogeneous_step(launch))
 		mg_judge_here(pipeline, MG_SKIP_HETEROGENEOUS_JOB);
 	else
 		mg_gate_step(pipeline);

@@ -11,8 +11,8 @@ struct search {
 	const char *lacks;
 };
 
-static const char *find_folder(const struct mg_image *image, struct mg_pool *pool, const struct mg_components *components,
-			       const char *library)
+static const char *find_folder(const struct mg_image *image, struct mg_pool *pool,
+			       const struct mg_components *components, const char *library)
 {
 	struct mg_list names = mg_split(pool, components->folders, " ");
 
@@ -49,7 +49,8 @@ static bool usable(struct search *search, struct mg_facts *facts, const char *na
 		return false;
 	}
 	if (is_pmix)
-		mg_inspect_pmix_client(facts, image, pool, mg_or(mg_loaded_find(&loaded, "libpmix.so*"), path));
+		mg_inspect_pmix_client(facts, image, pool,
+				       mg_or(mg_loaded_find(&loaded, "libpmix.so*"), path));
 	return true;
 }
 
@@ -74,8 +75,10 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_components *c
 			   const struct mg_loaded *loaded, const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
-	struct mg_elf *core = mg_elf_open_in(loaded->image, pool, mg_loaded_find(loaded, components->linked_into));
-	struct search search = { components, env, find_folder(loaded->image, pool, components, facts->library),
+	struct mg_elf *core = mg_elf_open_in(loaded->image, pool,
+					     mg_loaded_find(loaded, components->linked_into));
+	struct search search = { components, env,
+				 find_folder(loaded->image, pool, components, facts->library),
 				 loaded,
 				 mg_elf_exports(core, mg_format(pool, "%s*", components->prefix)) };
 	const char *types = working_types(&search, facts);

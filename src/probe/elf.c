@@ -27,7 +27,8 @@ static void fetch_headers(const struct mg_file *source)
 
 	mg_file_fetch(source, 0, HEADERS_SIZE);
 	if (source->unfetched && pread(source->fd, &header, sizeof(header), 0) == sizeof(header))
-		mg_file_fetch(source, header.e_shoff, (uint64_t)header.e_shnum * header.e_shentsize);
+		mg_file_fetch(source, header.e_shoff,
+			      (uint64_t)header.e_shnum * header.e_shentsize);
 }
 
 struct mg_elf *mg_elf_open_in(const struct mg_image *image, struct mg_pool *pool, const char *path)
@@ -67,7 +68,8 @@ static void fetch_section(const struct mg_elf *elf, size_t index)
 	bool tracked = elf->fetched && index < FETCHED_SECTIONS;
 	GElf_Shdr header;
 
-	if (!(tracked && elf->fetched[index]) && gelf_getshdr(elf_getscn(elf->file, index), &header))
+	if (!(tracked && elf->fetched[index]) &&
+	    gelf_getshdr(elf_getscn(elf->file, index), &header))
 		mg_file_fetch(&elf->source, header.sh_offset, header.sh_size);
 	if (tracked)
 		elf->fetched[index] = true;
@@ -86,9 +88,9 @@ static struct section find_section(const struct mg_elf *elf, const char *name)
 		    mg_equal(elf_strptr(elf->file, names, found.header.sh_name), name)) {
 			Elf_Data *data;
 
-fetch_section(elf, elf_ndxscn(scn));
-fetch_section(elf, found.header.sh_link);
-data = elf_getdata(scn, NULL);
+			fetch_section(elf, elf_ndxscn(scn));
+			fetch_section(elf, found.header.sh_link);
+			data = elf_getdata(scn, NULL);
 			found.data = data && data->d_buf ? data : NULL;
 			break;
 		}

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#define INIT_CALLS \
-	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* " \
+#define INIT_CALLS                                                                                 \
+	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* "        \
 	"mpi_init_f08* MPI_INIT MPI_INIT_THREAD"
 #define SPAWN_CALLS "MPI_Comm_spawn MPI_Comm_spawn_multiple mpi_comm_spawn_*"
 /* These link MPI into serial tools. HDF5 imports MPI_Init, for one file driver. */
@@ -35,9 +35,10 @@ static bool a_library_calls_init(const struct mg_loaded *loaded)
 
 	for (size_t i = 0; i < loaded->paths.count && !calls; i++) {
 		const char *path = loaded->paths.items[i];
-		struct mg_elf *elf = mg_among(mg_basename(path), MG_MPI_LIBRARIES " " ONLY_LINK_MPI)
-					     ? NULL
-					     : mg_elf_open_in(loaded->image, loaded->paths.pool, path);
+		struct mg_elf *elf =
+			mg_among(mg_basename(path), MG_MPI_LIBRARIES " " ONLY_LINK_MPI)
+				? NULL
+				: mg_elf_open_in(loaded->image, loaded->paths.pool, path);
 
 		/* Open MPI's OpenSHMEM goes round MPI_Init. */
 		calls = mg_elf_imports(elf, INIT_CALLS " ompi_mpi_init").count > 0;
@@ -64,7 +65,8 @@ void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
 		return;
 	for (size_t i = 0; i < MG_COUNT(entries); i++) {
 		if (mg_elf_imports(program, entries[i].calls).count > 0) {
-			facts->calls_init = !entries[i].argument || has_argument(chain, entries[i].argument);
+			facts->calls_init =
+				!entries[i].argument || has_argument(chain, entries[i].argument);
 			return;
 		}
 	}

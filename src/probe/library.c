@@ -95,7 +95,8 @@ static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 		     const struct mg_signature *signature, const struct mg_elf *elf,
 		     const struct mg_loaded *loaded, const struct mg_env *env)
 {
-	struct mg_elf *inner = mg_elf_open_in(loaded->image, env->pool, mg_loaded_find(loaded, mpi->inner_library));
+	struct mg_elf *inner = mg_elf_open_in(loaded->image, env->pool,
+					      mg_loaded_find(loaded, mpi->inner_library));
 	const char *libpmix = mg_loaded_find(loaded, "libpmix.so*");
 	const struct mg_build *build = mpi->builds;
 

@@ -134,7 +134,8 @@ static struct mg_loaded ask_loader(const char *path, const struct mg_env *env)
 			       WIFEXITED(loader.status) ? mg_buffer_text(&loader.output) : "");
 }
 
-struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path, const struct mg_env *env)
+struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path,
+				const struct mg_env *env)
 {
 	return image ? mg_search_libraries(image, path, env) : ask_loader(path, env);
 }

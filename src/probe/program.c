@@ -32,9 +32,11 @@ static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
 		struct mg_facts other = { 0 };
 
 		if (mg_among(mg_basename(path), MG_MPI_LIBRARIES) &&
-		    mg_inspect_library(facts->family ? &other : facts, path, loaded, env) && other.family &&
-		    !mg_equal(other.library, facts->library))
-			facts->second_mpi = mg_format(env->pool, "%s (%s)", mg_facts_mpi(env->pool, &other), other.library);
+		    mg_inspect_library(facts->family ? &other : facts, path, loaded, env) &&
+		    other.family && !mg_equal(other.library, facts->library))
+			facts->second_mpi =
+				mg_format(env->pool, "%s (%s)", mg_facts_mpi(env->pool, &other),
+					  other.library);
 	}
 	facts->kind = MG_PROGRAM_MPI;
 	note_missing(facts, loaded);
@@ -65,7 +67,8 @@ static const char *changeable_libraries(const struct mg_loaded *loaded)
 }
 
 /* A preloaded library, such as a profiler's, is no evidence. It can only replace or supply one. */
-static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path, struct mg_chain *chain)
+static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path,
+			       struct mg_chain *chain)
 {
 	const struct mg_env *env = &chain->env;
 	struct mg_env own_env = mg_env_copy(env);
@@ -104,7 +107,8 @@ static void inspect_modules(struct mg_facts *facts, const struct mg_chain *chain
 		struct mg_facts found = *facts;
 
 		if (!find_mpi(&found, &loaded, env) || (chosen.family && !found.family) ||
-		    (chain->own_mpi && !mg_equal(mg_realpath(env->pool, chain->own_mpi), found.library)))
+		    (chain->own_mpi &&
+		     !mg_equal(mg_realpath(env->pool, chain->own_mpi), found.library)))
 			continue;
 		if (chosen.family && !mg_equal(chosen.family, found.family))
 			return;
@@ -137,13 +141,15 @@ static void inspect_named_library(struct mg_facts *facts, const char *path,
 static const char *mpi_build_of(const struct mg_chain *chain)
 {
 	struct mg_pool *pool = chain->env.pool;
-	size_t length = strlen(chain->path) - (mg_ends(chain->path, "_serial") ? strlen("_serial") : 0);
+	size_t length =
+		strlen(chain->path) - (mg_ends(chain->path, "_serial") ? strlen("_serial") : 0);
 	const char *path = mg_format(pool, "%.*s_mpi", (int)length, chain->path);
 
 	return mg_image_realpath(chain->image, pool, path) ? path : NULL;
 }
 
-void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library, bool brief)
+void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library,
+			bool brief)
 {
 	const struct mg_env *env = &chain->env;
 	const char *real;
@@ -157,7 +163,8 @@ void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const ch
 	/* $ORIGIN is the folder of the real file. */
 	real = mg_or(mg_image_realpath(chain->image, env->pool, chain->path), chain->path);
 	elf = mg_elf_open_in(chain->image, env->pool, real);
-	if (elf && (!brief || mg_may_start_mpi(elf)))
+	if (elf && (!chain->stop || chain->stop == MG_STOP_INTERPRETER) &&
+	    (!brief || mg_may_start_mpi(elf)))
 		inspect_executable(facts, elf, real, chain);
 	mg_elf_close(elf);
 	if (facts->kind == MG_PROGRAM_PLAIN && !chain->runs_others)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The loader's search, in its order: RPATH, LD_LIBRARY_PATH, RUNPATH, its cache, and its own folders. */
+/* The loader's search, in its order: RPATH, LD_LIBRARY_PATH, RUNPATH, its cache, and its own
+ * folders. */
 #include "mpiguard/probe.h"
 
 #include <string.h>
@@ -35,12 +36,15 @@ static const char *with_origin(struct mg_pool *pool, const char *path, const cha
 	struct mg_list folders = mg_split(pool, path, ":");
 
 	for (size_t i = 0; i < folders.count; i++)
-		if (mg_starts(folders.items[i], "$ORIGIN") || mg_starts(folders.items[i], "${ORIGIN}"))
-			folders.items[i] = mg_format(pool, "%s%s", origin, strchrnul(folders.items[i], '/'));
+		if (mg_starts(folders.items[i], "$ORIGIN") ||
+		    mg_starts(folders.items[i], "${ORIGIN}"))
+			folders.items[i] =
+				mg_format(pool, "%s%s", origin, strchrnul(folders.items[i], '/'));
 	return mg_join(&folders, ":");
 }
 
-static const char *find_in(const struct search *search, const struct mg_list *folders, const char *name)
+static const char *find_in(const struct search *search, const struct mg_list *folders,
+			   const char *name)
 {
 	for (size_t i = 0; i < folders->count; i++) {
 		const char *path = mg_path_in(folders->pool, folders->items[i], name);
@@ -51,7 +55,8 @@ static const char *find_in(const struct search *search, const struct mg_list *fo
 	return NULL;
 }
 
-static const char *find(const struct search *search, const struct mg_list *folders, const char *name)
+static const char *find(const struct search *search, const struct mg_list *folders,
+			const char *name)
 {
 	const char *path = find_in(search, folders, name);
 
@@ -67,7 +72,8 @@ static void add_needed(struct search *search, const char *path)
 	struct mg_elf *elf = mg_elf_open_in(search->loaded.image, pool, path);
 	struct mg_list needed = mg_elf_needed(elf);
 	bool inherited;
-	const char *own = with_origin(pool, mg_elf_search_path(elf, &inherited), mg_dirname(pool, path));
+	const char *own =
+		with_origin(pool, mg_elf_search_path(elf, &inherited), mg_dirname(pool, path));
 	struct mg_list folders;
 
 	mg_elf_close(elf);
@@ -92,8 +98,12 @@ struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *p
 				     const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
-	struct search search = { env, mg_loader_parse(pool, ""), { pool }, read_cache(image, pool),
-				 mg_image_glob(image, pool, "/usr/lib", "*-linux-gnu"), "" };
+	struct search search = { env,
+				 mg_loader_parse(pool, ""),
+				 { pool },
+				 read_cache(image, pool),
+				 mg_image_glob(image, pool, "/usr/lib", "*-linux-gnu"),
+				 "" };
 	struct mg_list debians = mg_image_glob(image, pool, "/lib", "*-linux-gnu");
 
 	mg_list_extend(&search.system, mg_list_array(&debians));

@@ -46,7 +46,8 @@ static void take(struct reader *reader, enum mg_meaning meaning, const char *val
 	struct mg_mpirun *mpirun = &reader->launch->mpirun;
 
 	reader->last[meaning] = value;
-	reader->sets_paths |= meaning == MG_OPTION_ASSIGNS &&
+	reader->sets_paths |=
+		meaning == MG_OPTION_ASSIGNS &&
 		mg_among(mg_before(reader->pool, value, "="), mg_loading_variables(reader->pool));
 	if (meaning == MG_OPTION_RANKS && mg_number(value) > 0)
 		reader->program.ranks = mg_number(value);
@@ -181,8 +182,9 @@ static void read_mapping(struct mg_mpirun *mpirun, struct mg_pool *pool, const c
 	else
 		mpirun->placed |= !mg_among(object, WITHIN_NODE) || (counted && mpirun->ranks > 0);
 	for (size_t i = counted ? 3 : 1; i < words.count; i++)
-		mpirun->placed |= !mg_among(words.items[i], "oversubscribe nooversubscribe") &&
-				  !(mg_starts(words.items[i], "pe=") && (counted || mpirun->ranks == 0));
+		mpirun->placed |=
+			!mg_among(words.items[i], "oversubscribe nooversubscribe") &&
+			!(mg_starts(words.items[i], "pe=") && (counted || mpirun->ranks == 0));
 }
 
 void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const struct mg_env *env)
@@ -201,7 +203,8 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 			reader.last[MG_OPTION_HIDES] = settings.items[i];
 	launch->foreign_option |= reader.last[MG_OPTION_CHANGES] != NULL;
 	/* Launchers differ in which programs a folder or a variable is for. */
-	launch->foreign_option |= launch->programs.count > 1 && (reader.last[MG_OPTION_FOLDER] || reader.sets_paths);
+	launch->foreign_option |=
+		launch->programs.count > 1 && (reader.last[MG_OPTION_FOLDER] || reader.sets_paths);
 	/* `run` cannot hold a finding. */
 	if (reader.last[MG_OPTION_HIDES] ||
 	    (launch->foreign_option && launch->origin == MG_COMMAND_RUN))
@@ -210,7 +213,8 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 		mpirun->ranks_per_host = mg_number(mg_or(reader.last[MG_OPTION_PER_HOST], "1"));
 	mpirun->own_address = value_of(&reader, MG_OPTION_ADDRESS, env);
 	mpirun->placed = reader.last[MG_OPTION_PLACES] || mpirun->ranks_per_host < 0 ||
-		(launch->programs.count > 1 && launcher->daemon_everywhere && mpirun->ranks_per_host > 0);
+			 (launch->programs.count > 1 && launcher->daemon_everywhere &&
+			  mpirun->ranks_per_host > 0);
 	if (reader.last[MG_OPTION_MAPPING])
 		read_mapping(mpirun, env->pool, reader.last[MG_OPTION_MAPPING]);
 	mpirun->placed_by_variable =

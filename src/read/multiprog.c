@@ -19,7 +19,8 @@ static struct mg_list split(struct mg_pool *pool, const char *line, bool *by_ran
 			if (*line == '\'')
 				quoted = !quoted;
 			else
-				mg_append_bytes(&word, line += !quoted && *line == '\\' && line[1], 1);
+				mg_append_bytes(&word, line += !quoted && *line == '\\' && line[1],
+						1);
 		}
 		mg_list_add(&words, mg_buffer_text(&word));
 	}
@@ -58,7 +59,9 @@ void mg_read_multi_prog_text(struct mg_launch *launch, const char *text)
 		mg_groups_add(&programs, words.items[1], "", NULL);
 		mg_groups_add(&commands, mg_join(&words, "\n"), "", NULL);
 		if (commands.count > known)
-			MG_APPEND(pool, &launch->programs, (struct mg_program){ words.items + 1, .folder = launch->srun.chdir });
+			MG_APPEND(pool, &launch->programs,
+				  (struct mg_program){ words.items + 1,
+						       .folder = launch->srun.chdir });
 	}
 	/* A line for each task, with one program in several of them, is a farm too. */
 	if (by_rank || (!shared_line && commands.count > programs.count))
@@ -70,7 +73,9 @@ void mg_read_multi_prog_text(struct mg_launch *launch, const char *text)
 void mg_read_multi_prog(struct mg_launch *launch)
 {
 	const char *path = *launch->srun.command;
-	const char *text = mg_is_stream(path) ? NULL : mg_read_file(launch->env.pool, path, MG_MULTI_PROG_LIMIT, NULL);
+	const char *text = mg_is_stream(path) ? NULL
+					      : mg_read_file(launch->env.pool, path,
+							     MG_MULTI_PROG_LIMIT, NULL);
 
 	mg_read_multi_prog_text(launch, mg_or(text, ""));
 	/* srun adds its further words to each line. */

@@ -22,7 +22,8 @@ const struct mg_setting_info mg_setting_table[MG_SETTING_COUNT] = {
 	[MG_INHERIT] = { "MPIGUARD_INHERIT", "inherit", MG_VALUE_CHOICE, "clean", "clean|keep" },
 	[MG_MODE] = { "MPIGUARD_MODE", "mode", MG_VALUE_CHOICE, "active", "active|observe" },
 	[MG_TIMEOUT] = { "MPIGUARD_TIMEOUT", "timeout", MG_VALUE_SECONDS, "10", "SECONDS" },
-	[MG_INTERCEPT] = { "MPIGUARD_INTERCEPT", "intercept", MG_VALUE_CHOICE, "off", "off|mpirun" },
+	[MG_INTERCEPT] = { "MPIGUARD_INTERCEPT", "intercept", MG_VALUE_CHOICE, "off",
+			   "off|mpirun" },
 };
 
 /* The value in its one spelling, or NULL with the valid ones in `valid`. */
@@ -101,7 +102,8 @@ static void read_site_argument(struct mg_settings *settings, const char *arg)
 struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *args, size_t count)
 {
 	struct mg_settings settings = { .pool = pool,
-					.site_arguments.pool = pool, .site_errors.pool = pool,
+					.site_arguments.pool = pool,
+					.site_errors.pool = pool,
 					.user_errors.pool = pool };
 
 	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
@@ -110,7 +112,9 @@ struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *
 		read_site_argument(&settings, args[i]);
 	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
 		if (settings.source[which] == MG_FROM_SITE)
-			mg_list_add(&settings.site_arguments, mg_format(pool, "%s=%s", mg_setting_table[which].site_key, settings.value[which]));
+			mg_list_add(&settings.site_arguments,
+				    mg_format(pool, "%s=%s", mg_setting_table[which].site_key,
+					      settings.value[which]));
 	return settings;
 }
 

@@ -25,7 +25,9 @@ static long slots_before_last(struct mg_pool *pool, const char *layout)
 bool mg_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env)
 {
 	long before_last = slots_before_last(env->pool, mg_env_get(env, "SLURM_TASKS_PER_NODE"));
-	long nodes = (long)mg_hostlist_expand(env->pool, mg_env_first(env, "SLURM_JOB_NODELIST SLURM_NODELIST")).count;
+	long nodes = (long)mg_hostlist_expand(
+			     env->pool, mg_env_first(env, "SLURM_JOB_NODELIST SLURM_NODELIST"))
+			     .count;
 
 	if (mpirun->placed || mpirun->placed_by_variable || mpirun->names_hosts)
 		return false;
@@ -113,8 +115,9 @@ struct mg_reach mg_hosts_reached(const struct mg_launch *launch, const struct mg
 	if (hosts->unsure || launch->hidden == MG_SKIP_UNKNOWN_OPTION)
 		return unsure;
 	if (!launch->launcher->daemon_everywhere)
-		return launch->hidden || launch->programs.count > 1 || mpirun->placed || sources > 1 ? unsure
-								       : hydra_reach(launch, hosts);
+		return launch->hidden || launch->programs.count > 1 || mpirun->placed || sources > 1
+			       ? unsure
+			       : hydra_reach(launch, hosts);
 	/* Open MPI uses only those hosts of a hostfile that its other options name too. */
 	if ((mpirun->hostfiles.count > 0 && sources > 1) || may_shorten_names(launch, hosts))
 		return unsure;

@@ -47,19 +47,20 @@ static const char *const option_names[] = {
 };
 
 #define HIDING_OPTIONS "container* uid gid"
-#define HIDING_VARIABLES                                                                           \
-	"SRUN_CONTAINER* SLURM_CONTAINER*"
+#define HIDING_VARIABLES "SRUN_CONTAINER* SLURM_CONTAINER*"
 /* These leave the program and its image as they are. */
-#define PYXIS_FLAGS \
-	"container-mount-home no-container-mount-home container-remap-root no-container-remap-root " \
+#define PYXIS_FLAGS                                                                                \
+	"container-mount-home no-container-mount-home container-remap-root "                       \
+	"no-container-remap-root "                                                                 \
 	"container-writable container-readonly no-container-entrypoint"
 #define PYXIS_VALUES "container-image container-mounts container-workdir container-save"
 /* With one of these, a step in a job may leave some CPUs of its nodes to others. */
-#define PARTIAL_OPTIONS \
-	"exact exclusive cpus-per-task cpus-per-gpu tres-per-task threads-per-core ntasks-per-core hint " \
+#define PARTIAL_OPTIONS                                                                            \
+	"exact exclusive cpus-per-task cpus-per-gpu tres-per-task threads-per-core "               \
+	"ntasks-per-core hint "                                                                    \
 	"extra-node-info"
-#define PARTIAL_VARIABLES \
-	"SLURM_EXACT SLURM_EXCLUSIVE SLURM_CPUS_PER_* SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK " \
+#define PARTIAL_VARIABLES                                                                          \
+	"SLURM_EXACT SLURM_EXCLUSIVE SLURM_CPUS_PER_* SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK "     \
 	"SLURM_THREADS_PER_CORE SLURM_NTASKS_PER_CORE SLURM_HINT"
 /* Other plugins that run the tasks in an image, by their options and by their own names. */
 #define CONTAINER_OPTIONS "container* image uenv* environment edf singularity-* apptainer-*"
@@ -143,7 +144,8 @@ static void take(struct reader *reader, struct option option, const char *value)
 	launch->srun.overlaps |= mg_among(name, "overlap jobid external-launcher");
 	launch->srun.takes_part |= mg_among(name, PARTIAL_OPTIONS);
 	launch->srun.exclusive |= mg_equal(name, "exclusive");
-	if (launch->srun.heterogeneous && mg_among(name, "chdir export task-prolog multi-prog bcast"))
+	if (launch->srun.heterogeneous &&
+	    mg_among(name, "chdir export task-prolog multi-prog bcast"))
 		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
 	launch->srun.keeps_going |= mg_equal(name, "no-kill") ||
 				    (mg_equal(name, "kill-on-bad-exit") && mg_equal(value, "0"));
@@ -252,7 +254,8 @@ static void read_pyxis_variables(struct mg_launch *launch, const struct mg_env *
 	struct mg_list names = mg_env_names(env, "PYXIS_CONTAINER_*");
 
 	for (size_t i = 0; i < names.count; i++) {
-		struct mg_list words = mg_split(env->pool, mg_lower(env->pool, mg_after(names.items[i], "_")), "_");
+		struct mg_list words = mg_split(
+			env->pool, mg_lower(env->pool, mg_after(names.items[i], "_")), "_");
 
 		if (!take_pyxis(launch, mg_join(&words, "-"), mg_env_get(env, names.items[i])))
 			launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
@@ -319,7 +322,8 @@ static bool read_programs(struct reader *reader)
 			mg_list_add(&words, *reader->next);
 		/* A component without a command runs the next one's. */
 		if (words.count > 0)
-			MG_APPEND(reader->pool, &launch->programs, (struct mg_program){ words.items, .folder = launch->srun.chdir });
+			MG_APPEND(reader->pool, &launch->programs,
+				  (struct mg_program){ words.items, .folder = launch->srun.chdir });
 		if (!*reader->next++)
 			return true;
 		launch->srun.heterogeneous = true;
@@ -338,7 +342,8 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 	if (!read_programs(&reader) && !launch->skip)
 		launch->skip = MG_SKIP_SPECIAL_STEP;
 	/* These belong to one component. */
-	launch->foreign_option |= launch->srun.heterogeneous && (launch->srun.chdir || launch->srun.export);
+	launch->foreign_option |=
+		launch->srun.heterogeneous && (launch->srun.chdir || launch->srun.export);
 	if (launch->srun.heterogeneous && (launch->srun.image || launch->srun.multi_prog))
 		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
 	if (launch->srun.multi_prog && launch->srun.command && !launch->hidden)

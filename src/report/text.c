@@ -51,9 +51,15 @@ const char *mg_chain_text(struct mg_pool *pool, const struct mg_facts *facts)
 	if (links.count < 2 && !facts->stop)
 		return NULL;
 	for (size_t i = 0; i < links.count; i++)
-		mg_append(&text, "%s%s", i == 0 ? "" : mg_equal(links.items[i], ":") || mg_equal(links.items[i - 1], ":") ? " " : " -> ", links.items[i]);
+		mg_append(&text, "%s%s",
+			  i == 0 ? ""
+			  : mg_equal(links.items[i], ":") || mg_equal(links.items[i - 1], ":")
+				  ? " "
+				  : " -> ",
+			  links.items[i]);
 	if (facts->stop)
-		mg_append(&text, "; stopped at %s: %s", mg_or(facts->stop_place, "its end"), stop_reasons[facts->stop]);
+		mg_append(&text, "; stopped at %s: %s", mg_or(facts->stop_place, "its end"),
+			  stop_reasons[facts->stop]);
 	return mg_buffer_text(&text);
 }
 

@@ -8,9 +8,10 @@
 
 #define SHELLS "sh bash dash"
 /* What these run is not followed. */
-#define RUNNERS \
-	"zsh ksh csh tcsh fish busybox python* pypy* perl* ruby* julia R Rscript java node lua* " \
-	"tclsh* octave* matlab shifter enroot podman* docker valgrind* likwid-* xargs sudo unshare " \
+#define RUNNERS                                                                                    \
+	"zsh ksh csh tcsh fish busybox python* pypy* perl* ruby* julia R Rscript java node lua* "  \
+	"tclsh* octave* matlab shifter enroot podman* docker valgrind* likwid-* xargs sudo "       \
+	"unshare "                                                                                 \
 	"flock uv pixi"
 #define UNKNOWN_BYTES MG_UNKNOWN_TEXT MG_LOCAL_RANK_TEXT
 /* The kernel reads no more of a script's first line. */
@@ -53,7 +54,8 @@ const char *mg_chain_find(const struct mg_chain *chain, const char *name)
 
 	/* Without PATH, wrappers search where the C library says. */
 	if (!chain->image)
-		return mg_find_program(pool, name, search || chain->links.count == 0 ? search : "/bin:/usr/bin");
+		return mg_find_program(
+			pool, name, search || chain->links.count == 0 ? search : "/bin:/usr/bin");
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *path = mg_path_in(pool, folders.items[i], name);
 
@@ -87,14 +89,17 @@ static bool are_known(struct mg_chain *chain, const char *const *words, const ch
 				   mg_after(*word, "_VISIBLE_DEVICES=");
 
 		if (strpbrk(*word, UNKNOWN_BYTES) && !sets_device)
-			return mg_chain_stop(chain, mg_after(*word, MG_LOCAL_RANK_TEXT) ? MG_STOP_RANK : MG_STOP_UNKNOWN_VALUE,
+			return mg_chain_stop(chain,
+					     mg_after(*word, MG_LOCAL_RANK_TEXT)
+						     ? MG_STOP_RANK
+						     : MG_STOP_UNKNOWN_VALUE,
 					     *mg_list_array(&chain->links));
 	}
 	return true;
 }
 
-static const char *const *follow_source(struct walk *walk, const char *source, const char *const *arguments,
-					const char *place)
+static const char *const *follow_source(struct walk *walk, const char *source,
+					const char *const *arguments, const char *place)
 {
 	struct mg_chain *chain = &walk->chain;
 	struct mg_env env = mg_env_copy(&chain->env);
@@ -105,13 +110,16 @@ static const char *const *follow_source(struct walk *walk, const char *source, c
 		mg_chain_variable(chain, script.variables.items[i]);
 	chain->runs_mpirun = mg_text_runs_mpirun(env.pool, source);
 	if (!script.command)
-		return mg_chain_stop(chain, script.stop, script.line ? mg_format(env.pool, "%s:%zu", place, script.line) : place);
+		return mg_chain_stop(chain, script.stop,
+				     script.line ? mg_format(env.pool, "%s:%zu", place, script.line)
+						 : place);
 	if (script.folder && chain->image)
 		chain->folder = mg_path_in(env.pool, chain->folder, script.folder);
 	else if (script.folder && chdir(script.folder) < 0)
 		return mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, place);
 	if (mg_env_get(&env, mg_format(env.pool, "BASH_FUNC_%s%%%%", *script.command)) ||
-	    (!strchr(*script.command, '/') && strpbrk(mg_or(mg_env_get(&env, "PATH"), ""), UNKNOWN_BYTES)))
+	    (!strchr(*script.command, '/') &&
+	     strpbrk(mg_or(mg_env_get(&env, "PATH"), ""), UNKNOWN_BYTES)))
 		return mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, place);
 	chain->env = env;
 	return script.command;
@@ -136,10 +144,12 @@ static const char *const *follow_shell(struct walk *walk, const char *const *com
 
 	for (; mg_starts(*word, "-"); word++) {
 		note_read(walk, word, 2);
-		if (!mg_among(*word, "--login --noprofile --norc --") && (*word)[1 + strspn(*word + 1, "celuxvo")])
+		if (!mg_among(*word, "--login --noprofile --norc --") &&
+		    (*word)[1 + strspn(*word + 1, "celuxvo")])
 			return mg_chain_stop(chain, MG_STOP_OPTION, *word);
 		has_text |= (*word)[1] != '-' && strchr(*word, 'c');
-		chain->unsure |= (*word)[1] == '-' ? mg_equal(*word, "--login") : strchr(*word, 'l') != NULL;
+		chain->unsure |=
+			(*word)[1] == '-' ? mg_equal(*word, "--login") : strchr(*word, 'l') != NULL;
 		word += (*word)[1] != '-' && strchr(*word, 'o') && word[1];
 	}
 	note_read(walk, word, has_text ? 2 : 1);
@@ -147,7 +157,8 @@ static const char *const *follow_shell(struct walk *walk, const char *const *com
 	if (!source)
 		return mg_chain_stop(chain, MG_STOP_INTERPRETER, *command);
 	if (has_text)
-		return follow_source(walk, source, word[1] ? word + 1 : MG_WORDS(*command), mg_format(chain->env.pool, "%s -c", *command));
+		return follow_source(walk, source, word[1] ? word + 1 : MG_WORDS(*command),
+				     mg_format(chain->env.pool, "%s -c", *command));
 	return follow_source(walk, source, word, *word);
 }
 
@@ -177,7 +188,8 @@ static void enter_interpreter(struct walk *walk, const char *runner, const char 
 	const char *name = mg_basename(runner);
 
 	if (runner && !chain->image && mg_starts(name, "python"))
-		note_read(walk, arguments, mg_resolve_python(chain, runner, arguments, walk->guess));
+		note_read(walk, arguments,
+			  mg_resolve_python(chain, runner, arguments, walk->guess));
 	else if (runner && !chain->image && mg_among(name, "R Rscript"))
 		note_read(walk, arguments, mg_resolve_r(chain, runner, arguments));
 	else
@@ -209,7 +221,9 @@ static const char *const *follow(struct walk *walk, const char *const *command)
 		note_read(walk, command, inner ? (size_t)(inner - command) : SIZE_MAX);
 		if (!inner && !chain->stop)
 			mg_chain_stop(chain, MG_STOP_OPTION, name);
-		return inner && (mg_is_binding_tool(name) || are_known(chain, command, inner)) ? inner : NULL;
+		return inner && (mg_is_binding_tool(name) || are_known(chain, command, inner))
+			       ? inner
+			       : NULL;
 	}
 	if (!are_known(chain, command, NULL) || !chain->path)
 		return NULL;
@@ -252,11 +266,17 @@ static void name_link(struct walk *walk, const char *const *command)
 			chain->position = i;
 }
 
-struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env, struct mg_setup setup)
+struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env,
+			   struct mg_setup setup)
 {
 	struct mg_list none = { .pool = env->pool };
-	struct walk walk = { { .links = none, .modules = none, .sources = none, .variables = none, .env = mg_env_copy(env) },
-			     words, setup.guess };
+	struct walk walk = { { .links = none,
+			       .modules = none,
+			       .sources = none,
+			       .variables = none,
+			       .env = mg_env_copy(env) },
+			     words,
+			     setup.guess };
 	struct mg_chain *chain = &walk.chain;
 	const char *const *command = words;
 	const char *last = NULL;
@@ -278,13 +298,15 @@ struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env, s
 	/* The site's runtime may mount it, and a shell may have it built in. */
 	if (!chain->path && !chain->stop && chain->image)
 		mg_chain_stop(chain, MG_STOP_NOT_IN_IMAGE, chain->name);
-	else if (!chain->path && !chain->stop && chain->links.count > 0 && !chain->position && !strchr(chain->name, '/'))
+	else if (!chain->path && !chain->stop && chain->links.count > 0 && !chain->position &&
+		 !strchr(chain->name, '/'))
 		mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, chain->name);
 	if (chain->stop) {
 		chain->runs_others = true;
 		chain->path = mg_or(chain->path, mg_or(last, *words));
 	}
-	chain->unsure |= strpbrk(mg_or(mg_env_get(&chain->env, "LD_LIBRARY_PATH"), ""), UNKNOWN_BYTES) ||
-			 strpbrk(mg_or(mg_env_get(&chain->env, "LD_PRELOAD"), ""), UNKNOWN_BYTES);
+	chain->unsure |=
+		strpbrk(mg_or(mg_env_get(&chain->env, "LD_LIBRARY_PATH"), ""), UNKNOWN_BYTES) ||
+		strpbrk(mg_or(mg_env_get(&chain->env, "LD_PRELOAD"), ""), UNKNOWN_BYTES);
 	return *chain;
 }

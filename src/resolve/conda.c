@@ -16,8 +16,10 @@ static const char *named_prefix(struct mg_chain *chain, const char *name)
 	if (mg_equal(name, "base"))
 		return root;
 	mg_list_split(&folders, mg_chain_variable(chain, "CONDA_ENVS_DIRS"), ":");
-	mg_list_extend(&folders, MG_WORDS(mg_path_in(pool, root, "envs"), mg_path_in(pool, home, ".conda/envs"),
-			mg_path_in(pool, home, "micromamba/envs"), mg_path_in(pool, home, ".local/share/mamba/envs")));
+	mg_list_extend(&folders, MG_WORDS(mg_path_in(pool, root, "envs"),
+					  mg_path_in(pool, home, ".conda/envs"),
+					  mg_path_in(pool, home, "micromamba/envs"),
+					  mg_path_in(pool, home, ".local/share/mamba/envs")));
 	for (size_t i = 0; i < folders.count; i++)
 		if (mg_exists(mg_path_in(pool, folders.items[i], name)))
 			return mg_path_in(pool, folders.items[i], name);
@@ -30,7 +32,8 @@ static bool activation_sets_paths(struct mg_pool *pool, const char *prefix)
 	struct mg_list scripts = mg_glob(pool, prefix, "etc/conda/activate.d/*.sh");
 
 	for (size_t i = 0; i < scripts.count; i++) {
-		const char *text = mg_image_read(NULL, pool, scripts.items[i], MG_SCRIPT_LIMIT, NULL);
+		const char *text =
+			mg_image_read(NULL, pool, scripts.items[i], MG_SCRIPT_LIMIT, NULL);
 
 		if (mg_after(text, "LD_LIBRARY_PATH") || mg_after(text, "LD_PRELOAD"))
 			return true;
@@ -57,9 +60,12 @@ const char *const *mg_follow_conda(struct mg_chain *chain, const char *const *co
 		prefix = mg_among(option, "-n --name") ? named_prefix(chain, value) : value;
 	}
 	word += mg_equal(*word, "--");
-	if (!*word || !prefix || !(prefix = mg_realpath(pool, prefix)) || !mg_exists(mg_path_in(pool, prefix, "conda-meta")))
+	if (!*word || !prefix || !(prefix = mg_realpath(pool, prefix)) ||
+	    !mg_exists(mg_path_in(pool, prefix, "conda-meta")))
 		return mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, *command);
-	mg_env_set(&chain->env, "PATH", mg_format(pool, "%s/bin:%s", prefix, mg_or(mg_env_get(&chain->env, "PATH"), "")), NULL);
+	mg_env_set(&chain->env, "PATH",
+		   mg_format(pool, "%s/bin:%s", prefix, mg_or(mg_env_get(&chain->env, "PATH"), "")),
+		   NULL);
 	mg_env_set(&chain->env, "CONDA_PREFIX", prefix, NULL);
 	mg_chain_add_source(chain, mg_path_in(pool, prefix, "conda-meta"));
 	chain->unsure |= activation_sets_paths(pool, prefix);

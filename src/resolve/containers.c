@@ -5,14 +5,18 @@
 #include <string.h>
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define APPTAINER_FLAGS \
-	"--nv --rocm --unsquash --userns -u --writable-tmpfs -w --writable --no-home --no-eval " \
-	"--no-init --no-umask --no-privs --sharens -c --contain -i --ipc -p --pid --uts -f --fakeroot"
+#define APPTAINER_FLAGS                                                                            \
+	"--nv --rocm --unsquash --userns -u --writable-tmpfs -w --writable --no-home --no-eval "   \
+	"--no-init --no-umask --no-privs --sharens -c --contain -i --ipc -p --pid --uts -f "       \
+	"--fakeroot"
 #define APPTAINER_CLEANING "-e --cleanenv -C --containall --compat"
-#define APPTAINER_VALUES "-B --bind --env --pwd --cwd -H --home -W --workdir -S --scratch --no-mount"
-#define CHARLIECLOUD_FLAGS \
-	"-w --write -W --write-fake --home -j --join --unsafe -t --private-tmp --no-passwd -q --quiet -v --verbose --env-no-expand"
-#define CHARLIECLOUD_VALUES "-b --bind -c --cd -u --uid -g --gid --unset-env --join-ct --join-tag -m --mount"
+#define APPTAINER_VALUES                                                                           \
+	"-B --bind --env --pwd --cwd -H --home -W --workdir -S --scratch --no-mount"
+#define CHARLIECLOUD_FLAGS                                                                         \
+	"-w --write -W --write-fake --home -j --join --unsafe -t --private-tmp --no-passwd -q "    \
+	"--quiet -v --verbose --env-no-expand"
+#define CHARLIECLOUD_VALUES                                                                        \
+	"-b --bind -c --cd -u --uid -g --gid --unset-env --join-ct --join-tag -m --mount"
 
 struct container {
 	struct mg_list mounts; /* SOURCE[:TARGET[:OPTIONS]] */
@@ -35,7 +39,8 @@ static void add_mount(struct mg_image *image, const char *text)
 /* Never a registry's address: nothing is pulled. */
 static bool enter(struct mg_chain *chain, const char *path, const struct container *container)
 {
-	struct mg_image *image = path && !chain->image ? mg_image_open(chain->env.pool, path) : NULL;
+	struct mg_image *image =
+		path && !chain->image ? mg_image_open(chain->env.pool, path) : NULL;
 
 	if (!image)
 		return mg_chain_stop(chain, MG_STOP_IMAGE, path);
@@ -58,8 +63,10 @@ static void put_lines(struct mg_chain *chain, const char *text)
 
 		for (size_t n = 0; n < parts.count; n++)
 			if (*parts.items[n] == '$')
-				parts.items[n] = mg_or(mg_chain_variable(chain, parts.items[n] + 1), "");
-		mg_env_set(&chain->env, mg_before(pool, lines.items[i], "="), mg_join(&parts, ":"), NULL);
+				parts.items[n] =
+					mg_or(mg_chain_variable(chain, parts.items[n] + 1), "");
+		mg_env_set(&chain->env, mg_before(pool, lines.items[i], "="), mg_join(&parts, ":"),
+			   NULL);
 	}
 }
 
@@ -71,9 +78,11 @@ static const char *read_in_image(const struct mg_chain *chain, const char *path)
 /* APPTAINER_NAME, or the older SINGULARITY_NAME. */
 static const char *apptainer_variable(struct mg_chain *chain, const char *name)
 {
-	const char *old = mg_chain_variable(chain, mg_format(chain->env.pool, "SINGULARITY%s", name));
+	const char *old =
+		mg_chain_variable(chain, mg_format(chain->env.pool, "SINGULARITY%s", name));
 
-	return mg_or(mg_chain_variable(chain, mg_format(chain->env.pool, "APPTAINER%s", name)), old);
+	return mg_or(mg_chain_variable(chain, mg_format(chain->env.pool, "APPTAINER%s", name)),
+		     old);
 }
 
 /* The files from 94 on are the runtime's own. */
@@ -89,12 +98,15 @@ static void set_apptainer_environment(struct mg_chain *chain, struct container *
 	for (size_t i = 0; i < files.count; i++) {
 		const char *text = read_in_image(chain, files.items[i]);
 
-		if (!mg_among(mg_basename(files.items[i]), "94-* 95-* 99-*") && mg_after(text, "PATH"))
-			chain->unsure |= mg_read_script(text, MG_WORDS("sh"), &chain->env).stop != MG_STOP_NO_COMMAND;
+		if (!mg_among(mg_basename(files.items[i]), "94-* 95-* 99-*") &&
+		    mg_after(text, "PATH"))
+			chain->unsure |= mg_read_script(text, MG_WORDS("sh"), &chain->env).stop !=
+					 MG_STOP_NO_COMMAND;
 	}
 	for (size_t i = 0; i < passed.count; i++)
-		mg_list_add(&container->assignments, mg_format(pool, "%s=%s", mg_after(passed.items[i], "ENV_"),
-							       mg_env_get(&chain->env, passed.items[i])));
+		mg_list_add(&container->assignments,
+			    mg_format(pool, "%s=%s", mg_after(passed.items[i], "ENV_"),
+				      mg_env_get(&chain->env, passed.items[i])));
 	for (size_t i = 0; i < container->assignments.count; i++) {
 		const char *assignment = container->assignments.items[i];
 
@@ -107,10 +119,11 @@ static void set_apptainer_environment(struct mg_chain *chain, struct container *
 }
 
 /* Returns the option's name, and moves to its last word. NULL if its value is missing. */
-static const char *next_option(struct mg_pool *pool, const char *const **word, const char *with_value,
-			       const char **value)
+static const char *next_option(struct mg_pool *pool, const char *const **word,
+			       const char *with_value, const char **value)
 {
-	const char *name = (**word)[1] == '-' ? mg_before(pool, **word, "=") : mg_strndup(pool, **word, 2);
+	const char *name =
+		(**word)[1] == '-' ? mg_before(pool, **word, "=") : mg_strndup(pool, **word, 2);
 	const char *rest = **word + strlen(name);
 
 	*value = mg_or(rest + (*rest == '='), NULL);
@@ -168,7 +181,8 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 	const char *value;
 
 	for (; *word && !mg_equal(*word, "--") && (**word == '-' || !path); word++) {
-		const char *name = **word == '-' ? next_option(pool, &word, CHARLIECLOUD_VALUES, &value) : "";
+		const char *name =
+			**word == '-' ? next_option(pool, &word, CHARLIECLOUD_VALUES, &value) : "";
 
 		if (mg_equal(name, ""))
 			path = *word;
@@ -179,10 +193,14 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 		else if (mg_among(name, "-c --cd"))
 			container.folder = value;
 		else if (mg_equal(name, "--home"))
-			mg_list_add(&container.mounts, mg_format(pool, "%s:/home/%s", mg_or(mg_chain_variable(chain, "HOME"), "/"), mg_or(mg_chain_variable(chain, "USER"), "")));
+			mg_list_add(&container.mounts,
+				    mg_format(pool, "%s:/home/%s",
+					      mg_or(mg_chain_variable(chain, "HOME"), "/"),
+					      mg_or(mg_chain_variable(chain, "USER"), "")));
 		else if (mg_equal(name, "--set-env"))
 			mg_list_add(&container.assignments, mg_or(value, ""));
-		else if (mg_equal(name, "--unset-env") && (mg_equal(value, "*") || mg_equal(value, "PMI*")))
+		else if (mg_equal(name, "--unset-env") &&
+			 (mg_equal(value, "*") || mg_equal(value, "PMI*")))
 			chain->clean_option = mg_format(pool, "--unset-env='%s'", value);
 	}
 	word += mg_equal(*word, "--");
@@ -191,14 +209,17 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 	for (size_t i = 0; i < container.assignments.count; i++) {
 		value = container.assignments.items[i];
 		put_lines(chain, !*value ? read_in_image(chain, "/ch/environment")
-				 : strchr(value, '=') ? value
-				 : mg_image_read(NULL, pool, value, MG_SCRIPT_LIMIT, NULL));
+				 : strchr(value, '=')
+					 ? value
+					 : mg_image_read(NULL, pool, value, MG_SCRIPT_LIMIT, NULL));
 	}
-	mg_env_set(&chain->env, "PATH", mg_format(pool, "%s:/bin", mg_or(mg_env_get(&chain->env, "PATH"), "")), NULL);
+	mg_env_set(&chain->env, "PATH",
+		   mg_format(pool, "%s:/bin", mg_or(mg_env_get(&chain->env, "PATH"), "")), NULL);
 	return word;
 }
 
-const char *const *mg_follow_pyxis(struct mg_chain *chain, const char *const *command, const struct mg_setup *setup)
+const char *const *mg_follow_pyxis(struct mg_chain *chain, const char *const *command,
+				   const struct mg_setup *setup)
 {
 	struct mg_pool *pool = chain->env.pool;
 	struct container container = { mg_split(pool, setup->mounts, ",") };

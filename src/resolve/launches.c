@@ -5,8 +5,8 @@
 #include "mpiguard/mpi.h"
 
 /* With these the launcher does not go by Slurm's count of slots. */
-#define OWN_PLACES \
-	"-H -host* --host* -f -machinefile --machinefile -oversubscribe --oversubscribe fork " \
+#define OWN_PLACES                                                                                 \
+	"-H -host* --host* -f -machinefile --machinefile -oversubscribe --oversubscribe fork "     \
 	"-launcher=fork -bootstrap=fork"
 
 static bool needs_slots(struct mg_pool *pool, const char *line)
@@ -16,9 +16,11 @@ static bool needs_slots(struct mg_pool *pool, const char *line)
 	bool several = false;
 
 	for (size_t i = 0; i < words.count; i++) {
-		if (launcher && (mg_among(words.items[i], OWN_PLACES) || mg_after(words.items[i], ":OVERSUBSCRIBE")))
+		if (launcher && (mg_among(words.items[i], OWN_PLACES) ||
+				 mg_after(words.items[i], ":OVERSUBSCRIBE")))
 			return false;
-		several |= launcher && mg_among(words.items[i], "-n -np --np") && mg_number(words.items[i + 1]) > 1;
+		several |= launcher && mg_among(words.items[i], "-n -np --np") &&
+			   mg_number(words.items[i + 1]) > 1;
 		launcher |= mg_is_launcher_command(words.items[i]);
 	}
 	return several;

@@ -108,10 +108,11 @@ static void add_matches(struct mg_list *list, const struct mg_list *folders, con
 }
 
 /*
- * mpi4py's wheels have a module for each family. They open libmpi in the lib folder of the venv, the
- * user or the base prefix, and only then pick one.
+ * mpi4py's wheels have a module for each family. They open libmpi in the lib folder of the venv,
+ * the user or the base prefix, and only then pick one.
  */
-static void use_own_mpi(struct mg_chain *chain, const char *interpreter, const struct mg_list *installed)
+static void use_own_mpi(struct mg_chain *chain, const char *interpreter,
+			const struct mg_list *installed)
 {
 	struct mg_pool *pool = chain->env.pool;
 	struct mg_list found = mg_glob(pool, mg_dirname(pool, interpreter), "../lib/libmpi.so*");
@@ -120,7 +121,9 @@ static void use_own_mpi(struct mg_chain *chain, const char *interpreter, const s
 	chain->own_mpi = mg_or(mg_chain_variable(chain, "MPI4PY_LIBMPI"), *mg_list_array(&found));
 	if (chain->own_mpi)
 		mg_env_set(&chain->env, "LD_LIBRARY_PATH",
-			   mg_format(pool, "%s:%s", mg_dirname(pool, chain->own_mpi), mg_or(mg_env_get(&chain->env, "LD_LIBRARY_PATH"), "")), NULL);
+			   mg_format(pool, "%s:%s", mg_dirname(pool, chain->own_mpi),
+				     mg_or(mg_env_get(&chain->env, "LD_LIBRARY_PATH"), "")),
+			   NULL);
 }
 
 size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,

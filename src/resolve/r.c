@@ -6,7 +6,8 @@
 
 #define SOURCE_LIMIT ((size_t)1 << 20)
 #define QUIET "suppressMessages suppressPackageStartupMessages suppressWarnings invisible"
-#define OWN_FOLDERS "lib/R/site-library lib/R/library lib64/R/library local/lib/R/site-library library"
+#define OWN_FOLDERS                                                                                \
+	"lib/R/site-library lib/R/library lib64/R/library local/lib/R/site-library library"
 
 static void add_statement(struct mg_list *names, const char *statement)
 {
@@ -33,7 +34,8 @@ struct mg_list mg_r_packages(struct mg_pool *pool, const char *source)
 		if (!*at || (!quote && depth == 0 && strchr(";\n", *at))) {
 			/* An indented one may be the body of an if on the line before. */
 			if (!strchr(" \t", *start) || (start > source && start[-1] == ';'))
-				add_statement(&names, mg_strndup(pool, start, (size_t)(at - start)));
+				add_statement(&names,
+					      mg_strndup(pool, start, (size_t)(at - start)));
 			start = at + 1;
 		}
 		if (!*at)
@@ -52,9 +54,11 @@ struct mg_list mg_r_packages(struct mg_pool *pool, const char *source)
 static struct mg_list library_folders(struct mg_chain *chain, const char *interpreter)
 {
 	struct mg_pool *pool = chain->env.pool;
-	const char *prefix = mg_dirname(pool, mg_dirname(pool, mg_or(mg_realpath(pool, interpreter), interpreter)));
+	const char *prefix = mg_dirname(
+		pool, mg_dirname(pool, mg_or(mg_realpath(pool, interpreter), interpreter)));
 	struct mg_list folders = mg_split(pool, mg_chain_variable(chain, "R_LIBS"), ":");
-	struct mg_list users = mg_glob(pool, mg_or(mg_chain_variable(chain, "HOME"), "/"), "R/*-library/*");
+	struct mg_list users =
+		mg_glob(pool, mg_or(mg_chain_variable(chain, "HOME"), "/"), "R/*-library/*");
 	struct mg_list own = mg_split(pool, OWN_FOLDERS, " ");
 
 	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_USER"), ":");
@@ -73,7 +77,8 @@ static void add_package(struct mg_chain *chain, const char *interpreter, const c
 	struct mg_list folders = library_folders(chain, interpreter);
 
 	for (size_t i = 0; i < folders.count && !chain->imports_mpi; i++) {
-		const char *path = mg_format(folders.pool, "%s/%s/libs/%s.so", folders.items[i], name, name);
+		const char *path =
+			mg_format(folders.pool, "%s/%s/libs/%s.so", folders.items[i], name, name);
 
 		chain->imports_mpi = mg_exists(path);
 		if (chain->imports_mpi) {
@@ -103,7 +108,8 @@ size_t mg_resolve_r(struct mg_chain *chain, const char *interpreter, const char 
 	}
 	if (file)
 		mg_chain_add_source(chain, file);
-	packages = mg_r_packages(pool, mg_or(mg_image_read(NULL, pool, file, SOURCE_LIMIT, NULL), mg_buffer_text(&source)));
+	packages = mg_r_packages(pool, mg_or(mg_image_read(NULL, pool, file, SOURCE_LIMIT, NULL),
+					     mg_buffer_text(&source)));
 	for (size_t i = 0; i < packages.count && !chain->imports_mpi; i++) {
 		if (mg_among(packages.items[i], "Rmpi doMPI"))
 			add_package(chain, interpreter, "Rmpi");

@@ -26,17 +26,34 @@ static const struct wrapper {
 	{ "timeout", "--foreground --preserve-status -v --verbose", "-s --signal -k --kill-after",
 	  1 },
 	{ "prlimit", "--*", "" },
-	{ "hwloc-bind", "--single --strict --cpubind --membind --no-smt* -l --logical -p --physical -v -q -f", "--mempolicy --restrict", 0, "" },
+	{ "hwloc-bind",
+	  "--single --strict --cpubind --membind --no-smt* -l --logical -p --physical -v -q -f",
+	  "--mempolicy --restrict", 0, "" },
 	{ "likwid-pin", "-q -i -m -S -V*", "-c -C -s -d", 0, "" },
 	{ "valgrind", "-*", "", 0, "" },
-	{ "gdb", "-q -quiet --quiet -silent -batch --batch -n -nx -nh -return-child-result --return-child-result", "-ex --ex -iex -x --eval-command --command", 0, "" },
-	{ "perf", "-a -d -dd -ddd -g -i -q -s -v -S -B -N --quiet --verbose --append --no-inherit --detailed", "-e --event -o --output -F --freq -c --count -x -m -D -I --call-graph", 0, "stat record" },
-	{ "strace", "-f -ff -c -C -k -q -qq -r -t -tt -ttt -T -v -w -x -y -yy -fc", "-o --output -e --trace -s -a -P", 0, "" },
+	{ "gdb",
+	  "-q -quiet --quiet -silent -batch --batch -n -nx -nh -return-child-result "
+	  "--return-child-result",
+	  "-ex --ex -iex -x --eval-command --command", 0, "" },
+	{ "perf",
+	  "-a -d -dd -ddd -g -i -q -s -v -S -B -N --quiet --verbose --append --no-inherit "
+	  "--detailed",
+	  "-e --event -o --output -F --freq -c --count -x -m -D -I --call-graph", 0,
+	  "stat record" },
+	{ "strace", "-f -ff -c -C -k -q -qq -r -t -tt -ttt -T -v -w -x -y -yy -fc",
+	  "-o --output -e --trace -s -a -P", 0, "" },
 	{ "ltrace", "-f -c -C -r -S -t -tt -T", "-o -e -l -s -x", 0, "" },
 	{ "heaptrack", "", "-o --output", 0, "" },
-	{ "nsys", "", "-o --output -t --trace -f --force-overwrite -s --sample -y --delay -d --duration -c --capture-range --stats", 0, "profile" },
-	{ "ncu", "-f --force-overwrite", "-o --export -k --kernel-name -c --launch-count -s --launch-skip --set --metrics --section --target-processes", 0, "" },
-	{ "rocprof", "--stats --hip-trace --hsa-trace --sys-trace --roctx-trace", "-i -o -d", 0, "" },
+	{ "nsys", "",
+	  "-o --output -t --trace -f --force-overwrite -s --sample -y --delay -d --duration -c "
+	  "--capture-range --stats",
+	  0, "profile" },
+	{ "ncu", "-f --force-overwrite",
+	  "-o --export -k --kernel-name -c --launch-count -s --launch-skip --set --metrics "
+	  "--section --target-processes",
+	  0, "" },
+	{ "rocprof", "--stats --hip-trace --hsa-trace --sys-trace --roctx-trace", "-i -o -d", 0,
+	  "" },
 };
 
 /* A program of the user's may be called time, so only tools count wherever they are installed. */
@@ -44,7 +61,8 @@ static const struct wrapper *find_wrapper(struct mg_pool *pool, const char *path
 {
 	for (size_t i = 0; i < MG_COUNT(wrappers); i++)
 		if (mg_equal(mg_basename(path), wrappers[i].name) &&
-		    (!strchr(path, '/') || mg_among(mg_dirname(pool, path), "/bin /usr/bin /usr/local/bin") ||
+		    (!strchr(path, '/') ||
+		     mg_among(mg_dirname(pool, path), "/bin /usr/bin /usr/local/bin") ||
 		     (*path == '/' && (wrappers[i].commands || mg_is_binding_tool(path)))))
 			return &wrappers[i];
 	return NULL;
@@ -91,7 +109,8 @@ static const char *const *skip_wrapper(const struct wrapper *wrapper, const char
 
 	if (mg_is_set(wrapper->commands) && !mg_among(*word++, wrapper->commands))
 		return NULL;
-	while (word && (mg_starts(*word, "-") || is_place(wrapper, *word)) && !mg_among(*word, ends))
+	while (word && (mg_starts(*word, "-") || is_place(wrapper, *word)) &&
+	       !mg_among(*word, ends))
 		word = **word == '-' ? skip_option(wrapper, word, env) : word + 1;
 	if (!word)
 		return NULL;

@@ -25,3 +25,18 @@ same() {
 two_ranks() {
 	same "$SRUN $1" 'rank 1 of 2'
 }
+
+# joined SCRIPT [RUNNER]: two separate runs on stock Slurm, and one job of two ranks with the plugin.
+joined() {
+	stock
+	run "${2:-login}" "$1"
+	separate_runs 2 || return
+	plugin
+	run "${2:-login}" "$1"
+	one_job 2 "${HOSTS:-2}"
+}
+
+# farm SCRIPT: its tasks stay separate runs.
+farm() {
+	same "$1" 'rank 0 of 1' && no_job
+}

@@ -61,7 +61,7 @@ load programs
 	never_says SLURM_MPI_TYPE
 }
 
-@test "a container named by pyxis's variable gets neither a type nor a gate" {
+@test "a container named by pyxis's variable that cannot be read gets neither a type nor a gate" {
 	same 'PYXIS_CONTAINER_IMAGE=x.sqsh salloc -Q -N2 sh -c "srun hello-mpich; srun printenv SLURM_STEP_ID"' 'rank 0 of 1'
 }
 

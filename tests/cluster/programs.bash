@@ -15,3 +15,13 @@ script() {
 	printf '#!/bin/bash\n%s\n' "$2" >"$here/$1"
 	chmod +x "$here/$1"
 }
+
+# mpi_program NAME COMPILER TEXT [OPTION...]: the text is the body of main, after MPI_Init.
+mpi_program() {
+	printf '#include <mpi.h>\n#include <stdio.h>\n#include <stdlib.h>\n%s\n' \
+		"int main(int c, char **v) { MPI_Init(&c, &v); $3; return MPI_Finalize(); }" >"$here/$1.c"
+	login "$2 -o $1 $1.c ${*:4}"
+}
+
+# shellcheck disable=SC2034
+OMPI4_CC='gcc -I/opt/mpi/ompi4/include -Wl,--no-as-needed,-rpath,/opt/mpi/ompi4/lib /opt/mpi/ompi4/lib/libmpi.so'

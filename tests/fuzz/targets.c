@@ -115,6 +115,65 @@ static void imports(struct input *in)
 	mg_python_imports(in->pool, in->text);
 }
 
+static void script(struct input *in)
+{
+	struct mg_env env = mg_env_from(in->pool, MG_WORDS("A=a b", "PATH=/bin"));
+
+	mg_read_script(in->text, MG_WORDS("/none/wrapper", "app", "x"), &env);
+	mg_text_runs_mpirun(in->pool, in->text);
+	mg_mentions_rank(in->text);
+}
+
+static void r(struct input *in)
+{
+	mg_r_packages(in->pool, in->text);
+}
+
+static void multiprog(struct input *in)
+{
+	struct mg_env env = mg_env_from(in->pool, NULL);
+	struct mg_launch launch = mg_launch_new(MG_SRUN_TASKS, &env);
+
+	mg_read_multi_prog_text(&launch, in->text);
+}
+
+static void runtimes(struct input *in)
+{
+	struct mg_chain chain = { .sources.pool = in->pool,
+				  .variables.pool = in->pool,
+				  .env = mg_env_from(in->pool, NULL) };
+
+	for (const char *const *word = in->lines; *word; word++) {
+		chain.image = NULL;
+		if (mg_equal(*word, "apptainer"))
+			mg_follow_apptainer(&chain, word);
+		else if (mg_equal(*word, "ch-run"))
+			mg_follow_charliecloud(&chain, word);
+		else if (mg_equal(*word, "conda"))
+			mg_follow_conda(&chain, word);
+		else
+			mg_unwrap_one(word, &chain.env);
+	}
+}
+
+static const char *as_file(const struct input *in, int *fd)
+{
+	*fd = (int)syscall(SYS_memfd_create, "input", 0);
+	require(*fd >= 0 && write(*fd, in->text, in->length) == (ssize_t)in->length);
+	return mg_format(in->pool, "/proc/self/fd/%d", *fd);
+}
+
+static void image(struct input *in)
+{
+	struct mg_env env = mg_env_from(in->pool, NULL);
+	int fd;
+	struct mg_image squashfs = { in->pool, as_file(in, &fd) };
+
+	mg_sif_offset(in->text, in->length);
+	mg_loader_list(&squashfs, "/link", &env);
+	close(fd);
+}
+
 static void loader(struct input *in)
 {
 	mg_loader_parse(in->pool, in->text);
@@ -139,12 +198,11 @@ static void library(struct input *in)
 {
 	struct mg_loaded none = mg_loader_parse(in->pool, "");
 	struct mg_env env = mg_env_from(in->pool, NULL);
-	int fd = (int)syscall(SYS_memfd_create, "library", 0);
-	const char *path = mg_format(in->pool, "/proc/self/fd/%d", fd);
+	int fd;
+	const char *path = as_file(in, &fd);
 	struct mg_facts facts = { 0 };
 	struct mg_elf *elf;
 
-	require(fd >= 0 && write(fd, in->text, in->length) == (ssize_t)in->length);
 	mg_inspect_library(&facts, path, &none, &env);
 	mg_inspect_pmix_client(&facts, NULL, in->pool, path);
 	elf = mg_elf_open(in->pool, path);
@@ -159,10 +217,22 @@ static const struct {
 	const char *name;
 	void (*run)(struct input *in);
 } targets[] = {
-	{ "srun", srun },	  { "mpirun", mpirun },	      { "hostfile", hostfile },
-	{ "hostlist", hostlist }, { "plugstack", plugstack }, { "report", report },
-	{ "request", request },	  { "loader", loader },	      { "environment", environment },
-	{ "library", library },	  { "imports", imports },
+	{ "srun", srun },
+	{ "mpirun", mpirun },
+	{ "hostfile", hostfile },
+	{ "hostlist", hostlist },
+	{ "plugstack", plugstack },
+	{ "report", report },
+	{ "request", request },
+	{ "loader", loader },
+	{ "environment", environment },
+	{ "library", library },
+	{ "imports", imports },
+	{ "script", script },
+	{ "r", r },
+	{ "multiprog", multiprog },
+	{ "runtimes", runtimes },
+	{ "image", image },
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -32,8 +32,12 @@ static const struct {
 	{ "./a", "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_image=x", "./a", "foreignhidden" },
 	{ "./a", "SLURM_SPANK__SLURM_SPANK_OPTION_mpiguard_mpi_check=x", "./a", "" },
 	{ "--container /b ./a", "", "./a", "hidden" },
-	{ "./a", "SLURM_TASK_PROLOG=p", "./a", "hidden" },
-	{ "./a : ./b", "", "./a", "programs" },
+	{ "./a", "SLURM_TASK_PROLOG=p", "./a", "" },
+	{ "./a : ./b", "", "./a", "several" },
+	{ "./a : -D x ./b", "", "./a", "severalforeignprograms" },
+	{ "--container-image x --container-writable ./a", "", "./a", "" },
+	{ "--container-name=x ./a", "", "./a", "foreignhidden" },
+	{ "./a", "PYXIS_CONTAINER_NAME=x", "./a", "hidden" },
 	{ "-n", "", NULL, "special" },
 };
 
@@ -82,7 +86,7 @@ static const struct {
 	{ "prted", "-s ./a", NULL, 0 },
 	{ "prted", "--mca btl", NULL, 0 },
 	{ "hydra_pmi_proxy", "-genv A b -genv C=d -s all -n 2 ./a", "./a", 2 },
-	{ "hydra_pmi_proxy", "-n 1 ./a : -n 2 ./b", NULL, 3 },
+	{ "hydra_pmi_proxy", "-n 1 ./a : -n 2 ./b", "./a", 3 },
 	{ "hydra_pmi_proxy", "-n 2 -novel x ./a", NULL, 2 },
 };
 

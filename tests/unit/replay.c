@@ -90,7 +90,8 @@ struct mg_pipeline replay(struct replay launch)
 		return pipeline;
 	step.tasks = launch.tasks ? launch.tasks : step.nodes;
 	step.job_nodes = mg_or(launch.job_nodes, first_nodes(&pool, &step));
-	step.command = pipeline.launch.srun.command ? pipeline.launch.srun.command : words("app");
+	step.command = pipeline.launch.programs.count ? pipeline.launch.programs.items->words
+						      : words("app");
 	mg_srun_gate(&pipeline, &step);
 	return pipeline;
 }

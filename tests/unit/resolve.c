@@ -72,7 +72,9 @@ START_TEST(python_uses_mpi_only_if_its_imports_lead_there)
 	ck_assert(chain.imports_mpi == commands[_i].imports);
 	ck_assert_uint_eq(chain.modules.count, commands[_i].imports);
 	ck_assert_uint_eq(chain.words_read, commands[_i].words_read);
-	ck_assert_uint_eq(mg_resolve(words(commands[_i].line), &env, (struct mg_setup){ true }).modules.count, 1);
+	ck_assert_uint_eq(
+		mg_resolve(words(commands[_i].line), &env, (struct mg_setup){ true }).modules.count,
+		1);
 }
 
 static const char *const wrapped[][2] = {

@@ -1,0 +1,64 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The MPI inside an image, with real Apptainer and Charliecloud.
+# bats file_tags=main
+
+load helpers
+load differential
+load programs
+
+APPTAINER='env PATH=/opt/mpi/apptainer/bin:$PATH apptainer -s'
+
+# image MPI: the folder "image" has that MPI's hello as /opt/bin/app, which the host lacks.
+image() {
+	login "mkdir -p image/{opt/bin,etc,proc,sys,dev,tmp,home,var/tmp,mnt}; touch image/etc/{passwd,group,hosts,resolv.conf}
+		cp /usr/local/bin/hello-$1 image/opt/bin/app
+		cp -L --parents /bin/sh \$(ldd /bin/sh image/opt/bin/app | grep -o '/[^ ]*\\.so[^ ]*' | sort -u) image"
+}
+
+@test "Apptainer: a folder and a SIF get the type of the MPI inside" {
+	need apptainer
+	image mpich
+	login "$APPTAINER build image.sif image"
+	joined "srun -N2 $APPTAINER exec image /opt/bin/app"
+	joined "srun -N2 $APPTAINER exec image.sif /bin/sh -c /opt/bin/app"
+	farm "srun -Q -N2 $APPTAINER exec image /bin/sh -c '/opt/bin/app \$SLURM_PROCID'"
+	unmark
+	run login "srun -N2 --mpi=pmix $APPTAINER exec image.sif /opt/bin/app"
+	refused pmi-mismatch 'n[1-2]'
+}
+
+@test "Apptainer: --cleanenv and another family's mpirun are named" {
+	need apptainer
+	image mpich
+	for case in "pmi-cut-off|srun -N2 $APPTAINER exec --cleanenv" "launcher-mismatch|salloc -N2 mpirun.openmpi $APPTAINER exec"; do
+		plugin
+		run login "${case#*|} image /opt/bin/app"
+		refused "${case%|*}" 'n[1-2]'
+		stock
+		run login "${case#*|} image /opt/bin/app"
+		separate_runs 2
+		unmark
+	done
+	same "salloc -Q -N2 mpiexec.hydra $APPTAINER exec image /opt/bin/app" 'rank 1 of 2'
+	farm "srun -Q -N2 --mpi=none $APPTAINER exec --cleanenv image /opt/bin/app"
+	farm "srun -Q -n1 $APPTAINER exec --cleanenv image /opt/bin/app"
+}
+
+@test "Charliecloud" {
+	image mpich
+	joined 'srun -N2 ch-run image -- /opt/bin/app'
+	joined 'srun -N2 ch-run -b /usr/local/bin:/mnt image -- /mnt/hello-mpich'
+	farm "srun -Q -N2 ch-run image -- /bin/sh -c '/opt/bin/app \$SLURM_PROCID'"
+}
+
+# pyxis is not packaged, so without it the host runs the program, and only the choice is seen.
+@test "pyxis's variable names a squashfs, whose MPI decides the type" {
+	image debian
+	login 'mkdir -p image/usr/local/bin; ln -s /opt/bin/app image/usr/local/bin/printenv; mksquashfs image x.sqsh -quiet'
+	run login 'PYXIS_CONTAINER_IMAGE=./x.sqsh srun -N2 printenv SLURM_MPI_TYPE'
+	count 2 pmix
+	run login 'PYXIS_CONTAINER_IMAGE=registry#ubuntu srun -N2 --mpi-explain printenv SLURM_MPI_TYPE'
+	says 'not a local image'
+	never_says pmix
+}

@@ -1,0 +1,76 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Several programs in one launch, and options that move or prepare the program.
+# bats file_tags=main
+
+load helpers
+load differential
+load programs
+
+@test "--multi-prog gets a type, unless it is a farm" {
+	printf '# two programs\n0 hello-debian\n1 ./copy x\n' >"$here/programs"
+	login 'cp /usr/local/bin/hello-debian copy'
+	joined 'srun -N2 --multi-prog programs'
+	for text in '0-1 hello-debian in.%t' $'0 hello-debian a\n1 hello-debian b' $'0 hello-debian\n1 hostname'; do
+		echo "$text" >"$here/programs"
+		farm 'srun -Q -N2 --multi-prog programs'
+	done
+}
+
+@test "programs of different MPIs in one step are refused" {
+	printf '0 hello-debian\n1 hello-mpich\n' >"$here/programs"
+	run login 'srun -N2 --multi-prog programs'
+	refused mpi-mixed 'n[1-2]'
+	run login 'salloc -N2 srun -N1 hello-debian : -N1 hello-mpich'
+	refused mpi-mixed head
+	farm 'srun -Q -N2 --mpi=none --multi-prog programs'
+}
+
+@test "srun a : b, as a step and as a job" {
+	joined 'salloc -Q -N2 srun -N1 -n1 hello-debian : -N1 -n1 hello-debian'
+	joined 'srun -Q -w n1 hello-mpich : -w n2 hello-mpich'
+	farm 'salloc -Q -N2 srun -N1 -n1 hello-debian : -N1 -n1 sh -c "hello-debian \$SLURM_PROCID"'
+	unmark
+	run login 'srun --mpi=pmix -w n1 hello-mpich : -w n2 hello-mpich'
+	refused pmi-mismatch head
+	run login 'salloc -N2 srun -N1 -n1 hello-mpich : -N1 -n1 hello-mpich'
+	refused pmi-unavailable head
+	says --multi-prog
+}
+
+@test "srun a : b with a broken node ends, and the job's next step runs" {
+	damage n2 'rm -f /usr/lib/*/libmpich.so* /usr/lib/*/libmpi.so.40* /usr/lib/*/openmpi/lib/libmpi.so*'
+	LIMIT=25 run login 'salloc -N2 sh -c "srun -N1 -n1 hello-debian : -N1 -n1 hello-debian || srun -I20 -N2 hostname"'
+	says 'error: n2: ' '[library-missing]'
+	has_line n1
+	LIMIT=25 run -127 login 'srun -w n1 hello-mpich : -w n2 hello-mpich'
+	says 'error: n2: ' '[rank-died]'
+	cluster_is_healthy
+	stock
+	hangs login 'srun --mpi=pmi2 -w n1 hello-mpich : -w n2 hello-mpich'
+}
+
+@test "--bcast and --task-prolog" {
+	damage head 'cp /usr/local/bin/hello-mpich /tmp/app'
+	joined 'srun -N2 --bcast=/tmp/copy /tmp/app'
+	unmark
+	run login 'srun -N2 --mpi=pmix --bcast=/tmp/copy /tmp/app'
+	refused pmi-mismatch head
+	script prolog 'echo export OMP_NUM_THREADS=1'
+	joined 'srun -N2 --task-prolog=$PWD/prolog hello-debian'
+	script prolog 'echo export INPUT=in.$SLURM_PROCID'
+	farm 'srun -Q -N2 --task-prolog=$PWD/prolog hello-debian'
+}
+
+@test "mpirun a : b, and mappings that fill every node, name a broken one" {
+	damage n2 'rm -f /usr/lib/*/libmpich.so* /usr/lib/*/libmpi.so.40* /usr/lib/*/openmpi/lib/libmpi.so*'
+	run login 'salloc -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich x'
+	refused library-missing n2
+	for mapping in '--map-by ppr:1:node' '--map-by node' '-N 1'; do
+		run login "salloc -N2 -n4 mpirun.openmpi -np 2 $mapping hello-debian"
+		refused library-missing n2
+	done
+	same 'salloc -Q -N2 -n4 mpirun.openmpi -np 2 --map-by ppr:2:node hello-debian' 'rank 1 of 2 on n1'
+	stock
+	hangs login 'salloc -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich x'
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* From a command to its program, through scripts, tools and images. */
+#include "unit.h"
+
+#include "mpiguard/probe.h"
+#include "mpiguard/resolve.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *const files[][2] = {
+	{ "bin/app", "" },
+	{ "bin/sh", "" },
+	{ "bin/Rscript", "" },
+	{ "gpu", "#!/bin/sh\nexport CUDA_VISIBLE_DEVICES=$SLURM_LOCALID\nexec \"$@\"\n" },
+	{ "bind", "#!/usr/bin/env bash\nnumactl -N $SLURM_LOCALID \"$@\"\n" },
+	{ "vendor", "#!/bin/sh\nexec $(dirname $0)/bin/app \"$@\"\n" },
+	{ "local", "#!/bin/sh\nexec \"$@\" in.$SLURM_LOCALID\n" },
+	{ "again", "#!/bin/sh\nexec $0\n" },
+	{ "env/conda-meta", "" },
+	{ "env/bin/app", "" },
+	{ "image/x", "" },
+	{ "image/bin/inside", "" },
+	{ "image/.singularity.d/x", "" },
+	{ "image/.singularity.d/env/90-environment.sh", "export PATH=/link:$PATH\n" },
+};
+
+static const struct {
+	const char *line;
+	const char *end; /* of the program's path, or NULL if the chain stops */
+	enum mg_stop stop;
+	size_t words_read;
+} commands[] = {
+	{ "./gpu app x", "bin/app", .words_read = 2 },
+	{ "./vendor x y", "bin/app", .words_read = 1 },
+	{ "nice ./bind ./gpu gdb -ex run --args app x", "bin/app", .words_read = 8 },
+	{ "sh -ec app~x", "bin/app" },
+	{ "perf record -g -o f -- valgrind --tool=none hwloc-bind core:0 --single -- app",
+	  "bin/app" },
+	{ "conda run -p env --live-stream app", "env/bin/app" },
+	{ "apptainer exec --nv -B bin:/host image /host/app", "/host/app" },
+	{ "singularity exec image inside", "/link/inside" },
+	{ "ch-run -c /bin image -- ./inside", "/bin/inside" },
+	{ "./local app", .stop = MG_STOP_RANK },
+	{ "sh -c app~$SLURM_PROCID", .stop = MG_STOP_RANK },
+	{ "sh -c timeout~$SLURM_LOCALID~app", .stop = MG_STOP_RANK },
+	{ "sh -c wait", .stop = MG_STOP_UNKNOWN_VALUE },
+	{ "sh -s", .stop = MG_STOP_OPTION },
+	{ "./again", .stop = MG_STOP_LIMIT },
+	{ "perf report app", .stop = MG_STOP_OPTION },
+	{ "conda run -n absent app", .stop = MG_STOP_UNKNOWN_VALUE },
+	{ "apptainer exec docker://debian app", .stop = MG_STOP_IMAGE },
+	{ "apptainer exec --overlay x image inside", .stop = MG_STOP_OPTION },
+	{ "apptainer exec image app", .stop = MG_STOP_NOT_IN_IMAGE },
+};
+
+static struct mg_env enter_files(void)
+{
+	for (size_t i = 0; i < MG_COUNT(files); i++)
+		ck_assert_int_eq(
+			chmod(write_file(scratch_folder(), files[i][0], files[i][1]), 0700), 0);
+	ck_assert_int_eq(chdir(scratch_folder()), 0);
+	ck_assert_int_eq(symlink("/../bin", "image/link"), 0);
+	return env_of("PATH=bin");
+}
+
+START_TEST(a_chain_leads_to_the_program_or_says_why_not)
+{
+	struct mg_env env = enter_files();
+	struct mg_chain chain = mg_resolve(words(commands[_i].line), &env, (struct mg_setup){ 0 });
+
+	ck_assert_int_eq(chain.stop, commands[_i].stop);
+	ck_assert_msg(chain.stop ? chain.runs_others : mg_ends(chain.path, commands[_i].end), "%s",
+		      chain.path);
+	if (commands[_i].words_read)
+		ck_assert_uint_eq(chain.words_read, commands[_i].words_read);
+}
+
+static const char *const cleanings[][2] = {
+	{ "apptainer exec -e image inside", "-e" },
+	{ "apptainer exec --cleanenv=false image inside" },
+	{ "apptainer exec --compat --env PMI_FD=5 image inside" },
+	{ "ch-run --unset-env=* image -- /bin/inside", "--unset-env='*'" },
+	{ "ch-run --unset-env=A* image -- /bin/inside" },
+};
+
+START_TEST(an_option_that_drops_the_launchers_variables_is_noted)
+{
+	struct mg_env env = enter_files();
+	struct mg_chain chain = mg_resolve(words(cleanings[_i][0]), &env, (struct mg_setup){ 0 });
+
+	ck_assert_int_eq(chain.stop, MG_FOLLOWED);
+	ck_assert_pstr_eq(chain.clean_option, cleanings[_i][1]);
+}
+
+START_TEST(an_images_links_and_libraries_never_lead_to_the_host)
+{
+	struct mg_env env = enter_files();
+	struct mg_image *image = mg_image_open(&pool, "image");
+	struct mg_loaded loaded;
+
+	ck_assert_int_eq(symlink("/etc/passwd", "image/passwd") | symlink("loop", "image/loop"), 0);
+	ck_assert_ptr_null(mg_image_read(image, &pool, "/passwd", 9, NULL));
+	ck_assert_ptr_null(mg_image_realpath(image, &pool, "/loop"));
+	MG_APPEND(&pool, &image->mounts, (struct mg_mount){ mg_own_path(&pool), "/program" });
+	loaded = mg_loader_list(image, "/program", &env);
+	ck_assert(!loaded.listed && loaded.paths.count == 0 && loaded.missing.count == 0);
+	write_file(scratch_folder(), "image/bin/libc.so.6", "");
+	mg_env_put(&env, "LD_LIBRARY_PATH=/link");
+	loaded = mg_loader_list(image, "/program", &env);
+	ck_assert_pstr_eq(mg_loaded_find(&loaded, "libc.*"), "/link/libc.so.6");
+}
+
+static const char *const r_sources[][2] = {
+	{ "\xef\xbb\xbflibrary(a) # (\r\n\r\nsuppressMessages(require('b')); library(\"c\")",
+	  "a b c" },
+	{ "if (x) library(a)\nif (y)\n  library(b)\nf <- function() {\nlibrary(c)\n}\ns <- "
+	  "'\nlibrary(d)'",
+	  "" },
+};
+
+START_TEST(only_packages_that_r_is_certain_to_load_count)
+{
+	struct mg_list names = mg_r_packages(&pool, r_sources[_i][0]);
+
+	ck_assert_str_eq(mg_join(&names, " "), r_sources[_i][1]);
+}
+
+START_TEST(pbdmpi_is_found_in_r_libs)
+{
+	struct mg_env env = enter_files();
+
+	write_file(scratch_folder(), "pbdMPI/x", "");
+	write_file(scratch_folder(), "pbdMPI/libs/pbdMPI.so", "");
+	mg_env_put(&env, "R_LIBS=.");
+	ck_assert(mg_resolve(words("Rscript -e library(pbdMPI) x"), &env, (struct mg_setup){ 0 })
+			  .imports_mpi);
+	ck_assert(!mg_resolve(words("Rscript -e library(stats)"), &env, (struct mg_setup){ 0 })
+			   .imports_mpi);
+}
+
+static const struct {
+	const char *text;
+	size_t programs; /* 0 for a farm */
+} program_files[] = {
+	{ "# 0 x %t\r\n\r\n0 a\r\n1-3\tb 'x %t' \\\n y\r\n", 2 },
+	{ "0 a\n1 a\n", 1 },
+	{ "0 a master\n* a worker\n", 2 },
+	{ "0 a x\n1 a y\n" },
+	{ "* a in.%o\n" },
+};
+
+START_TEST(a_multi_prog_file_gives_its_programs_unless_it_is_a_farm)
+{
+	struct mg_env env = env_of("");
+	struct mg_launch launch = mg_launch_new(MG_SRUN_TASKS, &env);
+
+	mg_read_multi_prog_text(&launch, program_files[_i].text);
+	ck_assert_uint_eq(launch.hidden == MG_SKIP_FARM ? 0 : launch.programs.count,
+			  program_files[_i].programs);
+}
+
+void add_chain_tests(TCase *tests)
+{
+	add_table_test(tests, a_chain_leads_to_the_program_or_says_why_not, commands);
+	add_table_test(tests, an_option_that_drops_the_launchers_variables_is_noted, cleanings);
+	tcase_add_test(tests, an_images_links_and_libraries_never_lead_to_the_host);
+	add_table_test(tests, only_packages_that_r_is_certain_to_load_count, r_sources);
+	tcase_add_test(tests, pbdmpi_is_found_in_r_libs);
+	add_table_test(tests, a_multi_prog_file_gives_its_programs_unless_it_is_a_farm,
+		       program_files);
+}

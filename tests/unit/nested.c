@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Launches inside launches. */
+#include "replay.h"
+
+#include "mpiguard/resolve.h"
+
+#define IN_STEP "SLURM_JOB_ID=7 SLURM_STEP_ID=0 "
+
+static const struct {
+	const char *srun;
+	const char *env;
+	const char *name;
+	const char *value;
+} edits[] = {
+	{ "app", IN_STEP MG_HOLDS_JOB "=7", "SLURM_OVERLAP", "1" },
+	{ "app", IN_STEP MG_HOLDS_JOB "=6", "SLURM_OVERLAP" },
+	{ "--jobid=8 app", IN_STEP MG_HOLDS_JOB "=7", "SLURM_OVERLAP" },
+	{ "app", IN_STEP MG_HOLDS_JOB "=7 MPIGUARD_INHERIT=keep", "SLURM_OVERLAP" },
+	{ "app", IN_STEP "SLURM_CPU_BIND=quiet,mask_cpu:0x1", "SLURM_CPU_BIND" },
+	{ "app", IN_STEP "SLURM_CPU_BIND=none", "SLURM_CPU_BIND", "none" },
+	{ "app", IN_STEP MG_GIVEN "=none SLURM_CPU_BIND=mask_cpu:1", "SLURM_CPU_BIND",
+	  "mask_cpu:1" },
+	{ "app", "OMPI_MCA_ess=singleton OMPI_APP_CTX_NUM_PROCS=1", "OMPI_MCA_ess" },
+	{ "app", "OMPI_MCA_ess=pmi", "OMPI_MCA_ess", "pmi" },
+};
+
+START_TEST(an_inner_srun_is_freed_of_what_would_stop_it)
+{
+	struct mg_pipeline pipeline =
+		replay((struct replay){ edits[_i].srun, "plain", "plain", .env = edits[_i].env });
+
+	ck_assert_pstr_eq(mg_env_get(&pipeline.decision.edits, edits[_i].name), edits[_i].value);
+}
+
+static const struct {
+	struct replay launch;
+	bool whole;
+} holders[] = {
+	{ { "-c2 app" }, true },
+	{ { "app", .env = "SLURM_JOB_ID=7" }, true },
+	{ { "-c2 app", .env = "SLURM_JOB_ID=7" } },
+	{ { "--overlap app", .env = "SLURM_JOB_ID=7" } },
+	{ { "app", .env = "SLURM_JOB_ID=7", .job_nodes = "n[1-2]" } },
+};
+
+START_TEST(only_a_step_that_is_sure_to_hold_all_cpus_says_so)
+{
+	struct replay launch = holders[_i].launch;
+	struct mg_pipeline pipeline;
+
+	launch.here = launch.nodes = "plain";
+	pipeline = replay(launch);
+	ck_assert(mg_holds_whole_job(&pipeline.launch) == holders[_i].whole);
+}
+
+static const char *const host_lists[][3] = {
+	{ "n1,n2,n1", "n1", "separate places" },
+	{ "n1,n3", "n3", "not in the job" },
+	{ "n1,n2", NULL, "could not start" },
+};
+
+START_TEST(a_host_that_srun_cannot_take_is_named)
+{
+	struct mg_env env = env_of("SLURM_JOB_NODELIST=n[1-2]");
+	struct mg_launch launch = mg_launch_new(MG_SRUN_DAEMONS, &env);
+	struct mg_findings findings = { .pool = &pool };
+
+	launch.srun.node_options = mg_format(&pool, "nodelist=%s ", host_lists[_i][0]);
+	mg_judge_unmade_step(&findings, &launch);
+	ck_assert_pstr_eq(findings.items->nodes, host_lists[_i][1]);
+	assert_has(findings.items->text, host_lists[_i][2]);
+}
+
+START_TEST(only_an_mpirun_that_needs_slots_gets_the_jobs_counts)
+{
+	ck_assert(mg_text_runs_mpirun(&pool, "a\r\n/x/mpiexec -np 4 ./app; b"));
+	ck_assert(!mg_text_runs_mpirun(&pool, "mpirun ./app\nmpirun -n 1 a\n# mpirun -n 4 a"));
+	ck_assert(!mg_text_runs_mpirun(&pool, "mpirun -n 4 --oversubscribe a"));
+	ck_assert(!mg_text_runs_mpirun(&pool, "mpirun -n 4 a $SLURM_NNODES"));
+}
+
+START_TEST(intercept_keeps_a_users_own_function_and_can_be_turned_off)
+{
+	struct mg_settings settings = settings_of("intercept=mpirun check=warn");
+	struct mg_policy policy = mg_settings_policy(&settings);
+	struct mg_env env = env_of("BASH_FUNC_mpiexec%%=own");
+	struct mg_env sent = env_of("");
+
+	mg_job_edit(&env, &sent, &policy);
+	assert_has(mg_env_get(&env, "BASH_FUNC_mpirun%%"),
+		   "run --site 'check=warn intercept=mpirun' -- mpirun");
+	policy.intercept = false;
+	mg_job_edit(&env, &sent, &policy);
+	ck_assert_ptr_null(mg_env_get(&env, "BASH_FUNC_mpirun%%"));
+	ck_assert_pstr_eq(mg_env_get(&env, "BASH_FUNC_mpiexec%%"), "own");
+}
+
+void add_nested_tests(TCase *tests)
+{
+	add_table_test(tests, an_inner_srun_is_freed_of_what_would_stop_it, edits);
+	add_table_test(tests, only_a_step_that_is_sure_to_hold_all_cpus_says_so, holders);
+	add_table_test(tests, a_host_that_srun_cannot_take_is_named, host_lists);
+	tcase_add_test(tests, only_an_mpirun_that_needs_slots_gets_the_jobs_counts);
+	tcase_add_test(tests, intercept_keeps_a_users_own_function_and_can_be_turned_off);
+}
