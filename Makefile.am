@@ -29,10 +29,11 @@ libcore_la_SOURCES = \
 	src/collect/cache.c src/collect/deaths.c src/collect/local.c src/collect/slurmd.c \
 	src/collect/step.c \
 	src/decide/bootstrap.c src/decide/decide.c src/decide/inherit.c src/decide/job.c \
-	src/decide/judge.c src/decide/mixed.c src/decide/nested.c src/decide/rules.c \
-	src/decide/rules.h src/decide/startup.c src/decide/translate.c src/decide/type.c \
+	src/decide/judge.c src/decide/mixed.c src/decide/nested.c src/decide/network.c \
+	src/decide/node.c src/decide/rules.c src/decide/rules.h src/decide/running.c \
+	src/decide/startup.c src/decide/translate.c src/decide/type.c \
 	src/report/syslog.c src/report/text.c \
-	src/pipeline/gate.c src/pipeline/plan.c src/pipeline/srun.c
+	src/pipeline/gate.c src/pipeline/network.c src/pipeline/plan.c src/pipeline/srun.c
 
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \
@@ -41,9 +42,11 @@ libhelper_a_SOURCES = \
 	src/resolve/imports.c src/resolve/launches.c src/resolve/packages.c src/resolve/python.c \
 	src/resolve/r.c src/resolve/scan.c src/resolve/script.c src/resolve/statement.c \
 	src/resolve/substitute.c src/resolve/variables.c src/resolve/wrappers.c \
-	src/probe/components.c src/probe/elf.c src/probe/entry.c src/probe/handshake.c \
-	src/probe/library.c src/probe/loader.c src/probe/network.c src/probe/pmix.c \
-	src/probe/program.c src/probe/search.c \
+	src/probe/components.c src/probe/cpu.c src/probe/elf.c src/probe/entry.c \
+	src/probe/folders.c src/probe/handshake.c src/probe/library.c src/probe/loader.c \
+	src/probe/network.c src/probe/pmix.c src/probe/ports.c src/probe/processes.c \
+	src/probe/program.c src/probe/search.c src/probe/settings.c src/probe/sockets.c \
+	src/probe/transport.c \
 	src/admin/access.c src/admin/health.c src/admin/nodes.c src/admin/plugstack.c \
 	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c \
 	src/collect/ssh.c src/read/hostfile.c src/report/json.c \
@@ -65,7 +68,7 @@ bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
 	src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/run.c src/cli/shared.c \
-	src/cli/wait.c
+	src/cli/wait.c src/cli/why.c
 mpiguard_LDADD = $(helper_libraries)
 
 completiondir = $(datadir)/bash-completion/completions
@@ -97,9 +100,9 @@ check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
 	tests/unit/admin.c tests/unit/chain.c tests/unit/collect.c tests/unit/decide.c \
 	tests/unit/edits.c tests/unit/hosts.c tests/unit/main.c tests/unit/nested.c \
-	tests/unit/pipeline.c tests/unit/probe.c tests/unit/read.c tests/unit/replay.c \
-	tests/unit/replay.h tests/unit/report.c tests/unit/resolve.c tests/unit/script.c \
-	tests/unit/startup.c tests/unit/unit.h
+	tests/unit/node.c tests/unit/pipeline.c tests/unit/probe.c tests/unit/read.c \
+	tests/unit/replay.c tests/unit/replay.h tests/unit/report.c tests/unit/resolve.c \
+	tests/unit/script.c tests/unit/startup.c tests/unit/unit.h
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
 unit_tests_LDADD = $(helper_libraries) $(CHECK_LIBS)
 endif

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -98,12 +99,25 @@ static void have_last_line(void)
 	_exit(0);
 }
 
+/* The launcher copies them from a pipe, and leaves the rest unread when it is ended. */
+static void let_messages_pass(void)
+{
+	int unread = 0;
+
+	for (int i = 0; i < NOTIFY_SECONDS * 200 &&
+			ioctl(plugin.message_fd, FIONREAD, &unread) == 0 && unread > 0;
+	     i++)
+		poll(NULL, 0, 5);
+}
+
 void launcher_after_refusal(const struct mg_launcher *launcher)
 {
 	if (getppid() != parent)
 		return;
-	if (launcher->outlives_daemons)
+	if (launcher->outlives_daemons) {
+		let_messages_pass();
 		kill(parent, SIGTERM);
+	}
 	if (launcher->hides_stderr && plugin.message_fd != STDERR_FILENO)
 		have_last_line();
 }

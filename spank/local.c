@@ -228,7 +228,8 @@ static void refuse(const struct mg_step *step)
 	}
 	/* slurmstepd would die there, and in a step of 7 nodes or more hold up the rest. */
 	if (mg_findings_have(&pipeline.decision.findings, MG_PMIX_MISSING) ||
-	    mg_findings_have(&pipeline.decision.findings, MG_SLURMD_STALE))
+	    mg_findings_have(&pipeline.decision.findings, MG_SLURMD_STALE) ||
+	    mg_findings_have(&pipeline.decision.findings, MG_NO_SPACE))
 		slurm_drop_mpi_type();
 }
 
@@ -261,6 +262,8 @@ void local_before_launch(spank_t spank)
 	else
 		report(&step, &pipeline.decision);
 	refused |= pipeline.decision.refuse;
+	if (pipeline.decision.avoid)
+		setenv(MG_STEP_AVOID, pipeline.decision.avoid, 1);
 	if (plugin.policy.active && mg_holds_whole_job(&pipeline.launch))
 		setenv(MG_HOLDS_JOB, step.job, 1);
 	if (!refused && pipeline.nodes && interrupts_unread())

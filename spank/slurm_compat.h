@@ -91,6 +91,8 @@ static inline struct mg_site slurm_site(void)
 	if (!conf)
 		return site;
 	site.task_prolog = mg_is_set(conf->task_prolog);
+	site.spool = conf->slurmd_spooldir;
+	site.tmp_fs = conf->tmp_fs;
 	site.most_steps = conf->max_step_cnt;
 #if SLURM_SINCE(25, 11)
 	site.private_tmp =

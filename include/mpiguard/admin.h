@@ -15,6 +15,8 @@ struct mg_slurm {
 	const char *plugin_dir;
 	const char *default_type;
 	const char *plugstack;
+	const char *spool;
+	const char *tmp_fs;
 	bool serves_configs; /* a configless cluster */
 	bool conf_is_a_copy; /* fetched from the controller, which will overwrite it */
 };

@@ -188,6 +188,8 @@ struct mg_list mg_hostlist_expand(struct mg_pool *pool, const char *text);
 const char *mg_short_host_name(struct mg_pool *pool);
 /* Its network interfaces and their IPv4 addresses, separated by spaces. */
 const char *mg_interfaces(struct mg_pool *pool);
+/* Is the IPv4 address in a subnet such as 10.0.0.0/8? */
+bool mg_in_subnet(struct mg_pool *pool, const char *address, const char *subnet);
 
 /*
  * env.c: an environment as a value. It is a copy, of the process's, a task's or a test's array,

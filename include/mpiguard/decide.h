@@ -47,6 +47,30 @@ bool mg_waits_for_parent(const struct mg_launch *launch);
 /* Adds why a launcher's srun gave up before it had a step. */
 void mg_judge_unmade_step(struct mg_findings *findings, const struct mg_launch *launch);
 
+/* network.c: makes Open MPI leave out these interfaces, which may be NULL. */
+void mg_avoid_interfaces(struct mg_env *env, const char *interfaces);
+
+/* running.c: a job that has started. */
+
+/* The ranks of one srun or mpirun, with facts for each MPI on each node. */
+struct mg_world {
+	const char *name;
+	struct mg_survey survey;
+	size_t capacity;
+};
+
+struct mg_worlds {
+	struct mg_world *items;
+	size_t count, capacity;
+};
+
+/* From the nodes' reports. With a `step`, only those that have ranks in it. */
+struct mg_worlds mg_worlds_of(struct mg_pool *pool, const struct mg_survey *survey,
+			      const char *step);
+/* `nodes` are those of its step, which may be NULL, and are where its missing ranks should be. */
+void mg_judge_world(struct mg_findings *findings, const struct mg_world *world, const char *nodes);
+void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *survey);
+
 /* type.c */
 
 bool mg_may_choose_type(const struct mg_launch *launch, const struct mg_policy *policy);

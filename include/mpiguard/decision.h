@@ -38,6 +38,20 @@ enum mg_finding_kind {
 	MG_SPAWN_NEEDS_MPIRUN,
 	MG_STEP_BLOCKED,
 	MG_DAEMONS_NOT_STARTED,
+	MG_NO_SPACE,
+	MG_FOLDER_MISSING,
+	MG_FILE_TRUNCATED,
+	MG_SYMBOL_MISSING,
+	MG_CPU_TOO_OLD,
+	MG_PMI_LIBRARY_MISSING,
+	MG_NODE_DIFFERS,
+	MG_PORT_BLOCKED,
+	MG_TRANSPORT_MISSING,
+	MG_ADDRESS_DUPLICATE,
+	MG_LOGIN_REFUSED,
+	MG_LAUNCHER_NO_SLURM,
+	MG_RANKS_MISSING,
+	MG_RANKS_ON_ONE_CORE,
 	MG_FINDING_KINDS
 };
 
@@ -80,6 +94,7 @@ struct mg_decision {
 	enum mg_skip hidden;	  /* why they are not asked about the program */
 	struct mg_findings findings;
 	struct mg_findings held;
+	const char *avoid; /* interfaces that Open MPI is to leave out, separated by commas */
 	bool refuse;
 	bool cancelled; /* the gate was, and so the launch */
 	enum mg_watch watch;

@@ -27,7 +27,8 @@ enum mg_failure {
 	MG_FAILED_NO_HELPER,
 	MG_FAILED_NO_SSH,
 	MG_FAILED_NO_CONNECTION,
-	MG_FAILED_NO_ADDRESS
+	MG_FAILED_NO_ADDRESS,
+	MG_FAILED_NO_LOGIN
 };
 
 /*
@@ -96,6 +97,46 @@ struct mg_facts {
 	const char *client_psec;
 	const char *client_gds;
 
+	/* Its files. */
+	const char *build;     /* tells one build of the program from another */
+	const char *truncated; /* the path of one that is */
+	const char *undefined; /* the first symbol that nothing defines, and what needs it */
+	const char *cpu_error;
+	int pmi_library_absent;
+
+	/* Folders without room, or that are absent. */
+	const char *slurm_folder_full;
+	const char *session_folder_full;
+	const char *shared_memory_full;
+	const char *folder_absent;
+
+	/* The network. */
+	const char *settings; /* what the MPI's own files set, as NAME=VALUE between spaces */
+	const char *libfabric;
+	const char *libucp;
+	const char *transport_error;
+	int transport_optional; /* the MPI may use another library */
+	const char *addresses;	/* INTERFACE=ADDRESS between spaces, for those that MPI may use */
+	int interfaces_chosen;	/* by a setting, or perhaps by a file that was not found */
+	int ports_unsure;	/* a setting may choose other ports */
+	int launcher_ports_chosen; /* it may have one fixed port */
+	int tcp_port;	      /* one that its ranks could listen on; 0 if they use another fabric */
+	const char *peer;     /* the next node of the ring */
+	int peer_reached;     /* enum mg_state */
+	int launcher_reached; /* enum mg_state */
+
+	/* A running job, for `mpiguard why`. */
+	const char *worlds;	/* a record of facts for each launch that has ranks here */
+	const char *unanswered; /* ADDRESS:PORT between spaces */
+	const char *world;	/* the rest is for one of those */
+	const char *step;
+	const char *offered; /* its --mpi type, or its launcher's protocol */
+	int size;
+	const char *ranks;    /* those that have loaded MPI, separated by spaces */
+	const char *stopped;  /* likewise */
+	int expected;	      /* how many srun gave this node */
+	const char *one_core; /* that all of them share */
+
 	/* The launcher's needs. */
 	int daemon; /* enum mg_state */
 	const char *daemon_error;
@@ -107,6 +148,9 @@ struct mg_facts {
 	int handshake; /* enum mg_state */
 	const char *handshake_error;
 };
+
+/* For one node, so that they fit in a report. */
+#define MG_MOST_WORLDS 8
 
 /* All the facts of one launch. */
 struct mg_survey {
@@ -128,5 +172,7 @@ struct mg_death {
 bool mg_facts_starts_mpi(const struct mg_facts *facts);
 /* Is the program certain to start its MPI? */
 bool mg_facts_surely_mpi(const struct mg_facts *facts);
+/* Without what holds only for the host where they were found. */
+struct mg_facts mg_facts_of_program(const struct mg_facts *facts);
 /* "Open MPI 5.0.7", or as much of it as is known. */
 const char *mg_facts_mpi(struct mg_pool *pool, const struct mg_facts *facts);

@@ -10,7 +10,8 @@ enum mg_origin {
 	MG_COMMAND_RUN,
 	MG_COMMAND_CHECK, /* on all nodes of a job */
 	MG_COMMAND_LOCAL, /* inspect, or check on this host alone */
-	MG_COMMAND_DOCTOR
+	MG_COMMAND_DOCTOR,
+	MG_COMMAND_WHY
 };
 
 /* Why something was not looked at. src/report/text.c has the words. */
@@ -114,6 +115,7 @@ struct mg_host {
 	const char *user; /* NULL unless it was written user@host */
 	enum mg_host_state state;
 	int error;
+	char address[16];  /* its first, if that is IPv4 */
 	bool is_local;	   /* it resolves to an address of this machine */
 	long slots_before; /* in the entries before its first, counting 1 for one that gives none */
 	long runs_before;  /* those entries, counting neighbours of one name once */
@@ -129,6 +131,7 @@ struct mg_srun {
 	const char *image; /* pyxis's */
 	const char *mounts;
 	bool multi_prog;
+	bool task_list;	    /* its file gives single tasks commands of their own */
 	bool heterogeneous; /* "a : b" */
 	bool bcast;
 	bool overlaps;	 /* or it names another job */
@@ -151,6 +154,7 @@ struct mg_mpirun {
 	const char *bootstrap;	 /* "slurm", "ssh", "rsh", "fork" or something else */
 	struct mg_list shell;	 /* the remote shell and the user's options for it */
 	const char *prefix;
+	bool by_path; /* it was called by its full path */
 };
 
 /* What srun knows of the cluster. All zero if it may not look. */
@@ -161,6 +165,8 @@ struct mg_site {
 	bool private_tmp;
 	unsigned most_steps;
 	unsigned first_port, last_port; /* SrunPortRange */
+	const char *spool;
+	const char *tmp_fs;
 };
 
 /* The step as Slurm has made it. All zero until then. */
@@ -199,8 +205,13 @@ struct mg_launch {
 	struct mg_mpirun mpirun;
 	struct mg_list daemons;
 	const char *callback; /* the name by which Hydra's proxies reach mpirun */
-	bool maybe_idle;      /* some of the nodes may get no rank */
-	bool ranks_here;      /* this host runs ranks too, without a daemon */
+	const char
+		*contact; /* the addresses or name by which its daemons do, separated by commas */
+	long contact_port;
+	bool crowded;	 /* some node gets more than one rank */
+	bool blind;	 /* mpirun does not see the job's nodes */
+	bool maybe_idle; /* some of the nodes may get no rank */
+	bool ranks_here; /* this host runs ranks too, without a daemon */
 };
 
 struct mg_launch mg_launch_new(enum mg_origin origin, const struct mg_env *env);

@@ -25,6 +25,7 @@ enum mg_meaning {
 	MG_OPTION_AGENT,
 	MG_OPTION_AGENT_ARGS,
 	MG_OPTION_PREFIX,
+	MG_OPTION_PASSED,  /* a setting that the ranks get as a variable */
 	MG_OPTION_SETTING, /* its first value names one of the launcher's settings */
 	MG_OPTION_MEANINGS
 };
@@ -65,8 +66,11 @@ struct mg_launcher {
 	const char *slots_variables; /* how many slots a host without a count has */
 	const char *rank_variable;   /* set for the ranks that are the launcher's own children */
 	const struct mg_bootstrap_variable *bootstraps;
-	const char *ssh_names; /* its other names for the ssh bootstrap */
-	const char *misreads;  /* hostfile forms, by their names in src/read/hostfile.c */
+	const char *session_variables;	/* name the folder for its daemons' files; NULL if they make
+					   none */
+	const char *allocator_variable; /* selects how it learns of the job's nodes */
+	const char *ssh_names;		/* its other names for the ssh bootstrap */
+	const char *misreads;		/* hostfile forms, by their names in src/read/hostfile.c */
 
 	/* Before the host that its daemons call back to, with or without a port. NULL if none do.
 	 */
@@ -77,6 +81,7 @@ struct mg_launcher {
 				 */
 	bool has_prefix;	/* finds its daemon and libraries through a prefix, over ssh */
 	bool hides_stderr;	/* its srun's goes to /dev/null */
+	bool needs_folder;	/* fails on a node that lacks its working folder */
 	bool one_slot;		/* a host without a count has one slot, in a hostfile too */
 	bool outlives_daemons;	/* waits for ever when its daemons do not start */
 };
@@ -128,6 +133,12 @@ struct mg_mpi {
 	const char *loading_variables;	/* they decide which of its files load */
 	const char *pmi_variable;	/* names the PMI library that it opens */
 	const char *steering_variables; /* with one of these set, any launcher may work */
+	/* Weakest first: a pattern below its prefix, one for a system's package, and the user's. */
+	const char *settings_files[3];
+	const char *settings_prefix; /* makes a variable of a name in those */
+	bool own_tcp; /* it has a TCP transport apart from libfabric and UCX, on all interfaces */
+	bool opens_libfabric;
+	bool needs_shared_memory; /* MPI_Init fails without it, where ranks share a node */
 	const char *debian_launcher;
 	const struct mg_launcher *launchers[3];
 };
@@ -143,7 +154,7 @@ const struct mg_launcher *mg_launcher_at(size_t position);
 
 /* A descriptor with nothing in it, if no family has that name. */
 const struct mg_mpi *mg_mpi_named(const char *family);
-/* The variables that decide which program and libraries load. */
+/* The variables that decide which program and libraries load, and which network they use. */
 const char *mg_loading_variables(struct mg_pool *pool);
 
 /* These take a path or a name, and give NULL for anything else. */

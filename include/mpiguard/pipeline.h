@@ -65,6 +65,23 @@ void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why);
 /* mg_gate() for the launch's step, unless it has just been checked. */
 void mg_gate_step(struct mg_pipeline *pipeline);
 
+/*
+ * network.c: each node knocks at a port of the next, and at one beside mpirun's. Only where that
+ * meets silence does a second step try with a listener.
+ */
+
+struct mg_network {
+	int ports[2]; /* sockets beside mpirun's, or -1 */
+};
+
+/* Adds the ring and the ports to a request for a step. */
+struct mg_network mg_network_begin(const struct mg_pipeline *pipeline,
+				   const struct mg_collector *collector,
+				   struct mg_request *request);
+/* Settles what the survey leaves unsure. */
+void mg_network_finish(struct mg_network *network, struct mg_pipeline *pipeline,
+		       const struct mg_collector *collector, struct mg_request request);
+
 /* srun.c: srun takes its type from the environment before it tells a plugin anything. */
 
 /* Reads the bare command line into a launch, and plans it. Our own flags go to `settings`. */

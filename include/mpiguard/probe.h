@@ -9,6 +9,7 @@
 #include "mpiguard/image.h"
 #include "mpiguard/launch.h"
 #include "mpiguard/mpi.h"
+#include "mpiguard/protocol.h"
 
 /* handshake.c: the one check that loads libraries, each in a process of its own. */
 
@@ -40,6 +41,13 @@ const char *mg_elf_symbol_text(const struct mg_elf *elf, const char *name);
 /* The value of an exported 32-bit constant, or 0. */
 uint32_t mg_elf_symbol_number(const struct mg_elf *elf, const char *name);
 
+/* Does the file end before the last of what the loader maps? */
+bool mg_elf_truncated(const struct mg_elf *elf);
+/* Its build id, or else its size. */
+const char *mg_elf_build(const struct mg_elf *elf);
+/* The x86-64 level, from 1 to 4, that it tells the loader to insist on. 0 if none. */
+unsigned mg_elf_x86_level(const struct mg_elf *elf);
+
 /* Read-only data. Pointers into it are terminated strings, and last until mg_elf_close(). */
 struct mg_constants {
 	const char *start;
@@ -57,12 +65,16 @@ struct mg_loaded {
 	struct mg_list paths;	      /* in the order of loading */
 	struct mg_list missing;
 	struct mg_list lacks;	   /* the bare name, such as "libmpi", for each of those */
+	const char *truncated;	   /* the library that the loader died of */
+	const char *undefined;	   /* "SYMBOL, which FILE needs" */
 	const char *preload_error; /* why a preloaded library that is there cannot be used */
 };
 
 /* What the loader would load for a program or library under `env`. */
 struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path,
 				const struct mg_env *env);
+/* The same on this host, and it binds every symbol, which takes longer and runs no code either. */
+struct mg_loaded mg_loader_bind(const char *path, const struct mg_env *env);
 struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output);
 void mg_loaded_add_missing(struct mg_loaded *loaded, const char *file, const char *text);
 /* The first path whose file name is among `patterns`, or NULL. */
@@ -86,10 +98,8 @@ void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
 
 #define MG_MPI_LIBRARIES "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*"
 
-/* `library` is the user's --mpi-library, or NULL. `brief` gives up unless it is seen to start MPI.
- */
-void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library,
-			bool brief);
+void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
+			const struct mg_request *request);
 /* Is one of mpirun's daemons there, and does it load? */
 void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg_env *env);
 
@@ -110,6 +120,35 @@ void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const 
 /* `library_path` is the LD_LIBRARY_PATH of the Slurm process, or NULL if that is not known. */
 void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir,
 			   const char *type, const char *library_path);
+
+/* cpu.c: names the first of the program and its own libraries that this CPU is too old for. */
+const char *mg_cpu_error(const struct mg_elf *program, const char *path,
+			 const struct mg_loaded *loaded);
+
+/* folders.c: room in those that Slurm's PMI, the launcher and the MPI will use. */
+void mg_inspect_folders(struct mg_facts *facts, const struct mg_request *request,
+			const struct mg_env *env);
+
+/* transport.c: which fabric, interfaces and ports the MPI in the facts will use. */
+void mg_inspect_transport(struct mg_facts *facts, const struct mg_env *env);
+#define MG_MOST_ADDRESSES 16
+/* As in the facts. Both lists may be NULL. */
+const char *mg_addresses(struct mg_pool *pool, const char *include, const char *exclude);
+/* settings.c: the task's variables, with what the MPI's and UCX's files set beneath them. */
+struct mg_env mg_mpi_settings(struct mg_facts *facts, const struct mg_env *env);
+
+/* ports.c */
+
+/* A closed port that answers is as good as an open one. Silence leaves the state unsure. */
+void mg_knock(struct mg_facts *facts, const struct mg_request *request, struct mg_pool *pool);
+/* Settles that, with a listener at the other end. */
+void mg_try_connections(struct mg_facts *facts, const struct mg_list *trials);
+
+/* processes.c: what this user's processes in a job have loaded, from /proc. */
+void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool);
+/* sockets.c: of a table such as /proc/net/tcp, the unanswered connections that have these inodes.
+ */
+void mg_add_unanswered(struct mg_list *peers, const char *table, const struct mg_list *inodes);
 
 /* network.c */
 

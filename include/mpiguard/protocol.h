@@ -39,7 +39,9 @@
 #define MG_STEP_PMI_LIBRARY "SLURM_MPIGUARD_STEP_PMI_LIBRARY" /* NAME=VALUE */
 #define MG_STEP_JOB_NODES "SLURM_MPIGUARD_STEP_JOB_NODES"     /* for an mpirun in the task */
 #define MG_STEP_JOB_TASKS "SLURM_MPIGUARD_STEP_JOB_TASKS"
-#define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
+#define MG_STEP_AVOID "SLURM_MPIGUARD_STEP_AVOID" /* interfaces whose address several nodes have   \
+						   */
+#define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC"	  /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
 #define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of failed tasks */
 
@@ -68,9 +70,10 @@ struct mg_request {
 	const char *library_path; /* LD_LIBRARY_PATH of the process that loads Slurm's plugins */
 	const char *library;	  /* --mpi-library */
 	const char *folder;
-	int brief;    /* one task: search for no library unless the program starts MPI */
-	int no_pmi2;  /* leave it out of Slurm's types */
-	int multiple; /* ":" separates programs in the words */
+	int brief;     /* one task: search for no library unless the program starts MPI */
+	int no_pmi2;   /* leave it out of Slurm's types */
+	int task_list; /* then one program in two commands is a farm */
+	int multiple;  /* ":" separates programs in the words */
 	const char *task_prolog;
 	const char *image;
 	const char *mounts;
@@ -80,6 +83,20 @@ struct mg_request {
 	int deep;	    /* make a PMIx handshake */
 	const char *node;   /* the name to report under */
 	int in_step;	    /* the helper is a task, and reports under its number */
+	int symbols;	    /* also look for those that nothing defines */
+	const char *spool;  /* SlurmdSpoolDir */
+	const char *tmp_fs;
+	const char *needed_folder;
+	const char *session_variables; /* that name the launcher's temporary folder */
+	const char *ring;	       /* a range of nodes, each of which tries the next */
+	const char *contact;	       /* mpirun's addresses or name, separated by commas */
+	const char *contact_ports;     /* beside its own, and held by srun; likewise */
+	/*
+	 * In place of all else: "SOURCE TARGET PORTS ADDRESSES". The target listens and the source
+	 * connects. A target of "-" is mpirun's host, where srun listens.
+	 */
+	struct mg_list trials;
+	const char *job; /* in place of all else: look at this job's processes */
 	struct mg_list daemons;
 	struct mg_list assignments;
 	struct mg_list words;

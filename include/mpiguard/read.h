@@ -105,7 +105,8 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
  */
 const char *const *mg_rejoin_hosts(const struct mg_launcher *launcher, const char *const *argv,
 				   const struct mg_list *nodes);
-/* Notes the daemons in the command that a launcher gave srun, and the host that they call. */
+/* Notes the daemons in the command that a launcher gave srun, and the host and port that they call.
+ */
 void mg_read_daemons(struct mg_launch *launch, const char *const *command);
 /* Is this an mpirun that would start a whole job, on hosts that it does not name? */
 bool mg_starts_whole_job(struct mg_pool *pool, const char *const *command);

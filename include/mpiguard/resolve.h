@@ -73,6 +73,7 @@ struct mg_script mg_read_script(const char *source, const char *const *arguments
 /* Does the text name a variable that tells one task, or one node, from another? Not a local rank.
  */
 bool mg_mentions_rank(const char *text);
+bool mg_mentions_local_rank(const char *text);
 
 /* wrappers.c */
 

@@ -38,6 +38,10 @@ static void take(struct mg_slurm *slurm, struct mg_pool *pool, const char *word)
 		slurm->plugin_dir = value;
 	else if (mg_equal(key, "mpidefault"))
 		slurm->default_type = value;
+	else if (mg_equal(key, "slurmdspooldir"))
+		slurm->spool = value;
+	else if (mg_equal(key, "tmpfs"))
+		slurm->tmp_fs = value;
 	else if (mg_equal(key, "plugstackconfig"))
 		slurm->plugstack = value;
 	else if (mg_equal(key, "slurmctldparameters"))
@@ -91,6 +95,7 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 	if (!slurm.srun)
 		return slurm;
 	slurm.default_type = "none";
+	slurm.tmp_fs = "/tmp";
 	read_defaults(&slurm, env);
 	slurm.conf = mg_or(mg_env_get(env, "SLURM_CONF"), slurm.conf);
 	if (!slurm.conf || !mg_exists(slurm.conf))

@@ -180,3 +180,13 @@ const char *mg_interfaces(struct mg_pool *pool)
 	freeifaddrs(all);
 	return mg_buffer_text(&text);
 }
+
+bool mg_in_subnet(struct mg_pool *pool, const char *address, const char *subnet)
+{
+	long bits = mg_number(mg_after(subnet, "/"));
+	struct in_addr own, wanted;
+
+	return bits > 0 && bits <= 32 && inet_pton(AF_INET, address, &own) == 1 &&
+	       inet_pton(AF_INET, mg_before(pool, subnet, "/"), &wanted) == 1 &&
+	       ntohl(own.s_addr ^ wanted.s_addr) >> (32 - bits) == 0;
+}

@@ -142,7 +142,7 @@ static int check(struct cli *cli)
 }
 
 static const struct cli_option options[] = {
-	{ "deep", NULL, "also connect a real PMIx client to a server from Slurm's libpmix" },
+	{ "deep", NULL, "also make real PMIx and TCP connections" },
 	{ "json", NULL, "print one JSON object" },
 	{ "local", NULL, "check only this node, even inside an allocation" },
 	{ "timeout", "SECONDS", "give up after this long (default 10)" },

@@ -36,7 +36,7 @@ struct cli_command {
 	bool takes_command;		  /* options end at the first operand */
 };
 
-extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait;
+extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait, cli_why;
 extern const struct cli_command cli_doctor, cli_enable, cli_disable;
 extern const struct cli_command cli_probe, cli_gate, cli_handshake;
 

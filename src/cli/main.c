@@ -10,7 +10,7 @@
 #define FIRST_OPTION 256
 
 static const struct cli_command *const commands[] = {
-	&cli_check,  &cli_inspect, &cli_run,   &cli_wait, &cli_doctor,
+	&cli_check,  &cli_inspect, &cli_run,   &cli_wait, &cli_why,	  &cli_doctor,
 	&cli_enable, &cli_disable, &cli_probe, &cli_gate, &cli_handshake,
 };
 

@@ -53,7 +53,7 @@ const char *mg_cache_find(struct mg_pool *pool, const char *path, const uint64_t
 	for (size_t i = 0; i < SLOTS * count && !found; i++) {
 		const struct slot *slot = &slots[i % SLOTS];
 
-		if (slot->key == keys[i / SLOTS] && slot->time <= now &&
+		if (slot->key == keys[i / SLOTS] && slot->time <= now + 1 &&
 		    slot->time > now - max_age) {
 			char text[TEXT_SIZE] = "";
 

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/collect.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define SSH_FAILED 255
 #define NO_SUCH_COMMAND 127
@@ -43,6 +46,27 @@ static bool exited_with(const struct mg_child *child, int status)
 	       WEXITSTATUS(child->status) == status;
 }
 
+/* mpirun's own ssh could ask on a terminal about a new key, or for a password, where ours may not.
+ */
+static const char *login_error(const struct mg_child *child)
+{
+	const char *output = mg_buffer_text(&child->output);
+	const char *methods = mg_after(output, "Permission denied (");
+	int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	bool can_ask = terminal >= 0 || getenv("SSH_ASKPASS");
+
+	if (terminal >= 0)
+		close(terminal);
+	if (mg_after(output, "Host key verification failed") && mg_after(output, "HAS CHANGED"))
+		return "its host key has changed";
+	if (mg_after(output, "Host key verification failed"))
+		return can_ask ? NULL : "its host key is not known, or has changed";
+	if (methods &&
+	    !(can_ask && (mg_after(methods, "password") || mg_after(methods, "keyboard"))))
+		return "it accepts none of your keys";
+	return NULL;
+}
+
 static struct mg_facts answer_of(struct mg_pool *pool, const struct mg_child *child,
 				 const char *name)
 {
@@ -56,6 +80,9 @@ static struct mg_facts answer_of(struct mg_pool *pool, const struct mg_child *ch
 		facts.failure = MG_FAILED_NO_SSH;
 		facts.failure_text =
 			mg_lower(pool, mg_before(pool, mg_or(mg_after(rest, " "), rest), "\r\n"));
+	} else if (facts.failure && exited_with(child, SSH_FAILED) && login_error(child)) {
+		facts.failure = MG_FAILED_NO_LOGIN;
+		facts.failure_text = login_error(child);
 	} else if (facts.failure && exited_with(child, NO_SUCH_COMMAND)) {
 		facts.failure = MG_FAILED_NO_HELPER;
 		facts.failure_text = "mpiguard is not installed there";

@@ -109,7 +109,7 @@ static void edit_tasks(struct mg_decision *decision, const struct mg_launch *lau
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_env *tasks = &decision->task_edits;
 	bool needed = launch->several
-			      ? may_start_mpi(here, policy)
+			      ? may_start_mpi(here, policy) && !here->second_program
 			      : here->needs_type && mg_facts_surely_mpi(here) && !policy->library;
 	const char *type = mg_may_choose_type(launch, policy) && needed
 				   ? mg_choose_type(pool, here, launch->type)

@@ -95,4 +95,5 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 		give_job_counts(env, sent);
 		intercept(env, policy);
 	}
+	mg_avoid_interfaces(env, mg_env_get(sent, MG_STEP_AVOID));
 }

@@ -44,6 +44,36 @@ static void add(struct judge *judge, struct mg_finding finding, bool certain, bo
 	mg_findings_add(&judge->decision->findings, finding);
 }
 
+/* What the other nodes show of a fault. */
+struct spread {
+	struct mg_list examples;
+	bool avoidable; /* the launch may put all its ranks on healthy nodes */
+	bool nodes_differ;
+};
+
+static void add_fault(struct judge *judge, const struct mg_rule *rule, const struct mg_case *c,
+		      struct mg_fault fault, struct spread spread)
+{
+	const struct mg_launch *launch = c->launch;
+	bool changeable = launch->may_change || c->node->partial;
+	bool held =
+		spread.avoidable || fault.may_pass ||
+		(launch->foreign_option && !rule->outside_task) ||
+		(rule->kind == MG_DAEMON_MISSING && launch->may_change && !spread.nodes_differ) ||
+		(fault.escapable && (!spread.nodes_differ || changeable));
+	/* Slurm cannot see mpirun's ranks, so nothing would end the others' wait for these. */
+	bool unseen = fault.unseen ||
+		      (launch->origin == MG_SRUN_DAEMONS && fault.escapable && spread.nodes_differ);
+
+	if (held && unseen && !spread.avoidable && mg_launch_by_srun(launch) &&
+	    c->policy->check != MG_CHECK_STRICT)
+		fault.certain = false;
+	add(judge,
+	    (struct mg_finding){ rule->kind, .nodes = c->range, fault.cause, spread.examples,
+				 fault.fix },
+	    fault.certain, held);
+}
+
 static void apply(struct judge *judge, const struct mg_rule *rule, const struct mg_facts *nodes,
 		  size_t count)
 {
@@ -62,7 +92,6 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		if (fault.cause || fault.instead)
 			mg_groups_add(fault.cause ? &causes : &healthy,
 				      mg_or(fault.cause, fault.instead), c.node->node, c.node);
-		/* The launch may work by putting all its ranks on the healthy nodes. */
 		avoidable |= !fault.cause && rule->about_ranks && c.launch->maybe_idle;
 		nodes_differ |= !fault.cause && c.node->complete;
 	}
@@ -79,21 +108,8 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		c.node = causes.items[i].first;
 		c.range = mg_hostlist_fold(c.pool, &causes.items[i].members);
 		fault = rule->find(&c);
-		/* Slurm cannot see mpirun's ranks, so nothing would end the wait for these. */
-		if (c.launch->origin == MG_SRUN_DAEMONS && fault.escapable && nodes_differ &&
-		    !avoidable &&
-		    (c.launch->may_change || c.launch->foreign_option || c.node->partial) &&
-		    c.policy->check != MG_CHECK_STRICT)
-			fault.certain = false;
-		add(judge,
-		    (struct mg_finding){ rule->kind, .nodes = c.range, fault.cause, examples,
-					 fault.fix },
-		    fault.certain,
-		    avoidable || (c.launch->foreign_option && !rule->outside_task) ||
-			    (rule->kind == MG_DAEMON_MISSING && c.launch->may_change &&
-			     !nodes_differ) ||
-			    (fault.escapable &&
-			     (!nodes_differ || c.launch->may_change || c.node->partial)));
+		add_fault(judge, rule, &c, fault,
+			  (struct spread){ examples, avoidable, nodes_differ });
 	}
 }
 
@@ -131,10 +147,14 @@ static void judge_command_host(struct judge *judge, struct mg_facts here, bool n
 	bool elsewhere = launch->origin == MG_COMMAND_RUN && !launch->ranks_here;
 
 	apply_all(judge, mg_no_report_rules, &here, 1);
-	if (elsewhere)
+	if (elsewhere) {
+		here = mg_facts_of_program(&here);
 		here.missing = here.incomplete = NULL;
-	if (!nodes_answered && (!elsewhere || here.kind == MG_PROGRAM_MPI))
+	}
+	if (!nodes_answered && (!elsewhere || here.kind == MG_PROGRAM_MPI)) {
 		apply_all(judge, mg_rules, &here, 1);
+		apply_all(judge, mg_node_rules, &here, 1);
+	}
 }
 
 static void judge_nesting(struct judge *judge)
@@ -191,12 +211,50 @@ static void judge_blocking(struct judge *judge)
 		    true, false);
 }
 
+static void judge_blindness(struct judge *judge)
+{
+	if (judge->common.launch->blind)
+		add(judge,
+		    (struct mg_finding){
+			    MG_LAUNCHER_NO_SLURM,
+			    .text = "this mpirun has no Slurm support, or has it switched off, so "
+				    "it sees only this node of the job",
+			    .details.pool = judge->common.pool,
+			    .fix = "start the program with srun, give mpirun a --hostfile, or "
+				   "unset its ras setting" },
+		    true, false);
+}
+
+static void add_comparison(struct judge *judge, struct mg_comparison result)
+{
+	/* A command has no later moment to hold it for. */
+	if (result.finding.kind == MG_NODE_DIFFERS &&
+	    judge->common.launch->origin >= MG_COMMAND_CHECK)
+		result.certain = false;
+	if (result.finding.text)
+		add(judge, result.finding, result.certain, result.escapable);
+}
+
+static void compare_nodes(struct judge *judge, const struct mg_survey *survey)
+{
+	const struct mg_launch *launch = judge->common.launch;
+	struct mg_comparison mpis = mg_compare_mpis(launch, survey);
+
+	add_comparison(judge, mpis);
+	if (!mpis.finding.text && launch->several) {
+		add_comparison(judge, mg_compare_builds(launch, survey));
+		add_comparison(judge, mg_compare_settings(launch, survey));
+	}
+	add_comparison(judge, mg_compare_ports(launch, survey));
+	add_comparison(judge, mg_compare_addresses(launch, survey, &judge->decision->avoid));
+}
+
 /* With pmi=off any type stands. One that could not be chosen is reported as that. */
 static const char *type_to_judge(const struct mg_launch *launch, const struct mg_facts *here,
 				 const struct mg_policy *policy)
 {
-	return launch->origin == MG_SRUN_TASKS && launch->several && policy->pmi != MG_PMI_OFF &&
-			       here->pmix != MG_BAD
+	return (launch->origin == MG_SRUN_TASKS || launch->origin == MG_COMMAND_WHY) &&
+			       launch->several && policy->pmi != MG_PMI_OFF && here->pmix != MG_BAD
 		       ? launch->type
 		       : NULL;
 }
@@ -209,8 +267,6 @@ void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 			       { pool, launch, type_to_judge(launch, &survey->here, policy),
 				 .policy = policy, .range = "" } };
 	struct mg_list unguarded = { .pool = pool };
-	struct mg_finding mixture;
-	bool certain = mg_find_mixture(&mixture, launch, survey->nodes, survey->count);
 	bool answered = false;
 
 	for (size_t i = 0; i < survey->count; i++) {
@@ -229,8 +285,9 @@ void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 	judge_spawning(&judge, &survey->here);
 	judge_blocking(&judge);
 	apply_all(&judge, mg_rules, survey->nodes, survey->count);
-	if (mixture.text)
-		add(&judge, mixture, certain, launch->foreign_option);
+	apply_all(&judge, mg_node_rules, survey->nodes, survey->count);
+	compare_nodes(&judge, survey);
+	judge_blindness(&judge);
 	if (mg_launch_by_srun(launch))
 		judge_srun_host(&judge, &survey->here);
 	else

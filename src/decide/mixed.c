@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define MOST_DETAILS 3
+
 /* Releases within one series work together. */
 static const char *series(struct mg_pool *pool, const struct mg_facts *node)
 {
@@ -19,9 +21,11 @@ static bool compatible(struct mg_pool *pool, const struct mg_facts *a, const str
 	       (!a->version || !b->version || mg_equal(series(pool, a), series(pool, b)));
 }
 
-bool mg_find_mixture(struct mg_finding *finding, const struct mg_launch *launch,
-		     const struct mg_facts *nodes, size_t count)
+struct mg_comparison mg_compare_mpis(const struct mg_launch *launch, const struct mg_survey *survey)
 {
+	const struct mg_facts *nodes = survey->nodes;
+	struct mg_comparison result = { .escapable = launch->foreign_option };
+	struct mg_finding *finding = &result.finding;
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_groups builds = { .pool = pool };
 	struct mg_list names = { .pool = pool };
@@ -29,12 +33,12 @@ bool mg_find_mixture(struct mg_finding *finding, const struct mg_launch *launch,
 	bool certain = !launch->maybe_idle;
 
 	*finding = (struct mg_finding){ .kind = MG_MPI_PATCH_LEVEL, .details.pool = pool };
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < survey->count; i++)
 		if (nodes[i].complete && nodes[i].family)
 			mg_groups_add(&builds, mg_facts_mpi(pool, &nodes[i]), nodes[i].node,
 				      &nodes[i]);
 	if (builds.count < 2 || !launch->several)
-		return false;
+		return result;
 	first = builds.items[0].first;
 	for (size_t i = 0; i < builds.count; i++) {
 		const struct mg_facts *node = builds.items[i].first;
@@ -54,5 +58,68 @@ bool mg_find_mixture(struct mg_finding *finding, const struct mg_launch *launch,
 		finding->kind == MG_MPI_MIXED ? "MPI libraries" : "patch levels of its MPI");
 	finding->fix = "ask your administrator to install the same MPI on all of them, or use only "
 		       "nodes that agree";
-	return certain && finding->kind == MG_MPI_MIXED;
+	result.certain = certain && finding->kind == MG_MPI_MIXED;
+	return result;
+}
+
+/*
+ * Names the nodes that differ from the largest group. Sites do that on purpose too, so it is held.
+ * `groups` has the nodes by what they have.
+ */
+static struct mg_comparison outliers(const struct mg_groups *groups, const char *what,
+				     const char *fix)
+{
+	struct mg_pool *pool = groups->pool;
+	struct mg_comparison result = { { MG_NODE_DIFFERS, .details.pool = pool }, true, true };
+	struct mg_list names = { .pool = pool };
+	size_t most = 0;
+
+	for (size_t i = 0; i < groups->count; i++)
+		most = groups->items[i].members.count > groups->items[most].members.count ? i
+											  : most;
+	for (size_t i = 0; groups->count > 1 && i < groups->count; i++) {
+		if (i != most)
+			mg_list_extend(&names, mg_list_array(&groups->items[i].members));
+		if (i == most || result.finding.details.count < MOST_DETAILS)
+			mg_list_add(&result.finding.details,
+				    mg_format(pool, "%s: %s",
+					      mg_hostlist_fold(pool, &groups->items[i].members),
+					      groups->items[i].key));
+	}
+	if (names.count > 0) {
+		result.finding.nodes = mg_hostlist_fold(pool, &names);
+		result.finding.text =
+			mg_format(pool, "has %s than %s", what,
+				  mg_hostlist_fold(pool, &groups->items[most].members));
+		result.finding.fix = fix;
+	}
+	return result;
+}
+
+struct mg_comparison mg_compare_builds(const struct mg_launch *launch,
+				       const struct mg_survey *survey)
+{
+	struct mg_groups builds = { .pool = launch->env.pool };
+
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++)
+		if (node->build && !launch->srun.bcast)
+			mg_groups_add(&builds, mg_format(builds.pool, "build %s", node->build),
+				      node->node, NULL);
+	return outliers(&builds, "another build of the program",
+			"copy the same build to all of them, or run it from a shared folder");
+}
+
+struct mg_comparison mg_compare_settings(const struct mg_launch *launch,
+					 const struct mg_survey *survey)
+{
+	struct mg_groups settings = { .pool = launch->env.pool };
+
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++)
+		if (node->settings)
+			mg_groups_add(&settings, node->settings, node->node, NULL);
+	return outliers(
+		&settings, "other settings in its MPI's files",
+		"ask your administrator to make the files agree, or override them with variables");
 }

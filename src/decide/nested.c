@@ -10,9 +10,9 @@ bool mg_holds_whole_job(const struct mg_launch *launch)
 	if (launch->origin != MG_SRUN_TASKS || launch->skip || srun->overlaps ||
 	    srun->heterogeneous)
 		return false;
-	/* A job that srun makes for its step is no larger than that. */
+	/* A job that srun makes for its step has no other nodes. */
 	if (!mg_env_get(&launch->env, "SLURM_JOB_ID"))
-		return !(srun->takes_part && srun->exclusive);
+		return !srun->takes_part;
 	return !srun->takes_part &&
 	       mg_hostlist_expand(launch->env.pool, launch->step.job_nodes).count ==
 		       launch->step.nodes;

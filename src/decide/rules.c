@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "rules.h"
 
-#define HEALTHY ((struct mg_fault){ 0 })
-#define FAULT(cause, certain, fix) ((struct mg_fault){ cause, certain, fix })
-#define ESCAPABLE(cause, certain, fix) ((struct mg_fault){ cause, certain, fix, .escapable = true })
-#define TEXT(...) mg_format(c->pool, __VA_ARGS__)
 #define MORE_TIME "allow more time with --timeout"
 
-static const char *name(const struct mg_case *c)
+const char *mg_case_name(const struct mg_case *c)
 {
 	return mg_or(c->node->name, mg_or(c->node->program, "the program"));
 }
@@ -19,7 +15,8 @@ static const char *mpi(const struct mg_case *c)
 
 static const char *uses(const struct mg_case *c)
 {
-	return TEXT("%s %s %s", name(c), mg_facts_surely_mpi(c->node) ? "uses" : "may use", mpi(c));
+	return TEXT("%s %s %s", mg_case_name(c), mg_facts_surely_mpi(c->node) ? "uses" : "may use",
+		    mpi(c));
 }
 
 /* No job is being submitted, so --exclude is no fix. */
@@ -28,11 +25,15 @@ static bool by_hand(const struct mg_case *c)
 	return c->launch->origin == MG_COMMAND_RUN || c->launch->origin >= MG_COMMAND_LOCAL;
 }
 
+const char *mg_or_exclude(const struct mg_case *c, const char *fix)
+{
+	return by_hand(c) ? fix : TEXT("%s, or submit with --exclude=%s", fix, c->range);
+}
+
 static const char *restore(const struct mg_case *c)
 {
-	if (by_hand(c))
-		return "install it there";
-	return TEXT("ask your administrator to restore it, or submit with --exclude=%s", c->range);
+	return mg_or_exclude(c, by_hand(c) ? "install it there"
+					   : "ask your administrator to restore it");
 }
 
 static struct mg_fault pmix_missing(const struct mg_case *c)
@@ -92,7 +93,12 @@ static struct mg_fault daemon_missing(const struct mg_case *c)
 		return HEALTHY;
 	return FAULT(TEXT("%s is incomplete: %s", c->launch->launcher->name,
 			  mg_or(c->node->daemon_error, "its daemon cannot start")),
-		     true, restore(c));
+		     true,
+		     c->launch->origin == MG_COMMAND_RUN && c->launch->launcher->has_prefix &&
+				     !c->launch->mpirun.prefix
+			     ? "call mpirun by its full path, which ssh's PATH then need not have; "
+			       "failing that, install it there"
+			     : restore(c));
 }
 
 static struct mg_fault callback_unresolved(const struct mg_case *c)
@@ -113,7 +119,7 @@ static struct mg_fault program_missing(const struct mg_case *c)
 {
 	if (c->node->kind != MG_PROGRAM_ABSENT)
 		return (struct mg_fault){ .instead = c->node->program };
-	return ESCAPABLE(TEXT("%s does not exist or cannot be run", name(c)), true,
+	return ESCAPABLE(TEXT("%s does not exist or cannot be run", mg_case_name(c)), true,
 			 by_hand(c) ? "correct the path, or copy it there"
 				    : TEXT("put it on a shared file system, send it with sbcast or "
 					   "srun --bcast, or submit with --exclude=%s",
@@ -160,7 +166,7 @@ static struct mg_fault library_missing(const struct mg_case *c)
 	if (missing.count == 0)
 		return HEALTHY;
 	/* Without names it is --mpi-library that is wrong, and no environment cures that. */
-	return (struct mg_fault){ TEXT("%s cannot load %s", mg_or(node->program, name(c)),
+	return (struct mg_fault){ TEXT("%s cannot load %s", mg_or(node->program, mg_case_name(c)),
 				       mg_join(&missing, ", ")),
 				  !node->guessed || c->launch->origin >= MG_COMMAND_CHECK,
 				  library_fix(c), .escapable = names.count > 0 };
@@ -289,12 +295,14 @@ static struct mg_fault launcher_mismatch(const struct mg_case *c)
 		     TEXT("%s, or srun%s", own_mpirun(c), loaded_module(c)));
 }
 
+/* Under srun they may be meant as separate runs, unless the user names a type. */
 static struct mg_fault programs_differ(const struct mg_case *c)
 {
 	if (!c->node->second_program)
 		return HEALTHY;
 	return FAULT(TEXT("%s, and %s", uses(c), c->node->second_program),
-		     mg_facts_surely_mpi(c->node),
+		     mg_facts_surely_mpi(c->node) && (c->launch->origin != MG_SRUN_TASKS ||
+						      c->launch->type_source == MG_TYPE_FLAG),
 		     "build all programs of one launch with the same MPI");
 }
 
@@ -303,7 +311,7 @@ static struct mg_fault mpi_twice(const struct mg_case *c)
 {
 	if (!c->node->second_mpi)
 		return HEALTHY;
-	return ESCAPABLE(TEXT("%s loads two MPIs: %s (%s) and %s", name(c), mpi(c),
+	return ESCAPABLE(TEXT("%s loads two MPIs: %s (%s) and %s", mg_case_name(c), mpi(c),
 			      mg_or(c->node->library, "?"), c->node->second_mpi),
 			 true,
 			 "rebuild the program and its libraries with one of them; ldd shows which "
@@ -335,8 +343,8 @@ static struct mg_fault serial_build(const struct mg_case *c)
 {
 	if (!c->node->mpi_build || !c->launch->launcher || !c->launch->several)
 		return HEALTHY;
-	return FAULT(TEXT("%s has no MPI, so mpirun starts separate copies of it", name(c)), false,
-		     TEXT("run %s", c->node->mpi_build));
+	return FAULT(TEXT("%s has no MPI, so mpirun starts separate copies of it", mg_case_name(c)),
+		     false, TEXT("run %s", c->node->mpi_build));
 }
 
 const struct mg_rule mg_rules[] = {
@@ -377,6 +385,16 @@ static struct mg_fault host_unreachable(const struct mg_case *c)
 		     TEXT("start %s there, or " MORE_TIME, ssh ? "sshd" : "the service"));
 }
 
+static struct mg_fault login_refused(const struct mg_case *c)
+{
+	if (c->node->failure != MG_FAILED_NO_LOGIN)
+		return HEALTHY;
+	return FAULT(TEXT("ssh cannot log in: %s", c->node->failure_text), true,
+		     mg_after(c->node->failure_text, "host key")
+			     ? "check the host's key, and correct its line in ~/.ssh/known_hosts"
+			     : "add your public key to ~/.ssh/authorized_keys there");
+}
+
 /* Our own failure never stops a launch, unless the site wants that. */
 static struct mg_fault check_incomplete(const struct mg_case *c)
 {
@@ -384,10 +402,10 @@ static struct mg_fault check_incomplete(const struct mg_case *c)
 	bool by_srun = mg_launch_by_srun(c->launch);
 
 	if (!by_srun && node->program && node->kind == MG_PROGRAM_UNKNOWN && !node->missing &&
-	    c->policy->must_see_program)
-		return FAULT(TEXT("not checked: nothing shows which MPI %s will use", name(c)),
-			     false,
-			     "name the MPI program itself, or its library in MPIGUARD_LIBRARY");
+	    !node->truncated && c->policy->must_see_program)
+		return FAULT(
+			TEXT("not checked: nothing shows which MPI %s will use", mg_case_name(c)),
+			false, "name the MPI program itself, or its library in MPIGUARD_LIBRARY");
 	if (node->failure < (by_srun ? MG_FAILED_LATE : MG_FAILED_CANCELLED) ||
 	    node->failure >= MG_FAILED_NO_SSH)
 		return HEALTHY;
@@ -404,6 +422,7 @@ static struct mg_fault check_incomplete(const struct mg_case *c)
 const struct mg_rule mg_no_report_rules[] = {
 	{ MG_HOST_UNRESOLVED, host_unresolved },
 	{ MG_HOST_UNREACHABLE, host_unreachable },
+	{ MG_LOGIN_REFUSED, login_refused },
 	{ MG_CHECK_INCOMPLETE, check_incomplete, .outside_task = true },
 	{ 0 },
 };

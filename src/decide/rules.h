@@ -21,6 +21,8 @@ struct mg_fault {
 	const char *fix;
 	const char *instead; /* what a healthy node has, if that is worth showing */
 	bool escapable;	     /* the task's own environment may cure it */
+	bool may_pass;	     /* the launch may work all the same, so it is never refused */
+	bool unseen;	     /* it ends in no failed task, so that holding it would say nothing */
 };
 
 struct mg_rule {
@@ -33,10 +35,37 @@ struct mg_rule {
 /* These end with a zeroed row. The first rule is about Slurm's PMIx. */
 extern const struct mg_rule mg_rules[];
 extern const struct mg_rule mg_no_report_rules[];
+/* node.c: faults of the node itself. */
+extern const struct mg_rule mg_node_rules[];
 
-/*
- * mixed.c: the one rule that compares nodes with each other. Fills in all of the finding but its
- * verdict, or leaves its text NULL, and tells whether it is certain.
- */
-bool mg_find_mixture(struct mg_finding *finding, const struct mg_launch *launch,
-		     const struct mg_facts *nodes, size_t count);
+#define HEALTHY ((struct mg_fault){ 0 })
+#define FAULT(cause, certain, fix) ((struct mg_fault){ cause, certain, fix })
+#define ESCAPABLE(cause, certain, fix) ((struct mg_fault){ cause, certain, fix, .escapable = true })
+#define TEXT(...) mg_format(c->pool, __VA_ARGS__)
+
+/* The program, as the user wrote it. */
+const char *mg_case_name(const struct mg_case *c);
+/* The fix, and in a job how to do without the nodes. */
+const char *mg_or_exclude(const struct mg_case *c, const char *fix);
+
+/* These compare nodes with each other. A finding's text is NULL if all is well. */
+
+struct mg_comparison {
+	struct mg_finding finding; /* all but its verdict */
+	bool certain;
+	bool escapable;
+};
+
+/* mixed.c */
+struct mg_comparison mg_compare_mpis(const struct mg_launch *launch,
+				     const struct mg_survey *survey);
+struct mg_comparison mg_compare_builds(const struct mg_launch *launch,
+				       const struct mg_survey *survey);
+struct mg_comparison mg_compare_settings(const struct mg_launch *launch,
+					 const struct mg_survey *survey);
+/* network.c */
+struct mg_comparison mg_compare_ports(const struct mg_launch *launch,
+				      const struct mg_survey *survey);
+/* Where Open MPI can safely be told to leave the interfaces out, it sets `avoid` instead. */
+struct mg_comparison mg_compare_addresses(const struct mg_launch *launch,
+					  const struct mg_survey *survey, const char **avoid);

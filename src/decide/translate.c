@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/decide.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
 #define OLD "OMPI_MCA_"
@@ -202,16 +201,6 @@ static const char *taken(const struct mg_env *env, const char *names)
 	return NULL;
 }
 
-static bool in_subnet(struct mg_pool *pool, const char *address, const char *subnet)
-{
-	long bits = mg_number(mg_after(subnet, "/"));
-	struct in_addr own, wanted;
-
-	return bits > 0 && bits <= 32 && inet_pton(AF_INET, address, &own) == 1 &&
-	       inet_pton(AF_INET, mg_before(pool, subnet, "/"), &wanted) == 1 &&
-	       ntohl(own.s_addr ^ wanted.s_addr) >> (32 - bits) == 0;
-}
-
 /* Open MPI 5 stops at a name or a subnet that matches nothing. */
 static bool has_interfaces(struct mg_pool *pool, const char *interfaces, const char *value)
 {
@@ -222,7 +211,7 @@ static bool has_interfaces(struct mg_pool *pool, const char *interfaces, const c
 		bool found = mg_list_has(&present, wanted.items[i]);
 
 		for (size_t n = 0; n < present.count; n++)
-			found |= in_subnet(pool, present.items[n], wanted.items[i]);
+			found |= mg_in_subnet(pool, present.items[n], wanted.items[i]);
 		if (!found)
 			return false;
 	}

@@ -103,6 +103,14 @@ const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool
 	return real;
 }
 
+const char *mg_image_host_path(const struct mg_image *image, const char *path)
+{
+	if (!image)
+		return path;
+	path = mg_image_realpath(image, image->pool, path);
+	return path ? on_host(image, path) : NULL;
+}
+
 struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *folder,
 			     const char *pattern)
 {

@@ -35,6 +35,20 @@ const char *const mg_finding_names[MG_FINDING_KINDS + 1] = {
 	[MG_SPAWN_NEEDS_MPIRUN] = "spawn-needs-mpirun",
 	[MG_STEP_BLOCKED] = "step-blocked",
 	[MG_DAEMONS_NOT_STARTED] = "daemons-not-started",
+	[MG_NO_SPACE] = "no-space",
+	[MG_FOLDER_MISSING] = "folder-missing",
+	[MG_FILE_TRUNCATED] = "file-truncated",
+	[MG_SYMBOL_MISSING] = "symbol-missing",
+	[MG_CPU_TOO_OLD] = "cpu-too-old",
+	[MG_PMI_LIBRARY_MISSING] = "pmi-library-missing",
+	[MG_NODE_DIFFERS] = "node-differs",
+	[MG_PORT_BLOCKED] = "port-blocked",
+	[MG_TRANSPORT_MISSING] = "transport-missing",
+	[MG_ADDRESS_DUPLICATE] = "address-duplicate",
+	[MG_LOGIN_REFUSED] = "login-refused",
+	[MG_LAUNCHER_NO_SLURM] = "launcher-no-slurm",
+	[MG_RANKS_MISSING] = "ranks-missing",
+	[MG_RANKS_ON_ONE_CORE] = "ranks-on-one-core",
 };
 
 const char *const mg_severities[] = {

@@ -17,3 +17,14 @@ const char *mg_facts_mpi(struct mg_pool *pool, const struct mg_facts *facts)
 
 	return facts->version ? mg_format(pool, "%s %s", family, facts->version) : family;
 }
+
+struct mg_facts mg_facts_of_program(const struct mg_facts *facts)
+{
+	struct mg_facts program = *facts;
+
+	program.cpu_error = program.transport_error = program.settings = program.addresses = NULL;
+	program.slurm_folder_full = program.session_folder_full = program.shared_memory_full = NULL;
+	program.folder_absent = program.truncated = program.undefined = NULL;
+	program.pmi_library_absent = false;
+	return program;
+}

@@ -31,7 +31,8 @@ const char *mg_loading_variables(struct mg_pool *pool)
 {
 	struct mg_list names = { .pool = pool };
 
-	mg_list_add(&names, "PATH LD_* PYTHONPATH PYTHONHOME PYTHONUSERBASE PMIX_INSTALL_PREFIX");
+	mg_list_add(&names, "PATH LD_* PYTHONPATH PYTHONHOME PYTHONUSERBASE PMIX_INSTALL_PREFIX "
+			    "FI_* UCX_* MPIR_CVAR_CH* MPIR_CVAR_NOLOCAL MPICH_PORT_RANGE");
 	for (const struct mg_mpi *const *mpi = mg_mpis; *mpi; mpi++)
 		mg_list_extend(&names, MG_WORDS((*mpi)->loading_variables));
 	return mg_join(&names, " ");

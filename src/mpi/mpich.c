@@ -64,6 +64,7 @@ static const struct mg_launcher hydra = {
 	.callback_option = "--control-port",
 	.cuts_host_list = true,
 	.exports_all = true,
+	.needs_folder = true,
 	.one_slot = true,
 	.outlives_daemons = true,
 };
@@ -83,6 +84,7 @@ const struct mg_mpi mg_mpich = {
 	.name = "MPICH",
 	.signatures = { { "MPICH Version:", "MPII_Version_string", "--prefix=" } },
 	.builds = mg_mpich_builds,
+	.needs_shared_memory = true,
 	.debian_launcher = "mpirun.mpich",
 	.launchers = { &hydra },
 };

@@ -43,6 +43,9 @@ static const struct mg_option settings[] = {
 	{ "plm_rsh_args plm_ssh_args", 1, MG_OPTION_AGENT_ARGS },
 	{ "orte_default_hostfile prte_default_hostfile", 1, MG_OPTION_HOSTFILE },
 	{ "rmaps* ras* mapby", 1, MG_OPTION_PLACES },
+	{ "btl* pml mtl oob_tcp_* prte_if_* prte_static_* prte_dynamic_* orte_tmpdir_base "
+	  "prte_tmpdir_base",
+	  1, MG_OPTION_PASSED },
 	{ "mca_base_env_list mca_base_component_path mca_component_path orte_launch_agent "
 	  "prte_launch_agent orte_fork_agent",
 	  1, MG_OPTION_HIDES },
@@ -83,6 +86,9 @@ static const struct mg_bootstrap_variable prte_bootstraps[] = {
 static const struct mg_launcher orte = {
 	LAUNCHER,
 	.protocol = "orte",
+	.session_variables =
+		"OMPI_MCA_orte_remote_tmpdir_base OMPI_MCA_orte_tmpdir_base TMPDIR TEMP TMP",
+	.allocator_variable = "OMPI_MCA_ras",
 	.daemons = "orted",
 	.executables = "orterun",
 	.banner = "(Open",
@@ -101,6 +107,9 @@ static const struct mg_launcher orte = {
 static const struct mg_launcher prte = {
 	LAUNCHER,
 	.protocol = "prte",
+	.session_variables =
+		"PRTE_MCA_prte_remote_tmpdir_base PRTE_MCA_prte_tmpdir_base TMPDIR TEMP TMP",
+	.allocator_variable = "PRTE_MCA_ras",
 	.daemons = "prted ompi-prted",
 	.executables = "prterun prte ompi-prte",
 	.banner = "(Open MPI)",
@@ -143,7 +152,12 @@ const struct mg_mpi mg_openmpi = {
 	.signatures = { { "Open MPI v", "ompi_version_string" } },
 	.inner_library = "libopen_mpi.so*",
 	.builds = builds,
-	.loading_variables = "OPAL_* OMPI_MCA_mca_*",
+	.loading_variables = "OPAL_* OMPI_MCA_mca_* OMPI_MCA_btl* OMPI_MCA_pml OMPI_MCA_mtl "
+			     "OMPI_MCA_oob_tcp_* OMPI_MCA_orte_tmpdir_base OMPI_MCA_prte_*",
+	.settings_files = { "etc/openmpi-mca-params*.conf",
+			    "/etc/openmpi*/openmpi-mca-params*.conf", ".openmpi/mca-params.conf" },
+	.settings_prefix = "OMPI_MCA_",
+	.own_tcp = true,
 	.debian_launcher = "mpirun.openmpi",
 	.launchers = { &orte, &prte },
 };

@@ -49,7 +49,6 @@ static void probe_slurm(struct mg_facts *facts, const struct mg_request *request
 	const char *plugin_dir = mg_or(node_dir, request->plugin_dir);
 	const char *type = request->type;
 
-	facts->has_plugin = node_dir != NULL;
 	if (!plugin_dir)
 		return;
 	mg_inspect_slurm_types(facts, env->pool, plugin_dir);
@@ -87,7 +86,8 @@ static void probe_callback(struct mg_facts *facts, const struct mg_request *requ
 	facts->callback_error = failed.nodes->failure_text;
 }
 
-struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env *env)
+static struct mg_facts answer_for_launch(const struct mg_request *request, const struct mg_env *env,
+					 const char *node)
 {
 	struct mg_facts facts = { 0 };
 	struct mg_facts daemons = { 0 };
@@ -110,7 +110,23 @@ struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env 
 		mg_handshake(&facts, env, mg_now() + time_allowed(request));
 	if (request->callback)
 		probe_callback(&facts, request, env->pool);
-	facts.node = mg_or(request->node, mg_node_name(env));
+	facts.node = node;
+	mg_inspect_folders(&facts, request, &task);
+	mg_knock(&facts, request, env->pool);
+	return facts;
+}
+
+struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env *env)
+{
+	struct mg_facts facts = { mg_or(request->node, mg_node_name(env)) };
+
+	if (request->job)
+		mg_inspect_job(&facts, request->job, env->pool);
+	else if (request->trials.count > 0)
+		mg_try_connections(&facts, &request->trials);
+	else
+		facts = answer_for_launch(request, env, facts.node);
+	facts.has_plugin = mg_env_get(env, MG_NODE_PLUGIN_DIR) != NULL;
 	facts.complete = !mg_pool_failed(env->pool);
 	return facts;
 }

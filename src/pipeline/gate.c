@@ -39,6 +39,9 @@ static struct mg_facts here_as(const struct mg_pipeline *pipeline, const char *n
 	facts.node = name;
 	facts.has_plugin = true;
 	facts.failure = MG_NO_FAILURE;
+	/* A login node only lends its view of the program. */
+	if (pipeline->launch.origin == MG_SRUN_TASKS && !mg_equal(pipeline->nodes, name))
+		facts = mg_facts_of_program(&facts);
 	if (!mg_starts(pipeline->launch.type, "pmix"))
 		facts.pmix = MG_UNCHECKED;
 	return facts;
@@ -60,8 +63,9 @@ static void add_here(struct mg_pipeline *pipeline)
 
 void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
 {
-	struct mg_survey asked =
-		collector->collect(collector, mg_request_of(pipeline), pipeline->deadline);
+	struct mg_request request = mg_request_of(pipeline);
+	struct mg_network network = mg_network_begin(pipeline, collector, &request);
+	struct mg_survey asked = collector->collect(collector, request, pipeline->deadline);
 
 	for (struct mg_facts *node = asked.nodes; node < asked.nodes + asked.count; node++) {
 		if (!node->complete && !node->failure)
@@ -74,6 +78,7 @@ void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
 	if (pipeline->launch.origin == MG_SRUN_DAEMONS ? pipeline->launch.ranks_here
 						       : pipeline->launch.srun.bcast)
 		add_here(pipeline);
+	mg_network_finish(&network, pipeline, collector, request);
 	decide(pipeline);
 }
 
@@ -88,11 +93,12 @@ static uint64_t step_key(const struct mg_pipeline *pipeline)
 
 	key = mg_hash(mg_hash(key, mg_join(&request.words, "\n")), pipeline->context.parent);
 	key = mg_hash(key, mg_record_write(pool, mg_facts_fields, &pipeline->survey.here, 0));
-	return mg_hash(key, mg_format(pool, "%s %s %s %u %d %d %d %d %d %d", launch->step.job,
-				      mg_or(launch->step.job_nodes, ""), launch->srun.node_options,
-				      launch->step.nodes, launch->several, launch->maybe_idle,
-				      launch->foreign_option, launch->type_source,
-				      pipeline->policy.pmi, pipeline->policy.check));
+	return mg_hash(key,
+		       mg_format(pool, "%s %s %s %u %d %d %d %d %d %d %d", launch->step.job,
+				 mg_or(launch->step.job_nodes, ""), launch->srun.node_options,
+				 launch->step.nodes, launch->several, launch->crowded,
+				 launch->maybe_idle, launch->foreign_option, launch->type_source,
+				 pipeline->policy.pmi, pipeline->policy.check));
 }
 
 /* Counts one more gate against the job, unless it has had all of them. */
@@ -106,8 +112,11 @@ static bool take_gate(const struct mg_pipeline *pipeline)
 
 	if (gates >= MG_GATES_PER_JOB || gates >= pipeline->launch.site.most_steps / STEPS_PER_GATE)
 		return false;
-	/* Without the file, the step's number is the only count that there is. */
-	return mg_cache_store(cache, key, mg_format(pool, "%ld", gates + 1), time(NULL)) ||
+	/*
+	 * Being a second ahead, it outlasts the entries that are made beside it. Without the file,
+	 * the step's number is the only count that there is.
+	 */
+	return mg_cache_store(cache, key, mg_format(pool, "%ld", gates + 1), time(NULL) + 1) ||
 	       pipeline->launch.step.id < 2 * MG_GATES_PER_JOB;
 }
 
@@ -159,7 +168,8 @@ static const char *cache_entry(const struct mg_decision *decision)
 {
 	struct mg_buffer text = { .pool = decision->held.pool };
 
-	mg_append(&text, "%s", decision->remember == MG_SKIP_PASSED ? "passed" : "warned");
+	mg_append(&text, "%s %s\n", decision->remember == MG_SKIP_PASSED ? "passed" : "warned",
+		  mg_or(decision->avoid, ""));
 	for (size_t i = 0; i < decision->held.count; i++)
 		mg_append(
 			&text, "%s",
@@ -176,6 +186,8 @@ static void use_cache_entry(struct mg_pipeline *pipeline, const char *text)
 			MOST_HELD);
 	for (size_t i = 0; i < MOST_HELD && held[i].text; i++)
 		mg_findings_add(&decision->held, held[i]);
+	decision->avoid =
+		mg_or(mg_before(decision->held.pool, mg_or(mg_after(text, " "), ""), "\n"), NULL);
 	decision->skip = mg_starts(text, "passed") ? MG_SKIP_PASSED : MG_SKIP_WARNED;
 	decision->watch =
 		mg_watch_of(&pipeline->launch, &pipeline->survey.here, &pipeline->policy, decision);

@@ -59,6 +59,56 @@ static struct mg_hosts read_hosts(const struct mg_launch *launch, struct mg_find
 	return hosts;
 }
 
+/*
+ * Open MPI 4 tells its daemons where it is only if it is called by its full path, or was built to.
+ * ompi_info holds the options of its build. Where in doubt, assuming so can only hide a fault.
+ */
+static bool sets_prefix(const struct mg_launch *launch, const char *bin)
+{
+	struct mg_elf *info =
+		mg_elf_open(launch->env.pool, mg_path_in(launch->env.pool, bin, "ompi_info"));
+	struct mg_constants constants = mg_elf_constants(info);
+	bool sets = !mg_constants_find(constants, "'--prefix=") ||
+		    mg_constants_find(constants, "prefix-by-default");
+
+	mg_elf_close(info);
+	return sets || !mg_equal(launch->launcher->protocol, "orte") || launch->mpirun.by_path ||
+	       mg_env_first(&launch->env, "OPAL_PREFIX");
+}
+
+/* Open MPI 4 has each of its ways to learn of a job, and to start daemons, in a file. */
+static bool lacks_component(struct mg_pool *pool, const char *bin, const char *framework)
+{
+	struct mg_list files =
+		mg_glob(pool, bin, mg_format(pool, "../lib*/openmpi/mca_%s_*.so", framework));
+
+	return files.count > 0 && !mg_after(mg_join(&files, " "), "_slurm.so");
+}
+
+static void describe_slurm_support(struct mg_launch *launch, const struct mg_policy *policy,
+				   const char *bin)
+{
+	const char *chosen = mg_env_first(&launch->env, launch->launcher->allocator_variable);
+	struct mg_mpirun *mpirun = &launch->mpirun;
+	struct mg_pool *pool = launch->env.pool;
+	bool in_files = mg_equal(launch->launcher->protocol, "orte");
+	long own_slots = mg_number(
+		mg_before(pool, mg_or(mg_env_get(&launch->env, "SLURM_TASKS_PER_NODE"), ""), "(,"));
+
+	if (in_files && mg_equal(mpirun->bootstrap, "slurm") && lacks_component(pool, bin, "plm")) {
+		mpirun->bootstrap = "ssh";
+		mpirun->shell = mg_split(pool, "ssh", "");
+	}
+	/* Ranks that fit this node would all be here in any case. */
+	launch->blind =
+		((mg_starts(chosen, "^") && mg_after(chosen, "slurm")) ||
+		 (in_files && lacks_component(pool, bin, "ras"))) &&
+		mg_hostlist_expand(pool, mg_env_get(&launch->env, "SLURM_JOB_NODELIST")).count >
+			1 &&
+		!mpirun->names_hosts && policy->bootstrap != MG_BOOTSTRAP_FORK &&
+		(mpirun->ranks == 0 || mpirun->ranks > own_slots);
+}
+
 static void describe_ranks(struct mg_launch *launch, const struct mg_hosts *hosts, const char *bin)
 {
 	struct mg_pool *pool = launch->env.pool;
@@ -68,13 +118,14 @@ static void describe_ranks(struct mg_launch *launch, const struct mg_hosts *host
 		launch->programs.items[i].folder =
 			mg_path_in(pool, mg_current_folder(pool),
 				   mg_or(launch->programs.items[i].folder, "."));
-	/* Open MPI may have been built to set its prefix. Assuming so can only hide a fault. */
-	if (launch->launcher->has_prefix)
+	if (launch->launcher->has_prefix && sets_prefix(launch, bin))
 		mpirun->prefix = mg_or(mpirun->prefix, mg_dirname(pool, bin));
 	launch->several =
 		mpirun->ranks > 1 ||
 		(mpirun->ranks == 0 &&
 		 (hosts->slots > 1 || mg_number(mg_env_get(&launch->env, "SLURM_NTASKS")) > 1));
+	launch->crowded = (mpirun->ranks ? mpirun->ranks : hosts->slots) >
+			  (long)(hosts->count ? hosts->count : 1);
 	launch->maybe_idle = !mg_fills_hosts(mpirun, hosts, &launch->env);
 	launch->ranks_here =
 		mpirun->hostfiles.count == 0 && hosts->count <= 1 &&
@@ -234,6 +285,9 @@ void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, s
 	path = mg_dirname(env->pool, mg_or(mg_realpath(env->pool, path), path));
 	hosts = read_hosts(launch, findings);
 	describe_ranks(launch, &hosts, path);
+	describe_slurm_support(launch, &pipeline->policy, path);
 	mg_plan(pipeline);
-	check_hosts(pipeline, &hosts, path);
+	if (!launch->blind)
+		check_hosts(pipeline, &hosts, path);
+	mg_avoid_interfaces(env, pipeline->decision.avoid);
 }

@@ -65,12 +65,21 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 	request.prefix = launch->origin == MG_COMMAND_RUN ? launch->mpirun.prefix : NULL;
 	request.daemons = launch->daemons;
 	request.callback = launch->callback;
+	request.spool = launch->site.spool;
+	request.tmp_fs = launch->site.tmp_fs;
+	request.session_variables = launch->launcher ? launch->launcher->session_variables : NULL;
 	if (!program || pipeline->decision.hidden)
 		return request;
 	request.folder = program->folder;
+	request.symbols = launch->step.job || !mg_launch_by_srun(launch);
+	if (launch->launcher && launch->launcher->needs_folder && launch->programs.count == 1)
+		request.needed_folder =
+			mg_path_in(launch->env.pool, mg_current_folder(launch->env.pool),
+				   mg_or(program->folder, ""));
 	request.brief = mg_is_lone_task(launch);
 	/* Its components race to set that up in srun, and often all fail. */
 	request.no_pmi2 = mg_is_heterogeneous_step(launch);
+	request.task_list = launch->srun.task_list;
 	request.multiple = launch->programs.count > 1;
 	request.task_prolog = launch->srun.task_prolog;
 	request.image = launch->srun.image;
@@ -142,7 +151,10 @@ static const char *stamp_line(const struct mg_env *env, const struct mg_facts *f
 static bool worth_keeping(const struct mg_facts *facts)
 {
 	return facts->complete && facts->kind != MG_PROGRAM_ABSENT && !facts->missing &&
-	       !facts->incomplete && facts->pmix != MG_BAD && facts->pmix != MG_UNSURE;
+	       !facts->incomplete && !facts->truncated && !facts->undefined &&
+	       !facts->pmi_library_absent && !facts->slurm_folder_full &&
+	       !facts->session_folder_full && !facts->shared_memory_full && !facts->folder_absent &&
+	       !facts->transport_error && facts->pmix != MG_BAD && facts->pmix != MG_UNSURE;
 }
 
 static struct mg_facts look_here(const struct mg_pipeline *pipeline, struct mg_request request,

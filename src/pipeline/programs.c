@@ -36,7 +36,9 @@ static struct mg_facts facts_of(const char *const *words, const struct mg_reques
 							      request->image, request->mounts });
 	struct mg_facts facts = { 0 };
 
-	mg_inspect_program(&facts, &chain, request->library, request->brief);
+	mg_inspect_program(&facts, &chain, request);
+	if (facts.family && !chain.image && !request->brief)
+		mg_inspect_transport(&facts, &chain.env);
 	copy_chain(&facts, &chain);
 	if (folder && chdir(folder) < 0)
 		facts.unsure = true;
@@ -45,7 +47,8 @@ static struct mg_facts facts_of(const char *const *words, const struct mg_reques
 
 static bool is_faulty(const struct mg_facts *facts)
 {
-	return facts->kind == MG_PROGRAM_ABSENT || facts->missing || facts->incomplete;
+	return facts->kind == MG_PROGRAM_ABSENT || facts->missing || facts->incomplete ||
+	       facts->truncated || facts->cpu_error;
 }
 
 /* Which of two programs stands for both: one with a fault, or else one with an MPI. */
@@ -71,6 +74,8 @@ static struct mg_facts merge(struct mg_pool *pool, const struct mg_facts *a,
 	both.calls_init = mg_facts_surely_mpi(a) && mg_facts_surely_mpi(b);
 	both.library_calls_init = all_start && !both.calls_init;
 	both.unsure |= other->unsure;
+	both.build =
+		both.build && other->build ? mg_format(pool, "%s+%s", a->build, b->build) : NULL;
 	both.spawns |= other->spawns;
 	both.second_program = a->second_program;
 	both.position = both.words_read = 0;
@@ -93,6 +98,7 @@ static struct mg_facts merge(struct mg_pool *pool, const struct mg_facts *a,
 struct mg_facts mg_programs_facts(const struct mg_request *request, const struct mg_env *env)
 {
 	struct mg_list words = { .pool = env->pool };
+	struct mg_list names = { .pool = env->pool };
 	struct mg_facts all = { 0 };
 
 	for (size_t i = 0; i <= request->words.count; i++) {
@@ -103,6 +109,16 @@ struct mg_facts mg_programs_facts(const struct mg_request *request, const struct
 			mg_list_add(&words, word);
 		} else if (words.count > 0) {
 			facts = facts_of(words.items, request, env);
+			if (request->task_list && mg_list_has(&names, mg_basename(facts.program)))
+				return (struct mg_facts){ .name = facts.name,
+							  .program = facts.program,
+							  .chain = facts.chain,
+							  .sources = mg_format(env->pool, "%s\n%s",
+									       all.sources,
+									       facts.sources),
+							  .stop = MG_STOP_RANK,
+							  .stop_place = "the file of programs" };
+			mg_list_add(&names, mg_or(mg_basename(facts.program), ""));
 			all = all.name ? merge(env->pool, &all, &facts) : facts;
 			words = (struct mg_list){ .pool = env->pool };
 		}

@@ -108,6 +108,9 @@ static void read_launcher(struct mg_pipeline *pipeline)
 		launcher->daemon_everywhere && mg_list_has(&job_nodes, mg_node_name(&env));
 	nodes = launch->step.nodes + launch->ranks_here;
 	launch->several = launch->mpirun.ranks > 1 || (launch->mpirun.ranks == 0 && nodes > 1);
+	launch->crowded =
+		(launch->mpirun.ranks ? launch->mpirun.ranks
+				      : mg_number(mg_env_get(&env, "SLURM_NTASKS"))) > (long)nodes;
 	/* The ranks might all go to a node of the job that is neither in the step nor ours. */
 	if (launch->maybe_idle && nodes != job_nodes.count)
 		launch->hidden = MG_SKIP_UNKNOWN_PLACES;
@@ -158,6 +161,7 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 		for (int i = 0; i < pipeline->survey.here.position && program[1]; i++)
 			program++;
 		launch->several = step->tasks > 1 || launch->srun.heterogeneous;
+		launch->crowded = step->tasks > step->nodes;
 		if (mg_starts_whole_job(launch->env.pool, program))
 			launch->nested = mg_basename(*program);
 		pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);

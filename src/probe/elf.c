@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define BUILD_DIGITS 12
+#define X86_LEVEL_NEEDED 0xc0008002
 #define HEADERS_SIZE 4096
 #define FETCHED_SECTIONS 64
 
@@ -168,6 +170,61 @@ bool mg_elf_audited(const struct mg_elf *elf)
 				return true;
 	}
 	return false;
+}
+
+bool mg_elf_truncated(const struct mg_elf *elf)
+{
+	uint64_t size = elf ? (uint64_t)lseek(elf->source.fd, 0, SEEK_END) : 0;
+	GElf_Phdr load;
+
+	for (int i = 0; elf && gelf_getphdr(elf->file, i, &load); i++)
+		if (load.p_type == PT_LOAD && load.p_filesz > 0 &&
+		    load.p_offset + load.p_filesz > size)
+			return true;
+	return false;
+}
+
+/* The contents of the one note in a section. */
+static struct mg_constants note_in(const struct mg_elf *elf, const char *name)
+{
+	struct section section = find_section(elf, name);
+	size_t owner, start;
+	GElf_Nhdr note;
+
+	if (!section.data || !gelf_getnote(section.data, 0, &note, &owner, &start))
+		return (struct mg_constants){ 0 };
+	return (struct mg_constants){ (char *)section.data->d_buf + start,
+				      (char *)section.data->d_buf + start + note.n_descsz };
+}
+
+const char *mg_elf_build(const struct mg_elf *elf)
+{
+	struct mg_constants id = note_in(elf, ".note.gnu.build-id");
+	struct mg_buffer text = { .pool = elf->pool };
+
+	for (const char *byte = id.start; byte < id.end && text.length < BUILD_DIGITS; byte++)
+		mg_append(&text, "%02x", (unsigned char)*byte);
+	return text.length ? text.data
+			   : mg_format(elf->pool, "of %jd bytes",
+				       (intmax_t)lseek(elf->source.fd, 0, SEEK_END));
+}
+
+unsigned mg_elf_x86_level(const struct mg_elf *elf)
+{
+	struct mg_constants rest = note_in(elf, ".note.gnu.property");
+	struct {
+		uint32_t type, size, bits, padding;
+	} property;
+
+	for (; rest.start && (size_t)(rest.end - rest.start) >= sizeof(property);
+	     rest.start += sizeof(property)) {
+		memcpy(&property, rest.start, sizeof(property));
+		if (property.size != sizeof(property.bits))
+			break;
+		if (property.type == X86_LEVEL_NEEDED && property.bits)
+			return 32 - (unsigned)__builtin_clz(property.bits);
+	}
+	return 0;
 }
 
 /* `first` receives the first match. */

@@ -70,6 +70,7 @@ static void inspect_own_pmi_library(struct mg_facts *facts, struct mg_pool *pool
 	struct mg_elf *pmi = mg_elf_open(pool, path);
 
 	facts->own_pmi_library = path;
+	facts->pmi_library_absent = mg_starts(path, "/") && !mg_exists(path);
 	facts->pmi_shim =
 		mg_elf_imports(pmi, "PMIx_Init").count + mg_elf_exports(pmi, "PMIx_Init").count > 0;
 	mg_elf_close(pmi);
@@ -107,11 +108,14 @@ static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 	facts->mpirun = loaded->image ? NULL : own_launcher(env->pool, facts);
 	while (build->speaks && !applies(build, facts, elf, loaded))
 		build++;
+	facts->libfabric = mg_loaded_find(loaded, "libfabric.so*");
+	facts->libucp = mg_loaded_find(loaded, "libucp.so*");
 	facts->speaks = build->speaks;
 	facts->rejects = build->rejects;
 	facts->pmi_library = loaded->image ? NULL : build->pmi_library;
 	facts->needs_type = build->needs_type;
 	inspect_own_pmi_library(facts, env->pool, mg_env_first(env, mpi->pmi_variable));
+	facts->pmi_library_absent &= !loaded->image;
 	if (build->components)
 		mg_inspect_components(facts, build->components, loaded, env);
 	else if (libpmix && mg_equal(build->speaks, "pmix"))

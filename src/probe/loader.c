@@ -13,7 +13,7 @@
 /* Whoever started the helper keeps the deadline. This bounds a helper that nobody waits for. */
 #define LONGEST_WAIT 86400
 
-/* Others, such as LD_AUDIT and LD_WARN, would make the loader run code or print more. */
+/* Others, such as LD_AUDIT, would make the loader run code or print more. */
 #define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD LD_HWCAP_MASK GLIBC_TUNABLES"
 
 /* The first object is the helper itself. */
@@ -74,6 +74,7 @@ static void parse_error(struct mg_loaded *loaded, const char *line)
 	const char *fatal = mg_after(line, ": error while loading shared libraries: ");
 	const char *version = mg_after(line, ": version `");
 	const char *preload = mg_after(line, "' from LD_PRELOAD cannot be preloaded (");
+	const char *symbol = mg_after(line, "undefined symbol: ");
 	const char *file;
 
 	if (fatal) {
@@ -85,6 +86,10 @@ static void parse_error(struct mg_loaded *loaded, const char *line)
 	} else if (preload) {
 		loaded->preload_error =
 			mg_starts(preload, "cannot open") ? NULL : mg_before(pool, preload, ")");
+	} else if (symbol && !loaded->undefined) {
+		loaded->undefined = mg_format(
+			pool, "%s, which %s needs", mg_before(pool, symbol, ",\t"),
+			mg_before(pool, mg_or(mg_after(symbol, "\t("), "a library"), ")"));
 	} else if (version) {
 		file = mg_before(pool, mg_after(line, ": "), ":");
 		mg_loaded_add_missing(
@@ -113,11 +118,33 @@ struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output)
 	return loaded;
 }
 
-static struct mg_loaded ask_loader(const char *path, const struct mg_env *env)
+/* The loader dies of SIGBUS in a library that is cut short. That is the last file which it tries.
+ */
+static struct mg_loaded find_truncated(struct mg_child *loader, struct mg_env *search)
+{
+	struct mg_loaded loaded = mg_loader_parse(search->pool, "");
+	const char *last = NULL;
+	struct mg_elf *elf;
+
+	mg_env_put(search, "LD_DEBUG=libs");
+	loader->envp = mg_env_array(search);
+	mg_child_run(search->pool, loader, mg_now() + LONGEST_WAIT);
+	for (const char *rest = mg_buffer_text(&loader->output);
+	     (rest = mg_after(rest, "trying file="));)
+		last = rest;
+	last = last ? mg_before(search->pool, last, "\n") : NULL;
+	elf = mg_elf_open(search->pool, last);
+	loaded.truncated = mg_elf_truncated(elf) ? last : NULL;
+	mg_elf_close(elf);
+	return loaded;
+}
+
+static struct mg_loaded ask_loader(const char *path, const struct mg_env *env,
+				   const char *const *modes)
 {
 	struct mg_pool *pool = env->pool;
 	struct mg_list names = mg_env_names(env, SEARCH_VARIABLES);
-	struct mg_env search = mg_env_from(pool, MG_WORDS("LD_TRACE_LOADED_OBJECTS=1"));
+	struct mg_env search = mg_env_from(pool, modes);
 	struct mg_child loader = { .argv = MG_WORDS(system_loader(), path) };
 	struct mg_elf *elf = mg_elf_open(pool, path);
 	bool audited = mg_elf_audited(elf);
@@ -128,16 +155,22 @@ static struct mg_loaded ask_loader(const char *path, const struct mg_env *env)
 		return mg_loader_parse(pool, "");
 	for (size_t i = 0; i < names.count; i++)
 		mg_env_set(&search, names.items[i], mg_env_get(env, names.items[i]), NULL);
+	mg_env_put(&search, "LD_TRACE_LOADED_OBJECTS=1");
 	loader.envp = mg_env_array(&search);
 	mg_child_run(pool, &loader, mg_now() + LONGEST_WAIT);
-	return mg_loader_parse(pool,
-			       WIFEXITED(loader.status) ? mg_buffer_text(&loader.output) : "");
+	return WIFEXITED(loader.status) ? mg_loader_parse(pool, mg_buffer_text(&loader.output))
+					: find_truncated(&loader, &search);
 }
 
 struct mg_loaded mg_loader_list(const struct mg_image *image, const char *path,
 				const struct mg_env *env)
 {
-	return image ? mg_search_libraries(image, path, env) : ask_loader(path, env);
+	return image ? mg_search_libraries(image, path, env) : ask_loader(path, env, NULL);
+}
+
+struct mg_loaded mg_loader_bind(const char *path, const struct mg_env *env)
+{
+	return ask_loader(path, env, MG_WORDS("LD_WARN=1", "LD_BIND_NOW=1"));
 }
 
 const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)

@@ -109,6 +109,33 @@ static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plug
 	return name;
 }
 
+static bool is_truncated(struct mg_pool *pool, const char *path)
+{
+	struct mg_elf *elf = mg_elf_open(pool, path);
+	bool truncated = mg_elf_truncated(elf);
+
+	mg_elf_close(elf);
+	return truncated;
+}
+
+/* One that the plugin calls for every step, and that this libpmix does not have. */
+static const char *lacking_function(struct mg_pool *pool, const char *plugin, const char *libpmix)
+{
+	const char *always = "PMIx_server_init PMIx_server_register_* PMIx_server_setup_fork "
+			     "PMIx_Get_version PMIx_Info_load";
+	struct mg_elf *caller = mg_elf_open(pool, plugin);
+	struct mg_elf *library = mg_elf_open(pool, libpmix);
+	struct mg_list needed = mg_elf_imports(caller, always);
+	struct mg_list defined = mg_elf_exports(library, always);
+
+	mg_elf_close(caller);
+	mg_elf_close(library);
+	for (size_t i = 0; library && i < needed.count; i++)
+		if (!mg_list_has(&defined, needed.items[i]))
+			return needed.items[i];
+	return NULL;
+}
+
 void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir,
 			   const char *type, const char *library_path)
 {
@@ -116,6 +143,7 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 	const char *name = plugin ? name_that_plugin_opens(pool, plugin) : NULL;
 	struct mg_env env = mg_env_from(pool, NULL);
 	struct mg_loaded loaded;
+	const char *function;
 	struct mg_elf *elf;
 
 	if (!plugin) {
@@ -129,6 +157,13 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 	mg_env_set(&env, "LD_LIBRARY_PATH", mg_or(library_path, NULL), NULL);
 	loaded = mg_loader_list(NULL, plugin, &env);
 	facts->pmix_path = mg_loaded_find(&loaded, "libpmix.so*");
+	if (name && !loaded.listed && is_truncated(pool, mg_or(loaded.truncated, name)))
+		mg_loaded_add_missing(
+			&loaded, name,
+			mg_format(pool, "%s (truncated)", mg_or(loaded.truncated, name)));
+	if (facts->pmix_path && (function = lacking_function(pool, plugin, facts->pmix_path)))
+		mg_loaded_add_missing(&loaded, facts->pmix_path,
+				      mg_format(pool, "%s from %s", function, facts->pmix_path));
 	if (name && loaded.listed && !facts->pmix_path && loaded.missing.count == 0)
 		mg_loaded_add_missing(&loaded, name,
 				      loaded.preload_error ? mg_format(pool, "%s (%s)", name,

@@ -68,13 +68,14 @@ static const char *changeable_libraries(const struct mg_loaded *loaded)
 
 /* A preloaded library, such as a profiler's, is no evidence. It can only replace or supply one. */
 static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path,
-			       struct mg_chain *chain)
+			       struct mg_chain *chain, bool symbols)
 {
 	const struct mg_env *env = &chain->env;
 	struct mg_env own_env = mg_env_copy(env);
 	struct mg_loaded own;
 	struct mg_loaded loaded;
 
+	facts->truncated = mg_elf_truncated(elf) ? path : NULL;
 	if (chain->image ? !mg_elf_interpreter(elf) : !mg_loader_can_list(env->pool, path, elf))
 		return;
 	if (needs_only_libc(elf)) {
@@ -82,11 +83,21 @@ static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf,
 		return;
 	}
 	mg_env_set(&own_env, "LD_PRELOAD", NULL, NULL);
-	loaded = own = mg_loader_list(chain->image, path, &own_env);
+	/* A preloaded library may define the rest. */
+	symbols = symbols && !chain->image && !mg_env_first(env, "LD_PRELOAD") &&
+		  mg_may_start_mpi(elf);
+	loaded = own = symbols ? mg_loader_bind(path, &own_env)
+			       : mg_loader_list(chain->image, path, &own_env);
 	if (mg_env_first(env, "LD_PRELOAD") && (has_mpi(&own) || own.missing.count > 0))
 		loaded = mg_loader_list(chain->image, path, env);
 	facts->sources = chain->image ? NULL : changeable_libraries(&loaded);
-	if (has_mpi(&own) && find_mpi(facts, &loaded, env)) {
+	facts->truncated = mg_or(facts->truncated, loaded.truncated);
+	facts->undefined = loaded.missing.count == 0 ? loaded.undefined : NULL;
+	if (facts->truncated && mg_may_start_mpi(elf)) {
+		facts->kind = MG_PROGRAM_MPI;
+	} else if (has_mpi(&own) && find_mpi(facts, &loaded, env)) {
+		facts->build = mg_elf_build(elf);
+		facts->cpu_error = mg_cpu_error(elf, path, &loaded);
 		mg_inspect_entry(facts, elf, &own, chain);
 	} else if (loaded.listed && loaded.missing.count == 0) {
 		facts->kind = MG_PROGRAM_PLAIN;
@@ -106,6 +117,8 @@ static void inspect_modules(struct mg_facts *facts, const struct mg_chain *chain
 		struct mg_loaded loaded = mg_loader_list(NULL, modules.items[i], env);
 		struct mg_facts found = *facts;
 
+		chosen.truncated =
+			mg_or(chosen.truncated, modules.count == 1 ? loaded.truncated : NULL);
 		if (!find_mpi(&found, &loaded, env) || (chosen.family && !found.family) ||
 		    (chain->own_mpi &&
 		     !mg_equal(mg_realpath(env->pool, chain->own_mpi), found.library)))
@@ -148,9 +161,10 @@ static const char *mpi_build_of(const struct mg_chain *chain)
 	return mg_image_realpath(chain->image, pool, path) ? path : NULL;
 }
 
-void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const char *library,
-			bool brief)
+void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
+			const struct mg_request *request)
 {
+	const char *library = request->library;
 	const struct mg_env *env = &chain->env;
 	const char *real;
 	struct mg_elf *elf;
@@ -164,8 +178,8 @@ void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain, const ch
 	real = mg_or(mg_image_realpath(chain->image, env->pool, chain->path), chain->path);
 	elf = mg_elf_open_in(chain->image, env->pool, real);
 	if (elf && (!chain->stop || chain->stop == MG_STOP_INTERPRETER) &&
-	    (!brief || mg_may_start_mpi(elf)))
-		inspect_executable(facts, elf, real, chain);
+	    (!request->brief || mg_may_start_mpi(elf)))
+		inspect_executable(facts, elf, real, chain, request->symbols);
 	mg_elf_close(elf);
 	if (facts->kind == MG_PROGRAM_PLAIN && !chain->runs_others)
 		facts->mpi_build = mpi_build_of(chain);
@@ -190,6 +204,9 @@ void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg
 	if (elf && mg_loader_can_list(pool, real, elf))
 		loaded = mg_loader_list(NULL, real, env);
 	mg_elf_close(elf);
+	if (loaded.truncated)
+		mg_loaded_add_missing(&loaded, loaded.truncated,
+				      mg_format(pool, "%s (truncated)", loaded.truncated));
 	facts->daemon = path && loaded.missing.count == 0 ? MG_GOOD : MG_BAD;
 	facts->daemon_lacks = mg_join(&loaded.lacks, " ");
 	if (!path)

@@ -85,7 +85,11 @@ static const char *const *read_option(struct reader *reader, const char *const *
 	}
 	if (!*word)
 		return NULL;
-	if (option->meaning == MG_OPTION_SETTING)
+	if (option->meaning == MG_OPTION_SETTING &&
+	    setting_meaning(launcher, first) == MG_OPTION_PASSED)
+		take(reader, MG_OPTION_ASSIGNS,
+		     mg_format(reader->pool, "OMPI_MCA_%s=%s", first, *word));
+	else if (option->meaning == MG_OPTION_SETTING)
 		take(reader, setting_meaning(launcher, first), *word);
 	else
 		take(reader, option->meaning, mg_format(reader->pool, "%s=%s", first, *word));
@@ -219,6 +223,7 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 		read_mapping(mpirun, env->pool, reader.last[MG_OPTION_MAPPING]);
 	mpirun->placed_by_variable =
 		mg_env_names(env, launcher->variables[MG_OPTION_PLACES]).count > 0;
+	mpirun->by_path = mg_starts(*argv, "/");
 	mpirun->prefix = reader.last[MG_OPTION_PREFIX];
 	launch->may_change |= has_config_file(launcher, env);
 	read_route(&reader, env);
@@ -248,6 +253,23 @@ const char *const *mg_rejoin_hosts(const struct mg_launcher *launcher, const cha
 	return mg_list_array(&words);
 }
 
+/* Hydra's "--control-port HOST:PORT" and "--upstream-port PORT"; Open MPI's ";tcp://A,B:PORT". */
+static void read_contact(struct mg_launch *launch, const char *const *word)
+{
+	struct mg_pool *pool = launch->env.pool;
+	const char *uri = mg_after(*word, ";tcp://");
+
+	if (launch->contact_port > 0)
+		return;
+	if (uri) {
+		launch->contact = mg_before(pool, uri, ":");
+		launch->contact_port =
+			mg_number(mg_before(pool, mg_or(mg_after(uri, ":"), ""), ":;,\""));
+	} else if (mg_among(*word, "--control-port --upstream-port")) {
+		launch->contact_port = mg_number(mg_or(mg_after(word[1], ":"), word[1]));
+	}
+}
+
 void mg_read_daemons(struct mg_launch *launch, const char *const *command)
 {
 	const char *option = launch->launcher->callback_option;
@@ -264,7 +286,9 @@ void mg_read_daemons(struct mg_launch *launch, const char *const *command)
 						   ? mg_strndup(launch->env.pool, word[1],
 								(size_t)(port - word[1]))
 						   : word[1];
+		read_contact(launch, word);
 	}
+	launch->contact = mg_or(launch->contact, launch->callback);
 }
 
 bool mg_starts_whole_job(struct mg_pool *pool, const char *const *command)

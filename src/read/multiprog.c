@@ -42,8 +42,7 @@ void mg_read_multi_prog_text(struct mg_launch *launch, const char *text)
 	struct mg_pool *pool = launch->env.pool;
 	struct mg_list lines = mg_split(pool, join_lines(pool, text), "\n");
 	struct mg_groups commands = { .pool = pool };
-	struct mg_groups programs = { .pool = pool };
-	bool shared_line = false;
+	size_t lone_tasks = 0;
 	bool by_rank = false;
 
 	launch->programs.count = 0;
@@ -51,20 +50,21 @@ void mg_read_multi_prog_text(struct mg_launch *launch, const char *text)
 		bool is_comment = lines.items[i][strspn(lines.items[i], BLANKS)] == '#';
 		struct mg_list words = split(pool, is_comment ? "" : lines.items[i], &by_rank);
 		size_t known = commands.count;
+		bool lone;
 
 		if (words.count < 2)
 			continue;
-		shared_line |= mg_number(words.items[0]) < 0;
+		lone = mg_number(words.items[0]) >= 0;
 		words.items[0] = "";
-		mg_groups_add(&programs, words.items[1], "", NULL);
 		mg_groups_add(&commands, mg_join(&words, "\n"), "", NULL);
+		lone_tasks += lone && commands.count > known;
 		if (commands.count > known)
 			MG_APPEND(pool, &launch->programs,
 				  (struct mg_program){ words.items + 1,
 						       .folder = launch->srun.chdir });
 	}
-	/* A line for each task, with one program in several of them, is a farm too. */
-	if (by_rank || (!shared_line && commands.count > programs.count))
+	launch->srun.task_list = lone_tasks > 1;
+	if (by_rank)
 		launch->hidden = MG_SKIP_FARM;
 	else if (commands.count == 0)
 		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;

@@ -13,6 +13,10 @@
 	"tclsh* octave* matlab shifter enroot podman* docker valgrind* likwid-* xargs sudo "       \
 	"unshare "                                                                                 \
 	"flock uv pixi"
+/* Whoever unsets or sets one of these wants separate runs. */
+#define LAUNCHERS_VARIABLES                                                                        \
+	"PMI_* PMIX_RANK PMIX_NAMESPACE SLURM_JOBID SLURM_JOB_ID SLURM_NODELIST SLURM_STEP* "      \
+	"OMPI_MCA_ess*"
 #define UNKNOWN_BYTES MG_UNKNOWN_TEXT MG_LOCAL_RANK_TEXT
 /* The kernel reads no more of a script's first line. */
 #define FIRST_LINE 256
@@ -88,6 +92,13 @@ static bool are_known(struct mg_chain *chain, const char *const *words, const ch
 		bool sets_device = end && mg_equal(mg_basename(*words), "env") &&
 				   mg_after(*word, "_VISIBLE_DEVICES=");
 
+		/* The tool may expand it. */
+		if (end && strchr(*word, '$') &&
+		    (mg_mentions_rank(*word) || mg_mentions_local_rank(*word)))
+			return mg_chain_stop(chain, MG_STOP_RANK, *words);
+		if (end && mg_equal(mg_basename(*words), "env") &&
+		    mg_among(*word, LAUNCHERS_VARIABLES))
+			return mg_chain_stop(chain, MG_STOP_OPTION, *word);
 		if (strpbrk(*word, UNKNOWN_BYTES) && !sets_device)
 			return mg_chain_stop(chain,
 					     mg_after(*word, MG_LOCAL_RANK_TEXT)
@@ -96,6 +107,18 @@ static bool are_known(struct mg_chain *chain, const char *const *words, const ch
 					     *mg_list_array(&chain->links));
 	}
 	return true;
+}
+
+static bool hides_launcher(struct mg_pool *pool, const char *source)
+{
+	struct mg_list words = mg_split(
+		pool, mg_after(source, "unset ") || mg_after(source, "_ess=") ? source : NULL,
+		" \t\n;");
+
+	for (size_t i = 0; i < words.count; i++)
+		if (mg_among(words.items[i], LAUNCHERS_VARIABLES))
+			return true;
+	return false;
 }
 
 static const char *const *follow_source(struct walk *walk, const char *source,
@@ -113,6 +136,8 @@ static const char *const *follow_source(struct walk *walk, const char *source,
 		return mg_chain_stop(chain, script.stop,
 				     script.line ? mg_format(env.pool, "%s:%zu", place, script.line)
 						 : place);
+	if (hides_launcher(env.pool, source))
+		return mg_chain_stop(chain, MG_STOP_OPTION, place);
 	if (script.folder && chain->image)
 		chain->folder = mg_path_in(env.pool, chain->folder, script.folder);
 	else if (script.folder && chdir(script.folder) < 0)
@@ -125,12 +150,18 @@ static const char *const *follow_source(struct walk *walk, const char *source,
 	return script.command;
 }
 
+/* One inside a squashfs changes only with that. */
+static void note_file(struct mg_chain *chain, const char *path)
+{
+	if (path && (path = mg_image_host_path(chain->image, path)))
+		mg_chain_add_source(chain, path);
+}
+
 static const char *read_source(struct mg_chain *chain, const char *path)
 {
 	if (chain->image)
 		path = mg_path_in(chain->env.pool, chain->folder, path);
-	else
-		mg_chain_add_source(chain, path);
+	note_file(chain, path);
 	return mg_image_read(chain->image, chain->env.pool, path, MG_SCRIPT_LIMIT + 1, NULL);
 }
 
@@ -240,6 +271,17 @@ static const char *const *follow(struct walk *walk, const char *const *command)
 	return NULL;
 }
 
+static bool local_rank_picks_more(struct mg_pool *pool, const char *text)
+{
+	struct mg_list lines = mg_split(pool, text, "\n;");
+
+	for (size_t i = 0; i < lines.count; i++)
+		if (mg_mentions_local_rank(lines.items[i]) &&
+		    !mg_after(lines.items[i], "_VISIBLE_DEVICES="))
+			return true;
+	return false;
+}
+
 /* A task prolog may export a variable for each task, or another MPI. */
 static void read_task_prolog(struct mg_chain *chain, const char *path)
 {
@@ -247,7 +289,7 @@ static void read_task_prolog(struct mg_chain *chain, const char *path)
 
 	if (!mg_starts(text, "#!") || strlen(text) > MG_SCRIPT_LIMIT)
 		mg_chain_stop(chain, MG_STOP_SYNTAX, path);
-	else if (mg_mentions_rank(text))
+	else if (mg_mentions_rank(text) || local_rank_picks_more(chain->env.pool, text))
 		mg_chain_stop(chain, MG_STOP_RANK, path);
 	chain->unsure = mg_after(text, "PATH") || mg_after(text, "LD_PRELOAD");
 }
@@ -260,6 +302,8 @@ static void name_link(struct walk *walk, const char *const *command)
 	chain->name = *command;
 	chain->path = mg_chain_find(chain, *command);
 	chain->arguments = command + 1;
+	if (chain->image || chain->links.count > 0)
+		note_file(chain, chain->path);
 	chain->position = 0;
 	for (size_t i = 0; walk->words[i]; i++)
 		if (walk->words[i] == *command)
@@ -288,8 +332,7 @@ struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env,
 	name_link(&walk, command);
 	while (!chain->stop && (command = follow(&walk, command))) {
 		last = mg_or(chain->path, last);
-		if (chain->path && !chain->image)
-			mg_chain_add_source(chain, chain->path);
+		note_file(chain, chain->image ? NULL : chain->path);
 		mg_list_add(&chain->links, chain->name);
 		name_link(&walk, command);
 		if (chain->links.count > MOST_LINKS)

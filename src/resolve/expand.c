@@ -127,7 +127,8 @@ static void add_default(struct shell *sh, struct word *word, const char *name, c
 	char sign = *sh->at;
 	const char *text;
 
-	if (!is_one_of(sign, "-=+") || (sign == '=' && mg_sh_name_length(name) == 0))
+	if (!is_one_of(sign, present && !unsure ? "-=+?" : "-=+") ||
+	    (sign == '=' && mg_sh_name_length(name) == 0))
 		mg_sh_stop(sh, MG_STOP_SYNTAX);
 	mg_sh_advance(sh, 1);
 	if (unsure) {
@@ -322,7 +323,7 @@ static void read_word(struct shell *sh, struct word *word)
 	written = mg_strndup(sh->pool, start, (size_t)(sh->at - start));
 	if (mg_mentions_rank(written))
 		mg_sh_stop(sh, MG_STOP_RANK);
-	sh->local_reads += mg_sh_mentions_local_rank(written);
+	sh->local_reads += mg_mentions_local_rank(written);
 }
 
 void mg_sh_fields(struct shell *sh, struct mg_list *fields)

@@ -162,8 +162,10 @@ static void read_case(struct shell *sh)
 static void read_after_command(struct shell *sh)
 {
 	if (mg_sh_keyword(sh, "exit")) {
-		if (!mg_sh_keyword(sh, "$?"))
-			mg_sh_keyword(sh, "\"$?\"");
+		if (!mg_sh_keyword(sh, "$?") && !mg_sh_keyword(sh, "\"$?\"")) {
+			mg_sh_skip(sh, false);
+			mg_sh_advance(sh, strspn(sh->at, DIGITS));
+		}
 		mg_sh_skip(sh, false);
 		if (strchr(";\n", *sh->at))
 			return;

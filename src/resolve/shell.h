@@ -94,7 +94,6 @@ size_t mg_sh_name_length(const char *text);
 
 /* variables.c */
 
-bool mg_sh_mentions_local_rank(const char *text);
 const char *mg_sh_get(struct shell *sh, const char *name);
 /* A NULL value unsets. */
 void mg_sh_set(struct shell *sh, const char *name, const char *value);

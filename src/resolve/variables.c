@@ -56,7 +56,7 @@ bool mg_mentions_rank(const char *text)
 	return text && (strstr(text, "$$") || mentions(text, RANKS));
 }
 
-bool mg_sh_mentions_local_rank(const char *text)
+bool mg_mentions_local_rank(const char *text)
 {
 	return mentions(text, LOCAL_RANKS);
 }
@@ -110,6 +110,9 @@ static const char *inherited_value(struct shell *sh, struct shell_variable *vari
 		return mg_sh_unknown(sh, 0, NULL);
 	if (mg_equal(name, "PWD"))
 		return mg_sh_folder(sh, NULL);
+	/* Every task has the same, and its value chooses no program. */
+	if (mg_equal(name, "SLURM_CPUS_PER_TASK") && !sh->in_condition)
+		return "1";
 	if (mg_among(name, SET_IN_TASK " " SET_BY_SHELL) && !mg_among(name, SET_IN_JOB))
 		return MG_UNKNOWN_TEXT;
 	list_as_read(sh, variable);
@@ -144,8 +147,12 @@ static void check_export(struct shell *sh, const struct shell_variable *variable
 {
 	const char *name = variable->name;
 
-	if (!variable->exported || !variable->assigned || !is_local(variable->value) ||
-	    holds_any(name, BINDING_WORDS) || mg_among(name, RUNTIME_SETTINGS))
+	if (!variable->exported || !variable->assigned || is_known(variable->value) ||
+	    mg_among(name, RUNTIME_SETTINGS))
+		return;
+	if (holds_any(name, MG_WORDS("INPUT", "SEED", "CASE")))
+		mg_sh_stop(sh, is_local(variable->value) ? MG_STOP_RANK : MG_STOP_UNKNOWN_VALUE);
+	if (!is_local(variable->value) || holds_any(name, BINDING_WORDS))
 		return;
 	if (holds_any(name, INPUT_WORDS) || strpbrk(variable->value, "/."))
 		mg_sh_stop(sh, MG_STOP_RANK);

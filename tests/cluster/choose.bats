@@ -167,8 +167,8 @@ write_python_hello() {
 	says 'may use MPICH'
 }
 
-@test "a script passes untouched, unless --mpi-library names its MPI" {
-	printf '#!/bin/sh\nexec hello-mpich\n' >"$here/script"
+@test "a script that is not followed passes untouched, unless --mpi-library names its MPI" {
+	printf '#!/bin/sh\nhello-mpich | cat\n' >"$here/script"
 	chmod +x "$here/script"
 	run login 'srun -N2 ./script'
 	separate_runs 2

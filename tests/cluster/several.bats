@@ -17,13 +17,16 @@ load programs
 	done
 }
 
-@test "programs of different MPIs in one step are refused" {
+@test "programs of different MPIs are refused where a type is named" {
 	printf '0 hello-debian\n1 hello-mpich\n' >"$here/programs"
-	run login 'srun -N2 --multi-prog programs'
+	run login 'srun -N2 --mpi=pmix --multi-prog programs'
 	refused mpi-mixed 'n[1-2]'
-	run login 'salloc -N2 srun -N1 hello-debian : -N1 hello-mpich'
+	run login 'salloc -N2 srun --mpi=pmix -N1 hello-debian : -N1 hello-mpich'
 	refused mpi-mixed head
 	farm 'srun -Q -N2 --mpi=none --multi-prog programs'
+	run login 'srun -N2 --multi-prog programs'
+	separate_runs 2
+	warned mpi-mixed
 }
 
 @test "srun a : b, as a step and as a job" {

@@ -174,6 +174,14 @@ static void image(struct input *in)
 	close(fd);
 }
 
+static void sockets(struct input *in)
+{
+	struct mg_list inodes = mg_split(in->pool, "7", "");
+	struct mg_list peers = { .pool = in->pool };
+
+	mg_add_unanswered(&peers, in->text, &inodes);
+}
+
 static void loader(struct input *in)
 {
 	mg_loader_parse(in->pool, in->text);
@@ -208,6 +216,8 @@ static void library(struct input *in)
 	elf = mg_elf_open(in->pool, path);
 	mg_elf_needed(elf);
 	mg_elf_audited(elf);
+	mg_elf_truncated(elf);
+	mg_elf_x86_level(elf);
 	mg_loader_can_list(in->pool, path, elf);
 	mg_elf_close(elf);
 	close(fd);
@@ -233,6 +243,7 @@ static const struct {
 	{ "multiprog", multiprog },
 	{ "runtimes", runtimes },
 	{ "image", image },
+	{ "sockets", sockets },
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -44,6 +44,15 @@ static const struct {
 	{ "./local app", .stop = MG_STOP_RANK },
 	{ "sh -c app~$SLURM_PROCID", .stop = MG_STOP_RANK },
 	{ "sh -c timeout~$SLURM_LOCALID~app", .stop = MG_STOP_RANK },
+	{ "gdb -ex run~in.$SLURM_PROCID app", .stop = MG_STOP_RANK },
+	{ "apptainer exec --env IN=$SLURM_LOCALID image inside", .stop = MG_STOP_RANK },
+	{ "sh -c export~GPU_INPUT=$SLURM_LOCALID;app", .stop = MG_STOP_RANK },
+	{ "sh -c export~INPUT=$(head~-n1);app", .stop = MG_STOP_UNKNOWN_VALUE },
+	{ "sh -c unset~PMI_FD;app", .stop = MG_STOP_OPTION },
+	{ "env -u PMIX_RANK app", .stop = MG_STOP_OPTION },
+	{ "valgrind --log-file=%q{SLURM_PROCID} app", "bin/app" },
+	{ "sh -c app~-t~$SLURM_CPUS_PER_TASK||exit~1", "bin/app" },
+	{ "sh -c ${1:?usage} sh app", "bin/app" },
 	{ "sh -c wait", .stop = MG_STOP_UNKNOWN_VALUE },
 	{ "sh -s", .stop = MG_STOP_OPTION },
 	{ "./again", .stop = MG_STOP_LIMIT },
@@ -146,7 +155,6 @@ static const struct {
 	{ "# 0 x %t\r\n\r\n0 a\r\n1-3\tb 'x %t' \\\n y\r\n", 2 },
 	{ "0 a\n1 a\n", 1 },
 	{ "0 a master\n* a worker\n", 2 },
-	{ "0 a x\n1 a y\n" },
 	{ "* a in.%o\n" },
 };
 
@@ -160,12 +168,43 @@ START_TEST(a_multi_prog_file_gives_its_programs_unless_it_is_a_farm)
 			  program_files[_i].programs);
 }
 
+START_TEST(one_program_in_the_commands_of_two_single_tasks_is_a_farm)
+{
+	struct mg_env env = enter_files();
+	struct mg_launch launch = mg_launch_new(MG_SRUN_TASKS, &env);
+	struct mg_request request = mg_request_read(
+		&pool, words("multiple=true words=./vendor words=: words=env/bin/app"));
+
+	mg_read_multi_prog_text(&launch, "0 a x\n1 a y\n* a z");
+	ck_assert(launch.srun.task_list);
+	ck_assert_int_eq(mg_programs_facts(&request, &env).stop, MG_FOLLOWED);
+	request.task_list = true;
+	ck_assert_int_eq(mg_programs_facts(&request, &env).stop, MG_STOP_RANK);
+}
+
+static const char *const prologs[] = { "echo export A=$SLURM_PROCID",
+				       "echo export IN=in.$SLURM_LOCALID",
+				       "echo export CUDA_VISIBLE_DEVICES=$SLURM_LOCALID" };
+
+START_TEST(a_task_prolog_may_use_the_rank_only_for_devices)
+{
+	struct mg_env env = enter_files();
+	const char *path = write_file(scratch_folder(), "prolog",
+				      mg_format(&pool, "#!/bin/sh\n%s\n", prologs[_i]));
+
+	ck_assert_int_eq(
+		mg_resolve(words("app"), &env, (struct mg_setup){ .task_prolog = path }).stop,
+		_i < 2 ? MG_STOP_RANK : MG_FOLLOWED);
+}
+
 void add_chain_tests(TCase *tests)
 {
 	add_table_test(tests, a_chain_leads_to_the_program_or_says_why_not, commands);
 	add_table_test(tests, an_option_that_drops_the_launchers_variables_is_noted, cleanings);
 	tcase_add_test(tests, an_images_links_and_libraries_never_lead_to_the_host);
 	add_table_test(tests, only_packages_that_r_is_certain_to_load_count, r_sources);
+	tcase_add_test(tests, one_program_in_the_commands_of_two_single_tasks_is_a_farm);
+	add_table_test(tests, a_task_prolog_may_use_the_rank_only_for_devices, prologs);
 	tcase_add_test(tests, pbdmpi_is_found_in_r_libs);
 	add_table_test(tests, a_multi_prog_file_gives_its_programs_unless_it_is_a_farm,
 		       program_files);

@@ -36,7 +36,8 @@ static const struct {
 	struct replay launch;
 	bool whole;
 } holders[] = {
-	{ { "-c2 app" }, true },
+	{ { "app" }, true },
+	{ { "-c2 app" } },
 	{ { "app", .env = "SLURM_JOB_ID=7" }, true },
 	{ { "-c2 app", .env = "SLURM_JOB_ID=7" } },
 	{ { "--overlap app", .env = "SLURM_JOB_ID=7" } },

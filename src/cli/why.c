@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Asks a running job's nodes what its ranks have loaded, from a step that overlaps all others. */
+#include "cli.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define TIME_FOR_NODES 0.9
+
+struct job {
+	struct cli *cli;
+	struct mg_slurm slurm;
+	double deadline;
+	const char *id;
+	const char *step; /* NULL for all */
+	const char *state;
+	const char *nodes;
+	struct mg_list steps; /* scontrol's lines */
+	struct mg_list summary;
+	struct mg_list launches; /* as JSON */
+};
+
+/* A value in a line of scontrol's. */
+static const char *field(struct mg_pool *pool, const char *line, const char *key)
+{
+	const char *value = mg_starts(line, key + 1) ? line + strlen(key + 1) : mg_after(line, key);
+
+	return mg_before(pool, mg_or(value, ""), " \n");
+}
+
+static const char *show(const struct job *job, const char *what, const char *id)
+{
+	struct mg_env clean = mg_env_without_slurm_options(&job->cli->env);
+
+	return mg_child_ask(MG_WORDS(mg_slurm_command(clean.pool, &job->slurm, "scontrol"),
+				     "--oneliner", "show", what, id),
+			    &clean, job->deadline);
+}
+
+static const char *step_line(const struct job *job, const char *step)
+{
+	for (size_t i = 0; step && i < job->steps.count; i++)
+		if (mg_equal(mg_after(field(job->cli->pool, job->steps.items[i], " StepId="), "."),
+			     step))
+			return job->steps.items[i];
+	return NULL;
+}
+
+/* A step that waits for its resources is listed without a number. */
+static void judge_steps(const struct job *job)
+{
+	struct mg_pool *pool = job->cli->pool;
+	struct mg_finding finding = { MG_STEP_BLOCKED, MG_REFUSE, .details.pool = pool,
+				      .fix = "give srun --overlap, or give each step only its "
+					     "share with --exact and --mem" };
+
+	for (size_t i = 0; i < job->steps.count; i++) {
+		const char *line = job->steps.items[i];
+		const char *id = field(pool, line, " StepId=");
+
+		if (mg_ends(id, ".TBD") || mg_equal(field(pool, line, " State="), "PENDING"))
+			finding.text =
+				"an srun is waiting for CPUs or memory that other steps hold";
+		else if (mg_number(mg_after(id, ".")) >= 0 &&
+			 finding.details.count < MG_MOST_WORLDS)
+			mg_list_add(&finding.details,
+				    mg_format(pool, "step %s (%s) holds %s CPUs on %s", id,
+					      field(pool, line, " Name="),
+					      field(pool, line, " CPUs="),
+					      field(pool, line, " NodeList=")));
+	}
+	if (finding.text && !job->step)
+		mg_findings_add(&job->cli->findings, finding);
+}
+
+/* One line, and one JSON object, for each MPI of a launch. */
+static void describe(struct job *job, const struct mg_world *world)
+{
+	struct mg_pool *pool = job->cli->pool;
+	struct mg_groups mpis = { .pool = pool };
+
+	for (const struct mg_facts *node = world->survey.nodes;
+	     node < world->survey.nodes + world->survey.count; node++)
+		for (size_t left = mg_split(pool, node->ranks, " ").count; left > 0; left--)
+			mg_groups_add(&mpis, mg_or(node->library, ""), node->node, node);
+	for (const struct mg_group *mpi = mpis.items; mpi < mpis.items + mpis.count; mpi++) {
+		const struct mg_facts *facts = mpi->first;
+		const char *nodes = mg_hostlist_fold(pool, &mpi->members);
+		bool by_mpirun = mg_starts(facts->world, "mpirun");
+
+		mg_list_add(&job->summary,
+			    mg_format(pool, "%s%s: %zu of %d ranks of %s on %s, %s (%s), by %s%s",
+				      world->name ? "step " : "no step", mg_or(world->name, ""),
+				      mpi->members.count, facts->size,
+				      mg_or(facts->program, "a program"), nodes,
+				      mg_facts_mpi(pool, facts), mpi->key,
+				      by_mpirun ? "mpirun" : "srun --mpi=",
+				      by_mpirun ? "" : facts->offered));
+		mg_list_add(&job->launches,
+			    mg_format(pool,
+				      "{\"step\": %s, \"launcher\": \"%s\", \"pmi\": %s, \"size\": "
+				      "%d, \"ranks\": %zu, \"nodes\": %s, "
+				      "\"program\": %s, \"family\": %s, \"version\": %s, "
+				      "\"library\": %s}",
+				      mg_json_string(pool, world->name),
+				      by_mpirun ? "mpirun" : "srun",
+				      mg_json_string(pool, facts->offered), facts->size,
+				      mpi->members.count, mg_json_string(pool, nodes),
+				      mg_json_string(pool, facts->program),
+				      mg_json_string(pool, facts->family),
+				      mg_json_string(pool, facts->version),
+				      mg_json_string(pool, facts->library)));
+	}
+}
+
+static void look_at_nodes(struct job *job, double timeout)
+{
+	struct cli *cli = job->cli;
+	struct mg_pipeline pipeline = cli_pipeline(cli, MG_COMMAND_WHY, &job->slurm, timeout);
+	struct mg_collector step = mg_collector_of(&pipeline);
+	struct mg_request request = mg_request_new(cli->pool);
+	struct mg_survey survey;
+	struct mg_worlds worlds;
+
+	request.job = step.job = job->id;
+	step.nodes = job->nodes;
+	step.chdir = "/";
+	survey = mg_collect_step(&step, request, job->deadline);
+	cli->findings = mg_decide(&pipeline.launch, &survey, &pipeline.policy).findings;
+	worlds = mg_worlds_of(cli->pool, &survey, job->step);
+	for (const struct mg_world *world = worlds.items; world < worlds.items + worlds.count;
+	     world++) {
+		describe(job, world);
+		mg_judge_world(&cli->findings, world,
+			       field(cli->pool, step_line(job, world->name), " NodeList="));
+	}
+	if (worlds.count == 0 && cli->findings.count == 0)
+		mg_list_add(&job->summary, "no rank has loaded an MPI library");
+	mg_judge_connections(&cli->findings, &survey);
+}
+
+/* Returns an exit status. */
+static int read_job(struct job *job, const char *wanted)
+{
+	struct cli *cli = job->cli;
+	const char *line = show(job, "job", wanted);
+	const char *own;
+
+	if (!mg_starts(line, "JobId=")) {
+		cli_say(cli, "no job %s: %s", wanted, mg_before(cli->pool, line, "\n"));
+		return EXIT_PROBLEM;
+	}
+	/* An array's own number lists all of its tasks. */
+	own = strstr(line, mg_format(cli->pool, "\nJobId=%s ", wanted));
+	line = mg_before(cli->pool, own ? own + 1 : line, "\n");
+	job->id = field(cli->pool, line, " JobId=");
+	job->state = field(cli->pool, line, " JobState=");
+	job->nodes = field(cli->pool, line, " NodeList=");
+	if (mg_equal(job->state, "PENDING"))
+		mg_list_add(&job->summary, mg_format(cli->pool, "it has not started: %s",
+						     field(cli->pool, line, " Reason=")));
+	if (!mg_equal(job->state, "RUNNING"))
+		return EXIT_FINE;
+	if (!mg_ends(field(cli->pool, line, " UserId="),
+		     mg_format(cli->pool, "(%lu)", (unsigned long)geteuid())))
+		return cli_usage_error(cli, "job %s is another user's; root can give --user",
+				       wanted);
+	job->steps = mg_split(cli->pool, show(job, "step", job->id), "\n");
+	if (job->step && !step_line(job, job->step)) {
+		cli_say(cli, "job %s has no running step %s", wanted, job->step);
+		return EXIT_PROBLEM;
+	}
+	return EXIT_FINE;
+}
+
+static int print(const struct job *job)
+{
+	struct cli *cli = job->cli;
+	bool ok = !mg_findings_have_error(&cli->findings) &&
+		  !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
+
+	if (cli_option(cli, "json")) {
+		cli_print(cli,
+			  "{\"ok\": %s, \"job\": %s, \"state\": %s, \"nodes\": %s, \"launches\": "
+			  "[%s], \"findings\": %s}",
+			  ok ? "true" : "false", mg_json_string(cli->pool, job->id),
+			  mg_json_string(cli->pool, job->state),
+			  mg_json_string(cli->pool, mg_or(job->nodes, NULL)),
+			  mg_join(&job->launches, ", "), mg_findings_json(&cli->findings));
+	} else {
+		cli_print(cli, "job %s: %s%s%s", job->id, job->state,
+			  mg_is_set(job->nodes) ? " on " : "", mg_or(job->nodes, ""));
+		for (size_t i = 0; i < job->summary.count; i++)
+			cli_print(cli, "%s", job->summary.items[i]);
+		if (ok && cli->findings.count == 0 && job->launches.count > 0)
+			cli_print(cli, "no fault was found");
+		cli_report(cli);
+	}
+	return ok ? EXIT_FINE : EXIT_PROBLEM;
+}
+
+static int why(struct cli *cli)
+{
+	const char *operand = *mg_list_array(&cli->operands);
+	const char *wanted = mg_before(cli->pool, mg_or(operand, ""), ".");
+	double timeout = cli_timeout(cli);
+	/* The answer is out by the deadline. */
+	struct job job = { cli, .deadline = mg_now() + TIME_FOR_NODES * timeout,
+			   .step = mg_after(operand, "."), .summary.pool = cli->pool,
+			   .launches.pool = cli->pool };
+	int status;
+
+	if (cli->operands.count != 1 || mg_number(mg_before(cli->pool, wanted, "_+")) <= 0 ||
+	    wanted[strspn(wanted, "0123456789_+")] || (job.step && mg_number(job.step) < 0))
+		return cli_usage_error(cli, "name one job, as in 1234 or 1234.0");
+	if (timeout < 0 || cli_become_user(cli, true) != EXIT_FINE)
+		return EXIT_USAGE;
+	if (!cli_find_slurm(cli, &job.slurm))
+		return EXIT_PROBLEM;
+	status = read_job(&job, wanted);
+	if (status != EXIT_FINE)
+		return status;
+	if (mg_equal(job.state, "RUNNING")) {
+		look_at_nodes(&job, timeout);
+		judge_steps(&job);
+	}
+	return print(&job);
+}
+
+static const struct cli_option options[] = {
+	{ "json", NULL, "print one JSON object" },
+	{ "timeout", "SECONDS", "give up after this long (default 10)" },
+	{ "user", "NAME", "look as this user, whose job it is; root must give it" },
+	{ 0 },
+};
+
+const struct cli_command cli_why = { "why", "JOB[.STEP]",
+				     "Show what a job's ranks have loaded, and why it is stuck",
+				     why, options };

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What shows only between nodes: a way that is closed, and an address that several have. */
+#include "rules.h"
+
+struct mg_comparison mg_compare_ports(const struct mg_launch *launch,
+				      const struct mg_survey *survey)
+{
+	struct mg_pool *pool = launch->env.pool;
+	struct mg_list sources = { .pool = pool };
+	struct mg_list targets = { .pool = pool };
+	/* A task prolog or another plugin may choose other ports. */
+	bool certain = !launch->maybe_idle && !launch->may_change && !launch->foreign_option;
+	int port = 0;
+
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++) {
+		if (node->peer_reached != MG_BAD || !node->peer)
+			continue;
+		mg_list_add(&sources, node->node);
+		mg_list_add(&targets, node->peer);
+		certain &= mg_facts_surely_mpi(node) && !node->ports_unsure;
+		port = node->tcp_port;
+	}
+	if (targets.count == 0)
+		return (struct mg_comparison){ 0 };
+	return (struct mg_comparison){
+		{ MG_PORT_BLOCKED,
+		  .nodes = mg_hostlist_fold(pool, &targets),
+		  mg_format(pool,
+			    "cannot be reached from %s on TCP ports that the ranks use, such as %d",
+			    mg_hostlist_fold(pool, &sources), port),
+		  { pool },
+		  mg_format(pool,
+			    "ask your administrator to open TCP between those nodes, or submit "
+			    "with --exclude=%s",
+			    mg_hostlist_fold(pool, &targets)) },
+		certain
+	};
+}
+
+static bool uses_all_interfaces(const struct mg_facts *node)
+{
+	return node->addresses && mg_mpi_named(node->family)->own_tcp;
+}
+
+/* Its members are the nodes, and `first` is the interface on the first of them. */
+static struct mg_groups by_address(struct mg_pool *pool, const struct mg_survey *survey)
+{
+	struct mg_groups groups = { .pool = pool };
+
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++) {
+		struct mg_list words =
+			mg_split(pool, uses_all_interfaces(node) ? node->addresses : NULL, " =");
+
+		for (size_t i = 0; i + 1 < words.count; i += 2)
+			mg_groups_add(&groups, words.items[i + 1], node->node, words.items[i]);
+	}
+	return groups;
+}
+
+struct mg_comparison mg_compare_addresses(const struct mg_launch *launch,
+					  const struct mg_survey *survey, const char **avoid)
+{
+	struct mg_pool *pool = launch->env.pool;
+	struct mg_groups addresses = by_address(pool, survey);
+	struct mg_groups distinct = { .pool = pool };
+	struct mg_list interfaces = { .pool = pool };
+	struct mg_list nodes = { .pool = pool };
+	/* Open MPI rejects our list beside one that a task prolog adds. */
+	bool chosen = launch->may_change || launch->foreign_option;
+	size_t reported = 0;
+	bool over_tcp = false;
+
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++) {
+		reported += uses_all_interfaces(node);
+		chosen |= node->interfaces_chosen;
+		over_tcp |= node->tcp_port > 0;
+	}
+	for (const struct mg_group *address = addresses.items;
+	     address < addresses.items + addresses.count; address++) {
+		if (mg_equal(address->members.items[0],
+			     address->members.items[address->members.count - 1])) {
+			mg_groups_add(&distinct, address->members.items[0], "", NULL);
+			continue;
+		}
+		mg_list_extend(&nodes, mg_list_array(&address->members));
+		if (!mg_list_has(&interfaces, address->first))
+			mg_list_add(&interfaces, address->first);
+	}
+	/* Nodes without an address of their own are one machine under several names. */
+	if (interfaces.count == 0 || distinct.count < reported)
+		return (struct mg_comparison){ 0 };
+	if (!chosen)
+		*avoid = mg_join(&interfaces, ",");
+	if (!chosen || !over_tcp)
+		return (struct mg_comparison){ 0 };
+	return (struct mg_comparison){ { MG_ADDRESS_DUPLICATE,
+					 .nodes = mg_hostlist_fold(pool, &nodes),
+					 mg_format(pool,
+						   "%s has the same address on several nodes, and "
+						   "Open MPI may hang trying it",
+						   mg_join(&interfaces, ", ")),
+					 { pool },
+					 mg_format(pool,
+						   "add %s to OMPI_MCA_btl_tcp_if_exclude, or "
+						   "leave it out of OMPI_MCA_btl_tcp_if_include",
+						   mg_join(&interfaces, ",")) } };
+}
+
+void mg_avoid_interfaces(struct mg_env *env, const char *interfaces)
+{
+	/* A list replaces Open MPI's own, so that comes first. */
+	if (mg_is_set(interfaces) && mg_env_names(env, "OMPI_MCA_btl_tcp_if_*").count == 0)
+		mg_env_make(env, "OMPI_MCA_btl_tcp_if_exclude",
+			    mg_format(env->pool, "127.0.0.1/8,sppp,%s", interfaces),
+			    "several nodes have the same address there");
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* It only reads /proc, as the job's owner: no signal, no ptrace and no connection. */
+#include "mpiguard/probe.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PROC_LIMIT ((size_t)64 << 20)
+
+struct process {
+	const char *folder;
+	struct mg_env env;
+	struct mg_loaded loaded;
+	struct mg_facts facts;
+};
+
+static const char *proc_file(const struct process *process, const char *name)
+{
+	return mg_read_file(process->env.pool, mg_path_in(process->env.pool, process->folder, name),
+			    PROC_LIMIT, NULL);
+}
+
+static const char *status_of(const struct process *process, const char *key)
+{
+	return mg_before(process->env.pool, mg_or(mg_after(proc_file(process, "status"), key), ""),
+			 "\n");
+}
+
+/* The nearest launcher counts: an mpirun's ranks also have the variables of the step that it is in.
+ */
+static void read_rank(struct process *process)
+{
+	struct mg_facts *facts = &process->facts;
+	const struct mg_env *env = &process->env;
+	const char *rank = mg_env_first(env, "OMPI_COMM_WORLD_RANK PMI_RANK SLURM_PROCID");
+
+	facts->step = mg_env_get(env, "SLURM_STEP_ID");
+	facts->size = (int)mg_number(
+		mg_env_first(env, "OMPI_COMM_WORLD_SIZE PMI_SIZE SLURM_STEP_NUM_TASKS"));
+	if (mg_env_get(env, "OMPI_COMM_WORLD_RANK")) {
+		facts->offered = mg_env_first(env, "OMPI_MCA_orte_hnp_uri") ? "orte" : "prte";
+		facts->world = mg_format(env->pool, "mpirun %s",
+					 mg_or(mg_env_get(env, "PMIX_NAMESPACE"), ""));
+	} else if (mg_env_get(env, "MPI_LOCALRANKID")) {
+		facts->offered = "hydra";
+		facts->world =
+			mg_format(env->pool, "mpirun %s %d", mg_or(facts->step, ""), facts->size);
+	} else if (facts->step) {
+		facts->offered = mg_env_get(env, "PMIX_RANK") ? "pmix"
+				 : mg_env_get(env, "PMI_FD")
+					 ? "pmi2"
+					 : mg_or(mg_env_get(env, "SLURM_MPI_TYPE"), "none");
+		facts->world = facts->step;
+	}
+	facts->ranks = facts->size > 0 && mg_number(rank) >= 0 ? rank : NULL;
+}
+
+/* A process sees its files from its own root, which may be a container's. */
+static bool read_libraries(struct process *process)
+{
+	struct mg_pool scratch = { 0 };
+	struct mg_pool *pool = process->env.pool;
+	struct mg_image *root = mg_alloc(pool, 1, sizeof(*root));
+	struct mg_list lines = mg_split(
+		&scratch,
+		mg_read_file(&scratch, mg_path_in(pool, process->folder, "maps"), PROC_LIMIT, NULL),
+		"\n");
+
+	process->loaded = mg_loader_parse(pool, "");
+	for (size_t i = 0; i < lines.count; i++) {
+		const char *path = strchr(lines.items[i], '/');
+
+		if (mg_after(lines.items[i], " r-xp ") && mg_after(path, ".so"))
+			mg_list_add(&process->loaded.paths, mg_strdup(pool, path));
+	}
+	mg_pool_clear(&scratch);
+	if (root)
+		*root = (struct mg_image){ pool, mg_path_in(pool, process->folder, "root"), true };
+	process->loaded.image = root;
+	return mg_loaded_find(&process->loaded, MG_MPI_LIBRARIES);
+}
+
+static void add_sockets(struct mg_list *inodes, const struct process *process)
+{
+	struct mg_list files = mg_glob(inodes->pool, process->folder, "fd/*");
+
+	for (size_t i = 0; i < files.count; i++) {
+		char link[64] = "";
+
+		if (readlink(files.items[i], link, sizeof(link) - 1) > 0 &&
+		    mg_starts(link, "socket:["))
+			mg_list_add(inodes, mg_before(inodes->pool, mg_after(link, "["), "]"));
+	}
+}
+
+/* The CPUs, if they are one core's and fewer than the ranks. */
+static const char *shared_core(struct mg_pool *pool, const char *cpus, size_t ranks)
+{
+	const char *path =
+		mg_format(pool, "/sys/devices/system/cpu/cpu%s/topology/thread_siblings_list",
+			  mg_before(pool, cpus, ",-"));
+	size_t count = mg_hostlist_expand(pool, mg_format(pool, "[%s]", cpus)).count;
+
+	return count > 0 && count < ranks &&
+			       (count == 1 ||
+				mg_equal(cpus, mg_trim(pool, mg_or(mg_read_file(pool, path,
+										PATH_MAX, NULL),
+								   ""))))
+		       ? cpus
+		       : NULL;
+}
+
+/* SLURM_STEP_TASKS_PER_NODE is like "2(x3),1", in the order of SLURM_STEP_NODELIST. */
+static int expected_here(const struct process *process)
+{
+	struct mg_pool *pool = process->env.pool;
+	struct mg_list runs =
+		mg_split(pool, mg_env_get(&process->env, "SLURM_STEP_TASKS_PER_NODE"), ",");
+	long place = mg_number(mg_env_get(&process->env, "SLURM_NODEID"));
+
+	if (mg_starts(process->facts.world, "mpirun"))
+		return (int)mg_number(
+			mg_env_first(&process->env, "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS"));
+	for (size_t i = 0; i < runs.count; i++) {
+		place -= mg_number(mg_before(pool, mg_or(mg_after(runs.items[i], "(x"), "1"), ")"));
+		if (place < 0)
+			return (int)mg_number(mg_before(pool, runs.items[i], "("));
+	}
+	return 0;
+}
+
+static void describe(struct mg_facts *facts, const struct process *first)
+{
+	struct mg_pool *pool = first->env.pool;
+	char program[PATH_MAX] = "";
+
+	for (size_t i = 0; i < first->loaded.paths.count && !facts->family; i++)
+		if (mg_among(mg_basename(first->loaded.paths.items[i]), MG_MPI_LIBRARIES))
+			mg_inspect_library(facts, first->loaded.paths.items[i], &first->loaded,
+					   &first->env);
+	facts->library = mg_or(facts->library, mg_loaded_find(&first->loaded, MG_MPI_LIBRARIES));
+	if (readlink(mg_path_in(pool, first->folder, "exe"), program, sizeof(program) - 1) > 0)
+		facts->name = facts->program = mg_strdup(pool, program);
+	facts->kind = MG_PROGRAM_MPI;
+	facts->calls_init = facts->complete = true;
+	facts->client_path = facts->client_psec = facts->client_gds = NULL;
+	facts->expected = expected_here(first);
+}
+
+/* The group's members are "RANK STATE CPUS". A rank's own children repeat it. */
+static struct mg_facts world_facts(const struct mg_group *group)
+{
+	struct mg_pool *pool = group->members.pool;
+	struct mg_facts facts = ((const struct process *)group->first)->facts;
+	struct mg_list ranks = { .pool = pool };
+	struct mg_list stopped = { .pool = pool };
+	struct mg_groups cpus = { .pool = pool };
+
+	for (size_t i = 0; i < group->members.count; i++) {
+		struct mg_list words = mg_split(pool, group->members.items[i], " ");
+
+		if (words.count < 3 || mg_list_has(&ranks, words.items[0]))
+			continue;
+		mg_list_add(&ranks, words.items[0]);
+		mg_list_split(&stopped, mg_equal(words.items[1], "T") ? words.items[0] : NULL, "");
+		mg_groups_add(&cpus, words.items[2], "", NULL);
+	}
+	describe(&facts, group->first);
+	facts.ranks = mg_join(&ranks, " ");
+	facts.stopped = mg_join(&stopped, " ");
+	facts.one_core = cpus.count == 1 ? shared_core(pool, cpus.items->key, ranks.count) : NULL;
+	return facts;
+}
+
+/* Open MPI's ranks that came by ssh have no variable of Slurm's, and are not seen. */
+static struct process *process_of_job(struct mg_pool *pool, const char *folder, const char *job)
+{
+	struct mg_list entries;
+	struct process *process;
+	struct stat status;
+
+	if (stat(folder, &status) < 0 || status.st_uid != geteuid())
+		return NULL;
+	entries = mg_read_strings(pool, mg_path_in(pool, folder, "environ"));
+	if (!mg_list_has(&entries, mg_format(pool, "SLURM_JOB_ID=%s", job)) ||
+	    !(process = mg_alloc(pool, 1, sizeof(*process))))
+		return NULL;
+	*process = (struct process){ folder, mg_env_from(pool, mg_list_array(&entries)) };
+	return process;
+}
+
+void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool)
+{
+	struct mg_list folders = mg_glob(pool, "/proc", "[1-9]*");
+	struct mg_groups worlds = { .pool = pool };
+	struct mg_list inodes = { .pool = pool };
+	struct mg_list peers = { .pool = pool };
+	struct mg_buffer records = { .pool = pool };
+
+	for (size_t i = 0; i < folders.count; i++) {
+		struct process *process = process_of_job(pool, folders.items[i], job);
+
+		if (!process)
+			continue;
+		read_rank(process);
+		if (process->facts.ranks && process->facts.world && read_libraries(process))
+			mg_groups_add(&worlds,
+				      mg_format(pool, "%s %s", process->facts.world,
+						mg_loaded_find(&process->loaded, MG_MPI_LIBRARIES)),
+				      mg_format(pool, "%s %.1s %s", process->facts.ranks,
+						status_of(process, "\nState:\t"),
+						status_of(process, "\nCpus_allowed_list:\t")),
+				      process);
+		else if (!mg_launcher_of_daemon(status_of(process, "Name:\t")) &&
+			 !mg_among(status_of(process, "Name:\t"), "hydra_*"))
+			continue;
+		add_sockets(&inodes, process);
+	}
+	for (size_t i = 0; i < worlds.count && i < MG_MOST_WORLDS; i++) {
+		struct mg_facts world = world_facts(&worlds.items[i]);
+
+		world.node = facts->node;
+		mg_append(&records, "%s", mg_record_write(pool, mg_facts_fields, &world, i));
+	}
+	mg_add_unanswered(&peers, mg_read_file(pool, "/proc/net/tcp", PROC_LIMIT, NULL), &inodes);
+	mg_add_unanswered(&peers, mg_read_file(pool, "/proc/net/tcp6", PROC_LIMIT, NULL), &inodes);
+	facts->worlds = mg_buffer_text(&records);
+	facts->unanswered = mg_join(&peers, " ");
+	facts->addresses = mg_addresses(pool, NULL, NULL);
+}

@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Faults of a node itself. n1 and n3 stay healthy.
+# bats file_tags=main
+
+load helpers
+load differential
+load programs
+
+fill() {
+	damage n2 "mount -t tmpfs -o size=1m tmpfs $1; cat /dev/zero >$1/full 2>/dev/null || true"
+}
+
+# healthy LAUNCH: on the other nodes.
+healthy() {
+	run job -N2 -w n1,n3 "$1"
+	one_job 2
+	unmark
+}
+
+@test "a full /tmp stops what keeps files there, and nothing else" {
+	fill /tmp
+	for launch in 'srun hello-debian' 'mpirun.openmpi hello-debian'; do
+		run job -N2 -w n1,n2 "$launch"
+		refused no-space n2
+		says 'no room in /tmp'
+	done
+	for launch in 'srun hello-mpich' 'mpiexec.hydra hello-mpich' 'TMPDIR=/var/tmp mpirun.openmpi hello-debian'; do
+		run job -N2 -w n1,n2 "$launch"
+		one_job 2
+	done
+	stock
+	hangs job -N2 -w n1,n2 'srun --mpi=pmix hello-debian'
+}
+
+@test "a full /dev/shm is named where ranks share a node" {
+	fill /dev/shm
+	run job -N2 -n4 -w n1,n2 'mpiexec.hydra hello-mpich'
+	refused no-space n2
+	LIMIT=20 run job -N2 -n4 -w n1,n2 'srun hello-mpich'
+	failed
+	says 'n2: no room in /dev/shm'
+	run job -N2 -n4 -w n1,n2 'srun hello-debian'
+	one_job 4 2
+	stock
+	hangs job -N2 -n4 -w n1,n2 'mpiexec.hydra hello-mpich'
+}
+
+@test "a working folder that MPICH's mpirun needs" {
+	for node in n1 n3; do damage "$node" 'mkdir -m 777 /only'; done
+	run job -N2 -w n1,n2 'cd /only; mpiexec.hydra hello-mpich'
+	refused folder-missing n2
+	healthy 'cd /only; mpiexec.hydra hello-mpich'
+	run job -N2 -w n1,n2 "cd /only; mpiexec.hydra -wdir $HERE hello-mpich"
+	one_job 2
+	stock
+	run -255 job -N2 -w n1,n2 'cd /only; mpiexec.hydra hello-mpich'
+}
+
+@test "a truncated library, and a libpmix without its functions" {
+	damage n2 'truncate -s 2M $(realpath /usr/lib/*/libmpich.so.12)
+		echo "int other;" | gcc -shared -fPIC -o $(realpath /usr/lib/*/pmix2/lib/libpmix.so.2).new -xc -
+		library=$(realpath /usr/lib/*/pmix2/lib/libpmix.so.2); mv $library.new $library'
+	run login 'srun -w n1,n2 hello-mpich'
+	refused file-truncated n2
+	run login 'srun -w n1,n2 --mpi=pmix hostname'
+	refused pmix-missing n2
+	says PMIx_
+	healthy 'srun hello-mpich'
+	stock
+	hangs login 'srun -w n1,n2 --mpi=pmi2 hello-mpich'
+}
+
+@test "a symbol that one node's library lacks is held under srun, and warned of under mpirun" {
+	for node in head n1 n3; do damage "$node" 'echo "void extra(void) { }" | gcc -shared -fPIC -o /usr/lib/libextra.so -xc -'; done
+	damage n2 'echo "int other;" | gcc -shared -fPIC -o /usr/lib/libextra.so -xc -'
+	mpi_program app mpicc.mpich 'void extra(void); if (c > 1) extra(); puts("ran")' -lextra
+	same "$SRUN -w n1,n2 ./app" ran
+	LIMIT=20 run -127 login 'srun -w n1,n2 ./app call'
+	says 'n2: no library defines extra' '[symbol-missing]'
+	run -0 job -N2 -w n1,n2 'mpiexec.hydra ./app'
+	warned symbol-missing
+}
+
+@test "a program for a newer CPU" {
+	[[ $(uname -m) == x86_64 ]] || skip 'the levels are those of x86-64'
+	login 'for level in v2 v4; do mpicc.mpich -Wl,-z,x86-64-$level -o $level /src/contrib/lab/hello.c; done'
+	run login 'srun -N2 ./v2'
+	one_job 2
+	run login 'srun -N2 ./v4'
+	if grep -q avx512vl /proc/cpuinfo; then one_job 2; else failed && says 'needs an x86-64-v4 CPU' '[cpu-too-old]'; fi
+}
+
+@test "a PMI library that the job names and a node lacks" {
+	need intel
+	for node in head n1 n3; do damage "$node" 'ln -s /usr/lib/*/libpmix.so.2 /opt/libpmix.so'; done
+	launch='I_MPI_PMI_LIBRARY=/opt/libpmix.so with-mpi intel srun hello-intel'
+	run job -N2 -w n1,n2 "$launch"
+	refused pmi-library-missing n2
+	healthy "$launch"
+	launch='I_MPI_PMI_LIBRARY=/opt/libpmi.so with-mpi intel srun hello-intel'
+	run job -N2 "$launch"
+	refused pmi-library-missing 'n[1-2]'
+	run job -N2 "${launch/srun/srun --mpi=pmi2}"
+	one_job 2
+	stock
+	run job -N2 "$launch"
+	separate_runs 2
+}
+
+@test "another build, or other settings, on one node are held" {
+	mpi_program old mpicc.openmpi 'if (c > 1) exit(3)'
+	mpi_program new mpicc.openmpi 'MPI_Barrier(MPI_COMM_WORLD); puts("ran")'
+	for node in head n1 n3; do damage "$node" 'cp new /opt/app'; done
+	damage n2 'cp old /opt/app; echo "btl = self" >>/etc/openmpi/openmpi-mca-params.conf'
+	LIMIT=20 run login 'srun -N3 /opt/app fail'
+	failed
+	says 'n2: has another build of the program than n[1,3]' "n2: has other settings in its MPI's files" btl=self
+	run login 'OMPI_MCA_btl=self,tcp srun -N3 hello-debian'
+	one_job 3
+}
+
+@test "a libfabric provider or a UCX transport that a node lacks" {
+	need intel
+	damage n2 'rm /opt/mpi/intel/lib/libtcp-fi.so'
+	for launch in srun mpirun; do
+		run job -N2 -w n1,n2 "with-mpi intel $launch hello-intel"
+		refused transport-missing n2
+	done
+	healthy 'with-mpi intel srun hello-intel'
+	LIMIT=20 run login 'UCX_TLS=rc,dc srun -N2 hello-mpich'
+	says 'UCX_TLS=rc,dc needs an RDMA device' '[transport-missing]'
+	healthy 'UCX_TLS=rc,tcp srun hello-mpich'
+	healthy 'UCX_TLS=rc,dc srun hello-debian'
+	stock
+	LIMIT=3 run job -N2 -w n1,n2 'with-mpi intel srun --mpi=pmi2 hello-intel'
+	no_job
+}

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Faults of nodes and of the network, on recorded facts with one thing changed. */
+#include "unit.h"
+
+#include "mpiguard/probe.h"
+
+/* A recorded node, with further "KEY VALUE" pairs of its report between commas. */
+static struct mg_facts changed(const char *name, const char *node, const char *changes)
+{
+	struct mg_facts facts = recorded(name, node);
+	struct mg_list pairs = mg_split(&pool, changes, ",");
+
+	facts.addresses = mg_format(&pool, "eth0=10.0.%s", node);
+	for (size_t i = 0; i < pairs.count; i++) {
+		for (const struct mg_field *field = mg_facts_fields; field->key; field++)
+			if (field->kind == MG_FIELD_TEXT &&
+			    mg_equal(field->key, mg_before(&pool, pairs.items[i], " ")))
+				*(const char **)((char *)&facts + field->offset) = NULL;
+		mg_records_read(&pool, mg_facts_fields,
+				mg_format(&pool, "mpiguard/1 0 %s\n", pairs.items[i]), &facts,
+				sizeof(facts), 1);
+	}
+	return facts;
+}
+
+static struct mg_decision decide(const char *daemon, bool prolog, struct mg_facts *nodes,
+				 size_t count)
+{
+	struct mg_env env = env_of("");
+	struct mg_launch launch = mg_launch_new(daemon ? MG_SRUN_DAEMONS : MG_SRUN_TASKS, &env);
+
+	launch.launcher = mg_launcher_of_daemon(daemon);
+	launch.type = daemon ? "none" : mg_before(&pool, nodes->speaks, " ");
+	launch.step = (struct mg_step){ "7", .nodes = (unsigned)count };
+	launch.several = launch.crowded = true;
+	launch.may_change = prolog;
+	return mg_decide(&launch, &(struct mg_survey){ *nodes, nodes, count },
+			 &(struct mg_policy){ .active = true });
+}
+
+static const char *verdicts(const struct mg_decision *decision)
+{
+	struct mg_findings all = decision->findings;
+	struct mg_buffer text = { .pool = &pool };
+
+	mg_findings_extend(&all, &decision->held);
+	for (const struct mg_finding *one = all.items; one < all.items + all.count; one++)
+		mg_append(&text, "%s %s %s", MG_WORDS("warned", "refused", "held")[one->verdict],
+			  mg_finding_names[one->kind], mg_or(one->nodes, "-"));
+	return mg_buffer_text(&text);
+}
+
+#define BLOCKED "peer n3,peer_reached bad"
+
+static const struct {
+	const char *facts;
+	const char *changes; /* on n2 */
+	const char *result;
+	const char *daemon;
+	bool prolog;
+} faults[] = {
+	{ "mpich", "", "" },
+	{ "mpich", "slurm_folder_full /spool", "refused no-space n2" },
+	{ "openmpi5", "session_folder_full /tmp", "refused no-space n2" },
+	{ "openmpi5", "session_folder_full /tmp", "warned no-space n2", "prted", true },
+	{ "mpich", "shared_memory_full /dev/shm", "held no-space n2" },
+	{ "mpich", "shared_memory_full /dev/shm", "refused no-space n2", "hydra_pmi_proxy" },
+	{ "openmpi5", "shared_memory_full /dev/shm", "warned no-space n2", "prted" },
+	{ "mpich", "folder_absent /x", "refused folder-missing n2", "hydra_pmi_proxy" },
+	{ "mpich", "truncated /lib/x", "refused file-truncated n2" },
+	{ "mpich", "truncated /lib/x", "held file-truncated n2", NULL, true },
+	{ "mpich", "undefined f", "held symbol-missing n2" },
+	{ "mpich", "undefined f", "warned symbol-missing n2", "hydra_pmi_proxy" },
+	{ "mpich", "cpu_error x", "refused cpu-too-old n2" },
+	{ "intel", "pmi_library_absent true", "" },
+	{ "openmpi5", "pmi_library_absent true", "refused pmi-library-missing n2" },
+	{ "mpich", "build 0", "held node-differs n2" },
+	{ "mpich", "settings a=b", "held node-differs n2", "hydra_pmi_proxy" },
+	{ "intel", "transport_error x", "refused transport-missing n2" },
+	{ "mpich", "transport_error x,transport_optional true", "held transport-missing n2" },
+	{ "mpich", BLOCKED, "refused port-blocked n3" },
+	{ "mpich", BLOCKED, "warned port-blocked n3", NULL, true },
+	{ "mpich", BLOCKED ",ports_unsure true", "warned port-blocked n3" },
+	{ "mpich", "peer n3,peer_reached unsure", "" },
+	{ "mpich", "launcher_reached bad", "refused port-blocked n2", "hydra_pmi_proxy" },
+};
+
+START_TEST(each_fault_of_one_node_has_its_verdict)
+{
+	struct mg_facts nodes[] = { changed(faults[_i].facts, "n1", ""),
+				    changed(faults[_i].facts, "n2", faults[_i].changes),
+				    changed(faults[_i].facts, "n3", "") };
+	struct mg_decision decision =
+		decide(faults[_i].daemon, faults[_i].prolog, nodes, MG_COUNT(nodes));
+
+	ck_assert_str_eq(verdicts(&decision), faults[_i].result);
+}
+
+static const char *const duplicates[][5] = {
+	{ "openmpi5", "addresses e=1 d=9", "addresses e=2 d=9", "d", "" },
+	{ "openmpi5", "addresses e=1 d=9", "addresses e=2 d=9,interfaces_chosen true", NULL,
+	  "warned address-duplicate n[1-2]" },
+	{ "openmpi5", "addresses e=1 d=9", "addresses e=1 d=9", NULL, "" },
+	{ "mpich", "addresses e=1 d=9", "addresses e=2 d=9", NULL, "" },
+};
+
+START_TEST(open_mpi_avoids_an_address_that_two_machines_have)
+{
+	const char *const *row = duplicates[_i];
+	struct mg_facts nodes[] = { changed(row[0], "n1", row[1]), changed(row[0], "n2", row[2]) };
+	struct mg_decision decision = decide(NULL, false, nodes, MG_COUNT(nodes));
+
+	ck_assert_pstr_eq(decision.avoid, row[3]);
+	ck_assert_str_eq(verdicts(&decision), row[4]);
+}
+
+START_TEST(ten_thousand_nodes_give_one_message_for_each_cause)
+{
+	static struct mg_facts nodes[10000];
+	struct mg_facts healthy = changed("openmpi5", "n0", "");
+	struct mg_decision decision;
+
+	for (size_t i = 0; i < MG_COUNT(nodes); i++) {
+		nodes[i] = healthy;
+		nodes[i].node = mg_format(&pool, "n%zu", i);
+		nodes[i].addresses = mg_format(&pool, "e=%zu d=x", i);
+		nodes[i].peer = mg_format(&pool, "n%zu", i + 1);
+		nodes[i].peer_reached = i % 2 ? MG_BAD : MG_GOOD;
+		nodes[i].session_folder_full = i % 3 ? NULL : "/tmp";
+		nodes[i].build = i % 5 ? "a" : nodes[i].node;
+	}
+	decision = decide(NULL, false, nodes, MG_COUNT(nodes));
+	ck_assert(decision.findings.count == 2 && decision.held.count == 1);
+	ck_assert_pstr_eq(decision.avoid, "d");
+}
+
+static const char *const settings_files[] = {
+	"btl_tcp_port_min_v4=2000\nbtl_tcp_port_range_v4=10\n",
+	"\xef\xbb\xbf# ports\r\n\r\n  btl_tcp_port_min_v4 = 2000 # "
+	"low\r\nbtl_tcp_port_range_v4\t=\t\"10\"",
+};
+
+START_TEST(open_mpis_files_choose_the_port_however_they_are_saved)
+{
+	struct mg_facts facts = { .family = "Open MPI",
+				  .library = mg_path_in(&pool, scratch_folder(), "lib/libmpi.so") };
+	struct mg_env env = env_of("HOME=/none OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp");
+
+	write_file(scratch_folder(), "etc/openmpi-mca-params.conf", settings_files[_i]);
+	mg_inspect_transport(&facts, &env);
+	ck_assert(facts.tcp_port == 2009 && !facts.ports_unsure);
+	ck_assert_str_eq(facts.settings,
+			 "OMPI_MCA_btl_tcp_port_min_v4=2000 OMPI_MCA_btl_tcp_port_range_v4=10");
+}
+
+START_TEST(a_provider_is_missing_only_from_a_build_that_has_all_as_files)
+{
+	struct mg_facts facts = { .family = "Intel MPI" };
+	struct mg_env env = env_of(
+		mg_format(&pool, "FI_PROVIDER=TCP;ofi_rxm FI_PROVIDER_PATH=%s", scratch_folder()));
+
+	mg_inspect_transport(&facts, &env);
+	ck_assert_ptr_null(facts.transport_error);
+	write_file(scratch_folder(), "librxm-fi.so", "");
+	mg_inspect_transport(&facts, &env);
+	assert_has(facts.transport_error, "libtcp-fi.so");
+	write_file(scratch_folder(), "libtcp-fi.so", "");
+	mg_inspect_transport(&facts, &env);
+	ck_assert_ptr_null(facts.transport_error);
+}
+
+START_TEST(a_closed_port_answers_a_knock_and_a_listener_a_trial)
+{
+	struct mg_request request = mg_request_read(
+		&pool, words("ring=127.0.0.2,127.0.0.1 trials=a~a~61950~127.0.0.1"));
+	struct mg_facts facts = { "127.0.0.2", .tcp_port = 61952 };
+
+	mg_knock(&facts, &request, &pool);
+	ck_assert(mg_equal(facts.peer, "127.0.0.1") && facts.peer_reached == MG_GOOD);
+	facts = (struct mg_facts){ "a" };
+	mg_try_connections(&facts, &request.trials);
+	ck_assert_int_eq(facts.peer_reached, MG_GOOD);
+}
+
+#define RANKS(list) "world 0,step 0,size 4,expected 2,offered pmi2,ranks " list
+
+static const char *const worlds[][4] = {
+	{ "mpich", RANKS("0 1"), RANKS("2 3"), "" },
+	{ "mpich", RANKS("0 1"), RANKS("2"), "refused ranks-missing n2" },
+	{ "mpich", RANKS("0 1") ",stopped 1", RANKS("2 3"), "refused ranks-missing n1" },
+	{ "mpich", RANKS("0 1"), RANKS("2 3") ",one_core 0", "refused ranks-on-one-core n2" },
+	{ "openmpi5", RANKS("0 1"), RANKS("2"), "refused pmi-mismatch n[1-2]" },
+	{ "openmpi5", RANKS("0 1") ",offered hydra", RANKS("2 3"),
+	  "refused launcher-mismatch n[1-2]" },
+	{ "mpich", RANKS("0 1") ",unanswered 10.0.n2:5", RANKS("2 3"), "refused port-blocked n2" },
+};
+
+START_TEST(a_running_job_is_judged_by_what_its_ranks_have_loaded)
+{
+	struct mg_facts nodes[] = { changed(worlds[_i][0], "n1", worlds[_i][1]),
+				    changed(worlds[_i][0], "n2", worlds[_i][2]) };
+	struct mg_survey survey = { .nodes = nodes, .count = MG_COUNT(nodes) };
+	struct mg_decision decision = { .findings.pool = &pool };
+	struct mg_worlds found;
+
+	for (size_t i = 0; i < MG_COUNT(nodes); i++)
+		nodes[i].worlds = mg_record_write(&pool, mg_facts_fields, &nodes[i], 0);
+	ck_assert_uint_eq(mg_worlds_of(&pool, &survey, "1").count, 0);
+	found = mg_worlds_of(&pool, &survey, "0");
+	mg_judge_world(&decision.findings, found.items, "n[1-2]");
+	mg_judge_connections(&decision.findings, &survey);
+	ck_assert_str_eq(verdicts(&decision), worlds[_i][3]);
+}
+
+START_TEST(only_our_own_connection_that_was_tried_again_is_unanswered)
+{
+	struct mg_list inodes = mg_split(&pool, "7 8", " ");
+	struct mg_list peers = { .pool = &pool };
+
+	mg_add_unanswered(&peers,
+			  " 0: 0:1 0A00000A:0400 02 0:0 0:0 00000001 5 0 7\n 1: 0:1 0A00000A:0401 "
+			  "02 0:0 0:0 00000000 5 0 8\n"
+			  " 2: 0:1 0A00000A:0402 02 0:0 0:0 00000001 5 0 9\n",
+			  &inodes);
+	ck_assert_str_eq(mg_join(&peers, " "), "10.0.0.10:1024");
+}
+
+void add_node_tests(TCase *tests)
+{
+	add_table_test(tests, each_fault_of_one_node_has_its_verdict, faults);
+	add_table_test(tests, open_mpi_avoids_an_address_that_two_machines_have, duplicates);
+	tcase_add_test(tests, ten_thousand_nodes_give_one_message_for_each_cause);
+	add_table_test(tests, open_mpis_files_choose_the_port_however_they_are_saved,
+		       settings_files);
+	tcase_add_test(tests, a_provider_is_missing_only_from_a_build_that_has_all_as_files);
+	tcase_add_test(tests, a_closed_port_answers_a_knock_and_a_listener_a_trial);
+	add_table_test(tests, a_running_job_is_judged_by_what_its_ranks_have_loaded, worlds);
+	tcase_add_test(tests, only_our_own_connection_that_was_tried_again_is_unanswered);
+}
