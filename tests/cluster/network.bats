@@ -47,7 +47,7 @@ load programs
 	run login 'MPIEXEC_PORT_RANGE=20000:20099 salloc -N2 mpiexec.hydra hello-mpich'
 	one_job 2
 	stock
-	hangs login 'salloc -N2 mpiexec.hydra hello-mpich'
+	hangs login 'salloc -N2 mpiexec.hydra hello-mpich &>out'
 }
 
 @test "Open MPI avoids an address that all nodes have, unless its interfaces are chosen" {
@@ -77,7 +77,8 @@ load programs
 	refused login-refused n1
 	run login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' mpiguard run -- mpiexec.hydra -hosts n1 -n 2 hello-mpich"
 	one_job 2 1
-	run login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' timeout 3 mpiexec.hydra -hosts n1,n2 hello-mpich"
+	run login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' timeout -s KILL 3 mpiexec.hydra -hosts n1,n2 hello-mpich &>out; cat out"
+	dirty
 	no_job
 }
 
@@ -97,6 +98,6 @@ load programs
 	says 'full path'
 	run job -N2 'OMPI_MCA_plm=^slurm mpiguard run -- /opt/mpi/ompi4/bin/mpirun hello-ompi4'
 	one_job 2
-	run job -N2 'OMPI_MCA_plm=^slurm with-mpi ompi4 mpirun hello-ompi4'
+	run -127 job -N2 'OMPI_MCA_plm=^slurm with-mpi ompi4 mpirun hello-ompi4'
 	says 'orted: command not found'
 }

@@ -74,7 +74,7 @@ healthy() {
 @test "a symbol that one node's library lacks is held under srun, and warned of under mpirun" {
 	for node in head n1 n3; do damage "$node" 'echo "void extra(void) { }" | gcc -shared -fPIC -o /usr/lib/libextra.so -xc -'; done
 	damage n2 'echo "int other;" | gcc -shared -fPIC -o /usr/lib/libextra.so -xc -'
-	mpi_program app mpicc.mpich 'void extra(void); if (c > 1) extra(); puts("ran")' -lextra
+	mpi_program app mpicc.mpich 'void extra(void); if (c > 1) extra(); puts("ran")' -Wl,-z,lazy -lextra
 	same "$SRUN -w n1,n2 ./app" ran
 	LIMIT=20 run -127 login 'srun -w n1,n2 ./app call'
 	says 'n2: no library defines extra' '[symbol-missing]'
@@ -87,8 +87,13 @@ healthy() {
 	login 'for level in v2 v4; do mpicc.mpich -Wl,-z,x86-64-$level -o $level /src/contrib/lab/hello.c; done'
 	run login 'srun -N2 ./v2'
 	one_job 2
-	run login 'srun -N2 ./v4'
-	if grep -q avx512vl /proc/cpuinfo; then one_job 2; else failed && says 'needs an x86-64-v4 CPU' '[cpu-too-old]'; fi
+	if grep -q avx512vl /proc/cpuinfo; then
+		run login 'srun -N2 ./v4'
+		one_job 2
+	else
+		run -127 login 'srun -N2 ./v4'
+		says 'needs an x86-64-v4 CPU' '[cpu-too-old]'
+	fi
 }
 
 @test "a PMI library that the job names and a node lacks" {
@@ -112,7 +117,7 @@ healthy() {
 	mpi_program old mpicc.openmpi 'if (c > 1) exit(3)'
 	mpi_program new mpicc.openmpi 'MPI_Barrier(MPI_COMM_WORLD); puts("ran")'
 	for node in head n1 n3; do damage "$node" 'cp new /opt/app'; done
-	damage n2 'cp old /opt/app; echo "btl = self" >>/etc/openmpi/openmpi-mca-params.conf'
+	damage n2 'cp old /opt/app; printf "\nbtl = self\n" >>/etc/openmpi/openmpi-mca-params.conf'
 	LIMIT=20 run login 'srun -N3 /opt/app fail'
 	failed
 	says 'n2: has another build of the program than n[1,3]' "n2: has other settings in its MPI's files" btl=self

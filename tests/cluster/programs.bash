@@ -18,8 +18,11 @@ script() {
 
 # mpi_program NAME COMPILER TEXT [OPTION...]: the text is the body of main, after MPI_Init.
 mpi_program() {
+	local last=
+	# MPICH with UCX over TCP can hang in MPI_Finalize unless its ranks have met.
+	[[ $2 != *mpich* ]] || last='MPI_Barrier(MPI_COMM_WORLD);'
 	printf '#include <mpi.h>\n#include <stdio.h>\n#include <stdlib.h>\n%s\n' \
-		"int main(int c, char **v) { MPI_Init(&c, &v); $3; return MPI_Finalize(); }" >"$here/$1.c"
+		"int main(int c, char **v) { MPI_Init(&c, &v); $3; $last return MPI_Finalize(); }" >"$here/$1.c"
 	login "$2 -o $1 $1.c ${*:4}"
 }
 

@@ -75,5 +75,5 @@ load programs
 	done
 	same 'salloc -Q -N2 -n4 mpirun.openmpi -np 2 --map-by ppr:2:node hello-debian' 'rank 1 of 2 on n1'
 	stock
-	hangs login 'salloc -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich x'
+	hangs login 'salloc -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich x &>out'
 }

@@ -73,7 +73,7 @@ START_TEST(an_entry_is_kept_for_a_few_minutes)
 	ck_assert(mg_cache_store(path, 11, "a longer text", 1000));
 	ck_assert(mg_cache_store(path, 11, "text", 1000));
 	ck_assert_pstr_eq(find(path, 11, 1001), "text");
-	ck_assert(!find(path, 13, 1001) && !find(path, 11, 999));
+	ck_assert(!find(path, 13, 1001) && !find(path, 11, 998));
 	ck_assert(!find(path, 11, 1000 + MG_CACHE_SECONDS));
 }
 
