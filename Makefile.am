@@ -30,10 +30,11 @@ libcore_la_SOURCES = \
 	src/collect/step.c \
 	src/decide/bootstrap.c src/decide/decide.c src/decide/inherit.c src/decide/job.c \
 	src/decide/judge.c src/decide/mixed.c src/decide/nested.c src/decide/network.c \
-	src/decide/node.c src/decide/rules.c src/decide/rules.h src/decide/running.c \
-	src/decide/startup.c src/decide/translate.c src/decide/type.c \
+	src/decide/node.c src/decide/recover.c src/decide/rules.c src/decide/rules.h \
+	src/decide/running.c src/decide/startup.c src/decide/translate.c src/decide/type.c \
 	src/report/syslog.c src/report/text.c \
-	src/pipeline/gate.c src/pipeline/network.c src/pipeline/plan.c src/pipeline/srun.c
+	src/pipeline/gate.c src/pipeline/network.c src/pipeline/plan.c src/pipeline/record.c \
+	src/pipeline/srun.c
 
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \
@@ -67,8 +68,8 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
-	src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/run.c src/cli/shared.c \
-	src/cli/wait.c src/cli/why.c
+	src/cli/jobs.c src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/record.c \
+	src/cli/run.c src/cli/shared.c src/cli/wait.c src/cli/why.c
 mpiguard_LDADD = $(helper_libraries)
 
 completiondir = $(datadir)/bash-completion/completions
@@ -99,10 +100,10 @@ TESTS = unit-tests
 check_PROGRAMS = unit-tests
 unit_tests_SOURCES = \
 	tests/unit/admin.c tests/unit/chain.c tests/unit/collect.c tests/unit/decide.c \
-	tests/unit/edits.c tests/unit/hosts.c tests/unit/main.c tests/unit/nested.c \
-	tests/unit/node.c tests/unit/pipeline.c tests/unit/probe.c tests/unit/read.c \
-	tests/unit/replay.c tests/unit/replay.h tests/unit/report.c tests/unit/resolve.c \
-	tests/unit/script.c tests/unit/startup.c tests/unit/unit.h
+	tests/unit/edits.c tests/unit/fleet.c tests/unit/hosts.c tests/unit/main.c \
+	tests/unit/nested.c tests/unit/node.c tests/unit/pipeline.c tests/unit/probe.c \
+	tests/unit/read.c tests/unit/replay.c tests/unit/replay.h tests/unit/report.c \
+	tests/unit/resolve.c tests/unit/script.c tests/unit/startup.c tests/unit/unit.h
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
 unit_tests_LDADD = $(helper_libraries) $(CHECK_LIBS)
 endif

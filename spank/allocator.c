@@ -53,7 +53,7 @@ static void prepare_salloc(struct mg_env *env)
 		mg_predict_injected_variables(&wanted);
 	mg_env_settle(&wanted);
 	mg_job_edit(&wanted, &sent, &plugin.policy);
-	announce_changes(&wanted, "salloc");
+	announce_changes(&wanted);
 	if (!plugin.policy.active)
 		return;
 	for (size_t i = 0; i < wanted.count; i++) {
@@ -81,7 +81,7 @@ static void clean_inherited(struct mg_env *env, bool batch)
 	if (!plugin.policy.clean_inherited)
 		return;
 	mg_inherit_clean(&cleaned, batch);
-	announce_changes(&cleaned, "submission");
+	announce_changes(&cleaned);
 	if (plugin.policy.active)
 		*env = cleaned;
 }
@@ -93,6 +93,11 @@ void allocator_after_options(void)
 	bool is_salloc =
 		mg_starts(command, "salloc") || mg_equal(program_invocation_short_name, "salloc");
 
+	/* A script's #SBATCH lines cannot be seen, so sbatch goes by the job that it runs in. */
+	if (is_salloc)
+		options_place(&env, "SALLOC_PARTITION");
+	else if (mg_env_get(&env, "SLURM_JOB_PARTITION"))
+		mg_settings_place(&plugin.settings, mg_env_get(&env, "SLURM_JOB_PARTITION"));
 	options_check(&env, true);
 	clean_inherited(&env, !is_salloc);
 	mg_settings_send(&plugin.settings, &env);

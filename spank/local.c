@@ -8,6 +8,8 @@
 
 static struct mg_pipeline pipeline;
 static bool planned;
+static const char *changes;
+static bool logged;
 static bool step_made;
 static bool refused;
 
@@ -99,6 +101,18 @@ static void restore_external_launcher(struct mg_env *env)
 			   mg_env_get(&pipeline.decision.edits, "SLURM_EXTERNAL_LAUNCHER"), NULL);
 }
 
+/* A launch has one line in the log, though srun decides twice. */
+static void record(const struct mg_findings *findings, bool refusal)
+{
+	const char *line = logged ? NULL : mg_log_launch(&pipeline, findings, changes, false);
+
+	logged = true;
+	if (line && refusal) {
+		setenv(MG_STEP_LOG, line, 1);
+		say(mg_record_refusal(&pipeline, findings, true));
+	}
+}
+
 /* Slurm calls no hook when srun gives up before it has a step, and MPICH would wait for ever. */
 static void end_waiting_launcher(void)
 {
@@ -107,7 +121,8 @@ static void end_waiting_launcher(void)
 	if (step_made || !plugin.policy.active)
 		return;
 	mg_judge_unmade_step(&findings, &pipeline.launch);
-	announce_findings(&findings, "srun", NULL);
+	announce_findings(&findings, NULL);
+	record(&findings, true);
 	launcher_after_refusal(pipeline.launch.launcher);
 }
 
@@ -122,7 +137,9 @@ void local_init(void)
 	drop_restored_arguments(&pipeline.context, &env);
 	mg_env_retract(&env, MG_MADE_FOR_ONE_STEP);
 	mg_inherit_hide(&env);
+	options_place(&env, "SLURM_PARTITION");
 	mg_srun_plan(&pipeline, &plugin.settings, &env);
+	changes = mg_changes_of(&pipeline);
 	planned = true;
 	plugin.policy = pipeline.policy;
 	/* Slurm reads the flags again, and bad values are reported then. */
@@ -132,15 +149,17 @@ void local_init(void)
 	if (pipeline.parent_is_launcher && pipeline.launch.launcher->outlives_daemons)
 		(void)atexit(end_waiting_launcher);
 	if (!plugin.policy.disabled)
-		announce_changes(&pipeline.decision.edits, "srun");
+		announce_changes(&pipeline.decision.edits);
 	if (plugin.policy.active)
-		announce_changes(&env, "srun");
+		announce_changes(&env);
 	else
 		restore_external_launcher(&env);
 	mg_env_apply(&env);
 	if (plugin.policy.active)
 		mg_env_apply(&pipeline.decision.edits);
-	announce_findings(&pipeline.decision.findings, "srun", NULL);
+	announce_findings(&pipeline.decision.findings, NULL);
+	if (mg_findings_have_error(&pipeline.decision.findings))
+		record(&pipeline.decision.findings, pipeline.decision.refuse);
 }
 
 void local_after_options(void)
@@ -193,9 +212,8 @@ static bool read_step(spank_t spank, struct mg_step *step)
 	return argc > 0 && is_ordinary_step(step->id);
 }
 
-static void report(const struct mg_step *step, const struct mg_decision *decision)
+static void report(const struct mg_decision *decision)
 {
-	const char *context = mg_format(&plugin.pool, "job %s step %u", step->job, step->id);
 	const char *ending = pipeline.launch.srun.heterogeneous
 				     ? "ending the step; --mpi-check=warn launches anyway"
 			     : pipeline.launch.launcher
@@ -208,11 +226,12 @@ static void report(const struct mg_step *step, const struct mg_decision *decisio
 	for (size_t i = 0; i < decision->held.count; i++)
 		explain("held, in case the step fails at start-up: %s",
 			mg_finding_headline(&plugin.pool, &decision->held.items[i]));
-	if (plugin.policy.observe)
-		mg_findings_log(&decision->held,
-				mg_format(&plugin.pool, "%s: would hold", context));
-	announce_findings(&decision->findings, context, decision->refuse ? ending : NULL);
+	announce_findings(&decision->findings, decision->refuse ? ending : NULL);
 	launcher_repeat(&pipeline, &decision->findings);
+	if (decision->avoid)
+		changes = mg_format(&plugin.pool, "%s%sinterfaces", mg_or(changes, ""),
+				    changes ? "," : "");
+	record(&decision->findings, decision->refuse);
 }
 
 /*
@@ -260,7 +279,7 @@ void local_before_launch(spank_t spank)
 	if (refused)
 		say(mg_line(&plugin.pool, "interrupted; no rank was started"));
 	else
-		report(&step, &pipeline.decision);
+		report(&pipeline.decision);
 	refused |= pipeline.decision.refuse;
 	if (pipeline.decision.avoid)
 		setenv(MG_STEP_AVOID, pipeline.decision.avoid, 1);

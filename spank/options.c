@@ -53,12 +53,44 @@ void options_check(const struct mg_env *env, bool strict)
 	if (!mg_env_get(env, "SLURM_JOB_ID"))
 		add_errors(&findings, &settings->site_errors,
 			   "ignored in plugstack.conf: ", MG_WARN);
+	add_errors(&findings, &settings->overruled, "", MG_WARN);
 	add_errors(&findings, &settings->user_errors, "",
 		   strict && plugin.policy.active ? MG_REFUSE : MG_WARN);
-	announce_findings(&findings, "submission", NULL);
+	announce_findings(&findings, NULL);
 	/* Nothing has been allocated yet, and a return value would be ignored under "optional". */
 	if (mg_findings_have_error(&findings))
 		exit(1);
+}
+
+static const char *default_partition(void)
+{
+	partition_info_msg_t *all = NULL;
+	const char *name = NULL;
+
+	if (slurm_load_partitions(0, &all, SHOW_ALL) != SLURM_SUCCESS)
+		return NULL;
+	for (uint32_t i = 0; i < all->record_count; i++)
+		if (all->partition_array[i].flags & PART_FLAG_DEFAULT)
+			name = mg_strdup(&plugin.pool, all->partition_array[i].name);
+	slurm_free_partition_info_msg(all);
+	return name;
+}
+
+void options_place(const struct mg_env *env, const char *variables)
+{
+	struct mg_settings unused = mg_settings_of_site(&plugin.pool, NULL, 0);
+	struct mg_list argv;
+	const char *partition;
+
+	if (!*plugin.settings.value[MG_PARTITIONS])
+		return;
+	argv = mg_read_strings(&plugin.pool, "/proc/self/cmdline");
+	/* salloc's options are like srun's. A step stays in its job's partition. */
+	partition = mg_read_srun(mg_list_array(&argv), env, &unused).srun.partition;
+	if (spank_context() == S_CTX_LOCAL && mg_env_get(env, "SLURM_JOB_ID"))
+		partition = mg_or(mg_env_get(env, "SLURM_JOB_PARTITION"), partition);
+	partition = mg_or(partition, mg_env_first(env, variables));
+	mg_settings_place(&plugin.settings, partition ? partition : default_partition());
 }
 
 struct mg_env options_receive(struct mg_env *env)
@@ -66,6 +98,8 @@ struct mg_env options_receive(struct mg_env *env)
 	struct mg_env sent = mg_job_receive(env);
 
 	mg_settings_receive(&plugin.settings, env);
+	if (spank_context() == S_CTX_REMOTE)
+		mg_settings_place(&plugin.settings, mg_env_get(env, "SLURM_JOB_PARTITION"));
 	plugin.policy = mg_settings_policy(&plugin.settings);
 	if (mg_env_first(env, MG_INTERFACE_SETTINGS))
 		mg_env_set(&sent, MG_NODE_INTERFACES, mg_interfaces(&plugin.pool), NULL);

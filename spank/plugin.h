@@ -23,6 +23,8 @@ void options_register(spank_t spank);
 /* Completes the policy with the user's variables, and reports bad values. Exits on a user's, if
  * `strict`. */
 void options_check(const struct mg_env *env, bool strict);
+/* For partitions=, in srun or salloc. The variables are that command's own for its partition. */
+void options_place(const struct mg_env *env, const char *variables);
 /* mg_job_receive(), with the user's settings and what the edits need to know of this node. */
 struct mg_env options_receive(struct mg_env *env);
 
@@ -30,10 +32,10 @@ struct mg_env options_receive(struct mg_env *env);
 void say(const char *text);
 /* Prints a line under --mpi-explain. */
 void explain(const char *format, ...) MG_PRINTF(1, 2);
-/* Explains the pending changes in `env`; in observe mode, logs them as not made. */
-void announce_changes(const struct mg_env *env, const char *context);
-/* Tells the user and syslog; in observe mode, only syslog. `ending` may be NULL. */
-void announce_findings(const struct mg_findings *findings, const char *context, const char *ending);
+/* Explains the pending changes in `env`. */
+void announce_changes(const struct mg_env *env);
+/* Tells the user, unless the site only observes. `ending` may be NULL. */
+void announce_findings(const struct mg_findings *findings, const char *ending);
 
 /* interrupts.c: between these calls, a signal that would end srun sets `interrupted` instead. */
 extern volatile sig_atomic_t interrupted;

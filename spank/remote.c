@@ -8,10 +8,12 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #define VALUE_LIMIT 128
 #define PAUSE_SECONDS 2
+#define RECALL_SECONDS 5
 
 static bool from_srun;
 static bool is_gate;
@@ -95,8 +97,7 @@ static void apply(spank_t spank, struct mg_env *env)
 	mg_env_settle(env);
 }
 
-static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sent,
-		     const char *context)
+static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sent)
 {
 	uint32_t task = 0;
 
@@ -104,9 +105,30 @@ static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sen
 	mg_inherit_record(env, sent);
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
 	if (task == 0)
-		announce_changes(env, context);
+		announce_changes(env);
 	if (plugin.policy.active)
 		apply(spank, env);
+}
+
+/* A broken node's own log is where its administrator looks. */
+static _Noreturn void end_refused_task(const struct mg_env *sent)
+{
+	const char *line = mg_env_get(sent, MG_STEP_LOG);
+
+	if (mg_equal(mg_env_get(sent, "SLURM_LOCALID"), "0") &&
+	    mg_log_blames(&plugin.pool, line, mg_node_name(sent)))
+		mg_syslog(&plugin.pool, LOG_ERR, mg_format(&plugin.pool, "event=node %s", line));
+	_exit(1);
+}
+
+static void recall_refusal(const struct mg_env *env, uint32_t job)
+{
+	struct mg_child helper = { MG_WORDS(MG_BINDIR "/mpiguard", "record",
+					    mg_format(&plugin.pool, "--job=%u", job)),
+				   mg_env_pack(env), .kill_if_late = true };
+
+	if (mg_child_run(&plugin.pool, &helper, mg_now() + RECALL_SECONDS))
+		say(mg_buffer_text(&helper.output));
 }
 
 void remote_task(spank_t spank)
@@ -129,10 +151,13 @@ void remote_task(spank_t spank)
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
 	if (mg_equal(mg_env_get(&sent, MG_STEP_REFUSED),
 		     mg_format(&plugin.pool, "%u.%u", job, step)))
-		_exit(1);
+		end_refused_task(&sent);
 	if (mg_env_get(&sent, MG_STEP_PAUSE))
 		sleep(PAUSE_SECONDS);
 	apply(spank, &env);
 	if (!plugin.policy.disabled)
-		edit_job(spank, &env, &sent, mg_format(&plugin.pool, "job %u", job));
+		edit_job(spank, &env, &sent);
+	if (step == SLURM_BATCH_SCRIPT && plugin.policy.active && plugin.policy.recover &&
+	    mg_env_get(&env, "SLURM_RESTART_COUNT"))
+		recall_refusal(&env, job);
 }

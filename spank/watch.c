@@ -54,7 +54,6 @@ static void read_reports(void)
 
 static void report(bool ending)
 {
-	const struct mg_step *step = &watched->launch.step;
 	struct mg_findings findings = { .pool = &plugin.pool };
 
 	if (show_held) {
@@ -65,10 +64,14 @@ static void report(bool ending)
 	}
 	if (ending)
 		mg_findings_extend(&findings, &died);
-	announce_findings(&findings, mg_format(&plugin.pool, "job %s step %u", step->job, step->id),
+	announce_findings(&findings,
 			  ending ? "ending the step; --kill-on-bad-exit=0 leaves it running"
 				 : NULL);
 	launcher_repeat(watched, &findings);
+	if (ending) {
+		mg_log_launch(watched, &findings, NULL, true);
+		mg_record_refusal(watched, &findings, false);
+	}
 	finished = true;
 }
 

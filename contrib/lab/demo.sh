@@ -32,6 +32,10 @@ demo() {
 	compare "Open MPI's mpirun beside a step that holds the CPUs" : -N2 -n4 \
 		'srun sleep 30 & sleep 1; mpirun.openmpi -n 4 hello-debian'
 	compare 'Plain srun' : -N2 'srun hello-debian'
+	compare 'Behind a script that picks a GPU' : -N2 \
+		"srun sh -c 'export CUDA_VISIBLE_DEVICES=\$SLURM_LOCALID; exec hello-mpich'"
+	compare "n2's /tmp is full" 'mount -t tmpfs -o size=4k tmpfs /tmp; echo >/tmp/full' -N3 \
+		'srun --mpi=pmix hello-debian'
 	compare 'n2 has lost libpmix' 'rm /usr/lib/*/pmix2/lib/libpmix.so*' -N3 'srun --mpi=pmix hello-debian'
 	compare 'n2 has lost its MPI library' 'rm /usr/lib/*/libmpich.so*' -N3 'srun --mpi=pmi2 hello-mpich'
 }

@@ -242,7 +242,7 @@ void mg_env_settle(struct mg_env *env);
 /* Makes the changes in this process's environment, and settles. */
 void mg_env_apply(struct mg_env *env);
 
-/* child.c: the one way to run other programs: no shell, no terminal, no input, and under a
+/* child.c: the one way to run other programs: no shell, no terminal, and under a
  * deadline. */
 
 /* A child that writes more than this is given up at once. */
@@ -258,6 +258,7 @@ enum mg_child_end {
 struct mg_child {
 	const char *const *argv; /* argv[0] is a path */
 	const char *const *envp;
+	int input; /* a descriptor for its standard input, or 0 for none */
 	/*
 	 * A late child is left alone unless this is set. Killing a step whose task is stuck on a
 	 * file system would drain its node.

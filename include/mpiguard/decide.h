@@ -71,6 +71,23 @@ struct mg_worlds mg_worlds_of(struct mg_pool *pool, const struct mg_survey *surv
 void mg_judge_world(struct mg_findings *findings, const struct mg_world *world, const char *nodes);
 void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *survey);
 
+/* recover.c */
+
+#define MG_MOST_REQUEUES 3
+
+struct mg_requeue {
+	const char *exclude; /* the job's new ExcNodeList, or NULL if it is not to be requeued */
+	const char *broken;
+	const char *why_not;
+};
+
+/* A value in what `scontrol show` prints of one job or step. "" for none. */
+const char *mg_slurm_field(struct mg_pool *pool, const char *text, const char *key);
+/* `job` is from scontrol. `nodes` has a line "NAME STATE KIND..." for each node of its partition.
+ */
+struct mg_requeue mg_plan_requeue(const struct mg_findings *findings, const char *job,
+				  const char *nodes);
+
 /* type.c */
 
 bool mg_may_choose_type(const struct mg_launch *launch, const struct mg_policy *policy);

@@ -69,6 +69,7 @@ struct mg_finding {
 	const char *text;
 	struct mg_list details;
 	const char *fix; /* may be NULL */
+	int some_nodes;	 /* other nodes of the launch do not have it */
 };
 
 /* Start one as { .pool = pool }. */

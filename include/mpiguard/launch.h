@@ -127,6 +127,7 @@ struct mg_srun {
 	const char *chdir;
 	const char *export;
 	const char *node_options; /* those that pick nodes, as one text */
+	const char *partition;
 	const char *task_prolog;
 	const char *image; /* pyxis's */
 	const char *mounts;

@@ -82,6 +82,20 @@ struct mg_network mg_network_begin(const struct mg_pipeline *pipeline,
 void mg_network_finish(struct mg_network *network, struct mg_pipeline *pipeline,
 		       const struct mg_collector *collector, struct mg_request request);
 
+/* record.c: what outlasts a launch. */
+
+/* The plan's changes, for the log. */
+const char *mg_changes_of(const struct mg_pipeline *pipeline);
+/*
+ * Sends the launch's one line to syslog, if it has MPI and something to say, and returns its text.
+ * `ended` is for a step that is ended after its start.
+ */
+const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
+			  const char *changes, bool ended);
+/* Has the helper comment on the job, notify the site and recover. Returns what to tell the user. */
+const char *mg_record_refusal(const struct mg_pipeline *pipeline,
+			      const struct mg_findings *findings, bool may_recover);
+
 /* srun.c: srun takes its type from the environment before it tells a plugin anything. */
 
 /* Reads the bare command line into a launch, and plans it. Our own flags go to `settings`. */

@@ -34,6 +34,7 @@ struct mg_policy {
 	bool explain;
 	bool translate;
 	bool intercept;
+	bool recover;
 	bool clean_inherited;
 	bool must_see_program; /* check: an unknown one is a problem */
 	bool deep;	       /* check --deep */
@@ -44,6 +45,8 @@ struct mg_policy {
 	enum mg_pmi pmi;
 	const char *library;	    /* --mpi-library, or NULL */
 	const char *site_arguments; /* plugstack.conf's, between spaces */
+	const char *notify;	    /* these two may be NULL */
+	const char *help;
 	double timeout;
 };
 

@@ -34,14 +34,16 @@
 #define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
 #define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate", "daemon" or "task" */
 #define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP */
+#define MG_STEP_LOG "SLURM_MPIGUARD_STEP_LOG"	      /* its line, for the broken nodes to repeat */
 #define MG_STEP_PAUSE "SLURM_MPIGUARD_STEP_PAUSE"     /* it may have been cancelled */
 #define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
 #define MG_STEP_PMI_LIBRARY "SLURM_MPIGUARD_STEP_PMI_LIBRARY" /* NAME=VALUE */
 #define MG_STEP_JOB_NODES "SLURM_MPIGUARD_STEP_JOB_NODES"     /* for an mpirun in the task */
 #define MG_STEP_JOB_TASKS "SLURM_MPIGUARD_STEP_JOB_TASKS"
-#define MG_STEP_AVOID "SLURM_MPIGUARD_STEP_AVOID" /* interfaces whose address several nodes have   \
-						   */
-#define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC"	  /* the PMIx components of the program's client */
+#define MG_STEP_AVOID                                                                              \
+	"SLURM_MPIGUARD_STEP_AVOID"		/* interfaces whose address several nodes have     \
+						 */
+#define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
 #define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of failed tasks */
 
@@ -49,6 +51,12 @@
 #define MG_NODE_PLUGIN_DIR "SLURM_MPIGUARD_NODE_PLUGIN_DIR"
 #define MG_NODE_LIBRARY_PATH "SLURM_MPIGUARD_NODE_LIBRARY_PATH"
 #define MG_NODE_STALE "SLURM_MPIGUARD_NODE_STALE"
+/* To `mpiguard record`: the findings of a refusal. */
+#define MG_RECORD_FINDINGS "SLURM_MPIGUARD_FINDINGS"
+#define MG_MOST_RECORDED 16
+/* How a job's comment starts, if it is ours. */
+#define MG_COMMENT_MARK "mpiguard: "
+
 /* From the plugin to the edits of a job: the node's interfaces and their addresses. */
 #define MG_NODE_INTERFACES "SLURM_MPIGUARD_NODE_INTERFACES"
 

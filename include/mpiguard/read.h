@@ -20,6 +20,12 @@ enum mg_setting {
 	MG_MODE,
 	MG_TIMEOUT,
 	MG_INTERCEPT,
+	MG_RECOVER,
+	/* Only the site gives these. */
+	MG_NOTIFY,
+	MG_PARTITIONS,
+	MG_HELP,
+	MG_LOCK,
 	MG_SETTING_COUNT
 };
 
@@ -35,11 +41,14 @@ enum mg_value_kind {
 	MG_VALUE_CHOICE,
 	MG_VALUE_SWITCH, /* "0" or "1" */
 	MG_VALUE_PATH,
-	MG_VALUE_SECONDS
+	MG_VALUE_SECONDS,
+	MG_VALUE_PROGRAM,
+	MG_VALUE_TEXT,
+	MG_VALUE_SETTINGS /* their names, separated by commas */
 };
 
 struct mg_setting_info {
-	const char *variable;
+	const char *variable; /* NULL if users cannot set it */
 	const char *site_key; /* NULL if plugstack.conf has no such argument */
 	enum mg_value_kind kind;
 	const char *initial;
@@ -58,6 +67,8 @@ struct mg_settings {
 	/* One sentence for each value that was not accepted, and so changed nothing. */
 	struct mg_list site_errors;
 	struct mg_list user_errors;
+	struct mg_list overruled; /* by lock= */
+	bool elsewhere;		  /* the job is not in one of partitions= */
 };
 
 /* The defaults, overridden by plugstack.conf's arguments. */
@@ -66,6 +77,8 @@ struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *
 void mg_settings_offer(struct mg_settings *settings, enum mg_setting which, enum mg_source source,
 		       const char *text);
 void mg_settings_read_variables(struct mg_settings *settings, const struct mg_env *env);
+/* `partitions` are the job's, separated by commas, or NULL if they are not known. */
+void mg_settings_place(struct mg_settings *settings, const char *partitions);
 struct mg_policy mg_settings_policy(const struct mg_settings *settings);
 
 /*

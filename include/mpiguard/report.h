@@ -12,6 +12,8 @@ const char *mg_line(struct mg_pool *pool, const char *text);
 /* "NODES: TEXT [NAME]". */
 const char *mg_finding_headline(struct mg_pool *pool, const struct mg_finding *finding);
 const char *mg_findings_text(const struct mg_findings *findings, bool colour);
+/* The line with the site's help=, or "" if that is NULL or there is no error. */
+const char *mg_help_line(const struct mg_findings *findings, const char *help);
 /* What was followed to the program, and where and why that stopped. NULL for a bare program. */
 const char *mg_chain_text(struct mg_pool *pool, const struct mg_facts *facts);
 /* What was checked and what was not, for --mpi-explain. `nodes` is a range. */
@@ -30,5 +32,20 @@ const char *mg_findings_json(const struct mg_findings *findings);
 
 /* Never blocks, and leaves the process's own syslog settings alone. */
 void mg_syslog(struct mg_pool *pool, int priority, const char *text);
-/* Sends each finding as one line that starts with `context`. */
-void mg_findings_log(const struct mg_findings *findings, const char *context);
+
+/* docs/logs.md has the format. All but the action may be NULL. */
+struct mg_log_entry {
+	const char *action;
+	bool would_refuse; /* under check=enforce */
+	const char *job;
+	const char *step;
+	const char *user;
+	const char *program;
+	const char *nodes;
+	const char *changes;
+};
+
+/* All that follows the line's event. */
+const char *mg_log_text(const struct mg_log_entry *entry, const struct mg_findings *findings);
+/* Does that text call this node broken? */
+bool mg_log_blames(struct mg_pool *pool, const char *text, const char *node);

@@ -43,13 +43,13 @@ static _Noreturn void exec_child(const struct mg_child *child, const int ends[2]
 {
 	int reader = fcntl(ends[0], F_DUPFD, KEPT_READER + 1);
 	int writer = fcntl(ends[1], F_DUPFD, KEPT_READER + 1);
-	int nothing = open("/dev/null", O_RDONLY);
+	int input = child->input ? child->input : open("/dev/null", O_RDONLY);
 	sigset_t none;
 
-	if (reader < 0 || writer < 0 || nothing < 0)
+	if (reader < 0 || writer < 0 || input < 0)
 		_exit(CANNOT_RUN);
 	setsid();
-	dup2(nothing, STDIN_FILENO);
+	dup2(input, STDIN_FILENO);
 	dup2(writer, STDOUT_FILENO);
 	dup2(writer, STDERR_FILENO);
 	dup2(reader, KEPT_READER);

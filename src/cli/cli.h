@@ -38,7 +38,7 @@ struct cli_command {
 
 extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait, cli_why;
 extern const struct cli_command cli_doctor, cli_enable, cli_disable;
-extern const struct cli_command cli_probe, cli_gate, cli_handshake;
+extern const struct cli_command cli_probe, cli_gate, cli_handshake, cli_record;
 
 /* output.c */
 
@@ -52,6 +52,15 @@ void cli_print(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
 void cli_say(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
 /* Prints the findings so far on stderr, and forgets them. Returns the exit status they call for. */
 int cli_report(struct cli *cli);
+
+/* jobs.c */
+
+/* Runs the command of Slurm's that the first word names, from beside srun. */
+struct mg_child cli_slurm(const struct cli *cli, const char *srun, const char *const *words,
+			  double deadline);
+/* What scontrol shows of that one job, which starts with "JobId=", or else its complaint. */
+const char *cli_show_job(const struct cli *cli, const char *srun, const char *job, double deadline);
+const char *cli_job_comment(struct mg_pool *pool, const char *job);
 
 /* shared.c */
 

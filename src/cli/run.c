@@ -13,6 +13,7 @@ static int prepare(struct cli *cli, const struct mg_settings *settings, double t
 {
 	struct mg_pipeline pipeline =
 		cli_pipeline(cli, MG_COMMAND_RUN, &(struct mg_slurm){ 0 }, timeout);
+	struct mg_findings findings;
 	struct mg_list changes;
 
 	pipeline.policy = mg_settings_policy(settings);
@@ -22,9 +23,12 @@ static int prepare(struct cli *cli, const struct mg_settings *settings, double t
 	for (size_t i = 0; pipeline.policy.explain && i < changes.count; i++)
 		cli_say(cli, "%s", changes.items[i]);
 	mg_findings_extend(&cli->findings, &pipeline.decision.findings);
-	mg_findings_log(&cli->findings, "run");
+	findings = cli->findings;
+	mg_log_launch(&pipeline, &findings, NULL, false);
 	if (cli_report(cli) != EXIT_FINE) {
 		cli_say(cli, "nothing was started; MPIGUARD_CHECK=warn launches anyway");
+		mg_write_all(STDERR_FILENO, mg_help_line(&findings, pipeline.policy.help));
+		mg_write_all(STDERR_FILENO, mg_record_refusal(&pipeline, &findings, true));
 		return EXIT_PROBLEM;
 	}
 	if (pipeline.policy.active)
@@ -40,6 +44,7 @@ static int run(struct cli *cli)
 	int error;
 
 	mg_settings_read_variables(&settings, &cli->env);
+	mg_settings_place(&settings, mg_env_get(&cli->env, "SLURM_JOB_PARTITION"));
 	if (cli->operands.count == 0)
 		return cli_usage_error(cli,
 				       "give the command, as in: mpiguard run -- mpirun ./app");

@@ -15,32 +15,17 @@ struct job {
 	const char *step; /* NULL for all */
 	const char *state;
 	const char *nodes;
+	const char *record;   /* of a refusal, or NULL */
 	struct mg_list steps; /* scontrol's lines */
 	struct mg_list summary;
 	struct mg_list launches; /* as JSON */
 };
 
-/* A value in a line of scontrol's. */
-static const char *field(struct mg_pool *pool, const char *line, const char *key)
-{
-	const char *value = mg_starts(line, key + 1) ? line + strlen(key + 1) : mg_after(line, key);
-
-	return mg_before(pool, mg_or(value, ""), " \n");
-}
-
-static const char *show(const struct job *job, const char *what, const char *id)
-{
-	struct mg_env clean = mg_env_without_slurm_options(&job->cli->env);
-
-	return mg_child_ask(MG_WORDS(mg_slurm_command(clean.pool, &job->slurm, "scontrol"),
-				     "--oneliner", "show", what, id),
-			    &clean, job->deadline);
-}
-
 static const char *step_line(const struct job *job, const char *step)
 {
 	for (size_t i = 0; step && i < job->steps.count; i++)
-		if (mg_equal(mg_after(field(job->cli->pool, job->steps.items[i], " StepId="), "."),
+		if (mg_equal(mg_after(mg_slurm_field(job->cli->pool, job->steps.items[i], "StepId"),
+				      "."),
 			     step))
 			return job->steps.items[i];
 	return NULL;
@@ -56,18 +41,18 @@ static void judge_steps(const struct job *job)
 
 	for (size_t i = 0; i < job->steps.count; i++) {
 		const char *line = job->steps.items[i];
-		const char *id = field(pool, line, " StepId=");
+		const char *id = mg_slurm_field(pool, line, "StepId");
 
-		if (mg_ends(id, ".TBD") || mg_equal(field(pool, line, " State="), "PENDING"))
+		if (mg_ends(id, ".TBD") || mg_equal(mg_slurm_field(pool, line, "State"), "PENDING"))
 			finding.text =
 				"an srun is waiting for CPUs or memory that other steps hold";
 		else if (mg_number(mg_after(id, ".")) >= 0 &&
 			 finding.details.count < MG_MOST_WORLDS)
 			mg_list_add(&finding.details,
 				    mg_format(pool, "step %s (%s) holds %s CPUs on %s", id,
-					      field(pool, line, " Name="),
-					      field(pool, line, " CPUs="),
-					      field(pool, line, " NodeList=")));
+					      mg_slurm_field(pool, line, "Name"),
+					      mg_slurm_field(pool, line, "CPUs"),
+					      mg_slurm_field(pool, line, "NodeList")));
 	}
 	if (finding.text && !job->step)
 		mg_findings_add(&job->cli->findings, finding);
@@ -132,40 +117,71 @@ static void look_at_nodes(struct job *job, double timeout)
 	     world++) {
 		describe(job, world);
 		mg_judge_world(&cli->findings, world,
-			       field(cli->pool, step_line(job, world->name), " NodeList="));
+			       mg_slurm_field(cli->pool, step_line(job, world->name), "NodeList"));
 	}
 	if (worlds.count == 0 && cli->findings.count == 0)
 		mg_list_add(&job->summary, "no rank has loaded an MPI library");
 	mg_judge_connections(&cli->findings, &survey);
 }
 
+/* A refusal leaves its findings in the job's comment. */
+static void take_comment(struct job *job, const char *comment)
+{
+	if (mg_starts(comment, MG_COMMENT_MARK))
+		job->record = mg_after(comment, MG_COMMENT_MARK);
+}
+
+/* The controller forgets a job some minutes after its end. */
+static bool read_account(struct job *job, const char *wanted)
+{
+	struct mg_pool *pool = job->cli->pool;
+	struct mg_child sacct =
+		cli_slurm(job->cli, job->slurm.srun,
+			  MG_WORDS("sacct", "--noheader", "--parsable2", "--allocations",
+				   "--format=State,NodeList,Comment", "--jobs", wanted),
+			  job->deadline);
+	const char *line = mg_before(pool, mg_buffer_text(&sacct.output), "\n");
+	const char *rest = mg_after(line, "|");
+
+	if (sacct.end != MG_CHILD_OK || !rest)
+		return false;
+	job->id = wanted;
+	job->state = mg_before(pool, line, " |");
+	job->nodes = mg_before(pool, rest, "|");
+	take_comment(job, mg_after(rest, "|"));
+	return !mg_equal(job->state, "RUNNING");
+}
+
 /* Returns an exit status. */
 static int read_job(struct job *job, const char *wanted)
 {
 	struct cli *cli = job->cli;
-	const char *line = show(job, "job", wanted);
-	const char *own;
+	const char *line = cli_show_job(cli, job->slurm.srun, wanted, job->deadline);
+	struct mg_child steps;
 
 	if (!mg_starts(line, "JobId=")) {
+		if (read_account(job, wanted))
+			return EXIT_FINE;
 		cli_say(cli, "no job %s: %s", wanted, mg_before(cli->pool, line, "\n"));
 		return EXIT_PROBLEM;
 	}
-	/* An array's own number lists all of its tasks. */
-	own = strstr(line, mg_format(cli->pool, "\nJobId=%s ", wanted));
-	line = mg_before(cli->pool, own ? own + 1 : line, "\n");
-	job->id = field(cli->pool, line, " JobId=");
-	job->state = field(cli->pool, line, " JobState=");
-	job->nodes = field(cli->pool, line, " NodeList=");
+	take_comment(job, cli_job_comment(cli->pool, line));
+	job->id = mg_slurm_field(cli->pool, line, "JobId");
+	job->state = mg_slurm_field(cli->pool, line, "JobState");
+	job->nodes = mg_slurm_field(cli->pool, line, "NodeList");
 	if (mg_equal(job->state, "PENDING"))
 		mg_list_add(&job->summary, mg_format(cli->pool, "it has not started: %s",
-						     field(cli->pool, line, " Reason=")));
+						     mg_slurm_field(cli->pool, line, "Reason")));
 	if (!mg_equal(job->state, "RUNNING"))
 		return EXIT_FINE;
-	if (!mg_ends(field(cli->pool, line, " UserId="),
+	if (!mg_ends(mg_slurm_field(cli->pool, line, "UserId"),
 		     mg_format(cli->pool, "(%lu)", (unsigned long)geteuid())))
 		return cli_usage_error(cli, "job %s is another user's; root can give --user",
 				       wanted);
-	job->steps = mg_split(cli->pool, show(job, "step", job->id), "\n");
+	steps = cli_slurm(cli, job->slurm.srun,
+			  MG_WORDS("scontrol", "--oneliner", "show", "step", job->id),
+			  job->deadline);
+	job->steps = mg_split(cli->pool, mg_buffer_text(&steps.output), "\n");
 	if (job->step && !step_line(job, job->step)) {
 		cli_say(cli, "job %s has no running step %s", wanted, job->step);
 		return EXIT_PROBLEM;
@@ -176,20 +192,25 @@ static int read_job(struct job *job, const char *wanted)
 static int print(const struct job *job)
 {
 	struct cli *cli = job->cli;
-	bool ok = !mg_findings_have_error(&cli->findings) &&
+	bool ok = (!job->record || mg_after(job->record, "; requeued") ||
+		   mg_equal(job->state, "RUNNING")) &&
+		  !mg_findings_have_error(&cli->findings) &&
 		  !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
 
 	if (cli_option(cli, "json")) {
 		cli_print(cli,
 			  "{\"ok\": %s, \"job\": %s, \"state\": %s, \"nodes\": %s, \"launches\": "
-			  "[%s], \"findings\": %s}",
+			  "[%s], \"record\": %s, \"findings\": %s}",
 			  ok ? "true" : "false", mg_json_string(cli->pool, job->id),
 			  mg_json_string(cli->pool, job->state),
 			  mg_json_string(cli->pool, mg_or(job->nodes, NULL)),
-			  mg_join(&job->launches, ", "), mg_findings_json(&cli->findings));
+			  mg_join(&job->launches, ", "), mg_json_string(cli->pool, job->record),
+			  mg_findings_json(&cli->findings));
 	} else {
 		cli_print(cli, "job %s: %s%s%s", job->id, job->state,
 			  mg_is_set(job->nodes) ? " on " : "", mg_or(job->nodes, ""));
+		if (job->record)
+			cli_print(cli, "a launch was stopped: %s", job->record);
 		for (size_t i = 0; i < job->summary.count; i++)
 			cli_print(cli, "%s", job->summary.items[i]);
 		if (ok && cli->findings.count == 0 && job->launches.count > 0)

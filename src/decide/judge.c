@@ -70,7 +70,7 @@ static void add_fault(struct judge *judge, const struct mg_rule *rule, const str
 		fault.certain = false;
 	add(judge,
 	    (struct mg_finding){ rule->kind, .nodes = c->range, fault.cause, spread.examples,
-				 fault.fix },
+				 fault.fix, spread.nodes_differ },
 	    fault.certain, held);
 }
 

@@ -33,7 +33,8 @@ struct mg_comparison mg_compare_ports(const struct mg_launch *launch,
 		  mg_format(pool,
 			    "ask your administrator to open TCP between those nodes, or submit "
 			    "with --exclude=%s",
-			    mg_hostlist_fold(pool, &targets)) },
+			    mg_hostlist_fold(pool, &targets)),
+		  targets.count < survey->count },
 		certain
 	};
 }

@@ -133,6 +133,7 @@ const struct mg_field mg_finding_fields[] = {
 	FINDING(nodes, TEXT),
 	FINDING(text, TEXT),
 	FINDING(fix, TEXT),
+	FINDING(some_nodes, BOOLEAN),
 	{ 0 },
 };
 

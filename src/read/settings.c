@@ -2,6 +2,8 @@
 #include "mpiguard/protocol.h"
 #include "mpiguard/read.h"
 
+#include <string.h>
+
 /* Slurm's own copies of our flags. An inner srun would take them for flags on its command line. */
 #define FORWARDED_FLAGS "SLURM_SPANK__SLURM_SPANK_OPTION_mpiguard_* _SLURM_SPANK_OPTION_mpiguard_*"
 
@@ -24,7 +26,33 @@ const struct mg_setting_info mg_setting_table[MG_SETTING_COUNT] = {
 	[MG_TIMEOUT] = { "MPIGUARD_TIMEOUT", "timeout", MG_VALUE_SECONDS, "10", "SECONDS" },
 	[MG_INTERCEPT] = { "MPIGUARD_INTERCEPT", "intercept", MG_VALUE_CHOICE, "off",
 			   "off|mpirun" },
+	[MG_RECOVER] = { "MPIGUARD_RECOVER", "recover", MG_VALUE_CHOICE, "off", "off|requeue",
+			 "mpi-recover", "Requeue a refused batch job without its broken nodes." },
+	[MG_NOTIFY] = { NULL, "notify", MG_VALUE_PROGRAM, "" },
+	[MG_PARTITIONS] = { NULL, "partitions", MG_VALUE_TEXT, "" },
+	[MG_HELP] = { NULL, "help", MG_VALUE_TEXT, "" },
+	[MG_LOCK] = { NULL, "lock", MG_VALUE_SETTINGS, "" },
 };
+
+/* lock= names a setting as its variable does. */
+static const char *lock_name(struct mg_pool *pool, const struct mg_setting_info *info)
+{
+	return info->variable ? mg_lower(pool, mg_after(info->variable, "_")) : NULL;
+}
+
+static const char *setting_names(struct mg_pool *pool, const char *text, const char **valid)
+{
+	struct mg_list given = mg_split(pool, text, ",");
+	struct mg_list known = { .pool = pool };
+
+	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
+		mg_list_split(&known, lock_name(pool, &mg_setting_table[which]), "");
+	*valid = mg_format(pool, "some of %s", mg_join(&known, ","));
+	for (size_t i = 0; i < given.count; i++)
+		if (!mg_list_has(&known, given.items[i]))
+			return NULL;
+	return mg_or(mg_join(&given, ","), NULL);
+}
 
 /* The value in its one spelling, or NULL with the valid ones in `valid`. */
 static const char *normalise(struct mg_pool *pool, const struct mg_setting_info *info,
@@ -45,6 +73,18 @@ static const char *normalise(struct mg_pool *pool, const struct mg_setting_info 
 	case MG_VALUE_SECONDS:
 		*valid = mg_format(pool, "seconds, above 0 and at most %d", MG_LONGEST_TIMEOUT);
 		return mg_parse_seconds(word) > 0 ? word : NULL;
+	case MG_VALUE_SETTINGS:
+		return setting_names(pool, word, valid);
+	case MG_VALUE_PROGRAM:
+	case MG_VALUE_TEXT:
+		/* plugstack.conf has no quoting. */
+		*valid = info->kind == MG_VALUE_TEXT ? "one word without #"
+						     : "a full path without spaces or #";
+		word = mg_trim(pool, text);
+		return *word && !strpbrk(word, " \t\r\n#") &&
+				       (info->kind == MG_VALUE_TEXT || *word == '/')
+			       ? word
+			       : NULL;
 	default:
 		*valid = "the path of an MPI library";
 		/* Tasks may run in another folder. */
@@ -68,12 +108,20 @@ void mg_settings_offer(struct mg_settings *settings, enum mg_setting which, enum
 	struct mg_pool *pool = settings->pool;
 	const char *valid;
 	const char *value = normalise(pool, info, text, &valid);
+	struct mg_list locked = mg_split(pool, settings->value[MG_LOCK], ",");
 
 	if (!value) {
 		mg_list_add(source == MG_FROM_SITE ? &settings->site_errors
 						   : &settings->user_errors,
 			    mg_format(pool, "%s=%s is not valid; use %s",
 				      spelling(pool, info, source), text, valid));
+	} else if (source > MG_FROM_SITE && mg_list_has(&locked, lock_name(pool, info))) {
+		const char *line = mg_format(pool, "%s is ignored: this site has locked it",
+					     spelling(pool, info, source));
+
+		if (!mg_equal(value, settings->value[which]) &&
+		    !mg_list_has(&settings->overruled, line))
+			mg_list_add(&settings->overruled, line);
 	} else if (source >= settings->source[which]) {
 		settings->value[which] = value;
 		settings->source[which] = source;
@@ -103,6 +151,7 @@ struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *
 {
 	struct mg_settings settings = { .pool = pool,
 					.site_arguments.pool = pool,
+					.overruled.pool = pool,
 					.site_errors.pool = pool,
 					.user_errors.pool = pool };
 
@@ -121,7 +170,7 @@ struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *
 static void read_prefixed(struct mg_settings *settings, const struct mg_env *env,
 			  const char *prefix, enum mg_source source)
 {
-	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++) {
+	for (enum mg_setting which = 0; mg_setting_table[which].variable; which++) {
 		const char *text = mg_env_get(env, mg_format(settings->pool, "%s%s", prefix,
 							     mg_setting_table[which].variable));
 
@@ -175,10 +224,21 @@ static unsigned choice(const struct mg_settings *settings, enum mg_setting which
 	return 0;
 }
 
+void mg_settings_place(struct mg_settings *settings, const char *partitions)
+{
+	struct mg_list listed = mg_split(settings->pool, settings->value[MG_PARTITIONS], ",");
+	struct mg_list own = mg_split(settings->pool, partitions, ",");
+
+	/* A job that names several may run in any of them. */
+	settings->elsewhere = listed.count > 0 && own.count == 0;
+	for (size_t i = 0; listed.count > 0 && i < own.count; i++)
+		settings->elsewhere |= !mg_list_has(&listed, own.items[i]);
+}
+
 struct mg_policy mg_settings_policy(const struct mg_settings *settings)
 {
 	const char *const *value = settings->value;
-	bool disabled = mg_equal(value[MG_DISABLE], "1");
+	bool disabled = mg_equal(value[MG_DISABLE], "1") || settings->elsewhere;
 	bool observe = mg_equal(value[MG_MODE], "observe");
 
 	return (struct mg_policy){
@@ -187,6 +247,9 @@ struct mg_policy mg_settings_policy(const struct mg_settings *settings)
 		.active = !disabled && !observe,
 		.explain = !disabled && mg_equal(value[MG_EXPLAIN], "1"),
 		.intercept = mg_equal(value[MG_INTERCEPT], "mpirun"),
+		.recover = mg_equal(value[MG_RECOVER], "requeue"),
+		.notify = mg_or(value[MG_NOTIFY], NULL),
+		.help = mg_or(value[MG_HELP], NULL),
 		.site_arguments = mg_join(&settings->site_arguments, " "),
 		.translate = mg_equal(value[MG_TRANSLATE], "on"),
 		.clean_inherited = !disabled && mg_equal(value[MG_INHERIT], "clean"),

@@ -43,6 +43,7 @@ static const char *const option_names[] = {
 		"task-prolog tasks-per-node thread-spec threads/T threads-per-core time/t time-min "
 		"tmp "
 		"treewidth tres-bind tres-per-task uid wait/W wckey mpi-bootstrap mpi-check "
+		"mpi-recover "
 		"mpi-library",
 };
 
@@ -158,6 +159,8 @@ static void take(struct reader *reader, struct option option, const char *value)
 		reader->nodes = value;
 	else if (mg_equal(name, "mpi"))
 		launch->type = value;
+	else if (mg_equal(name, "partition"))
+		launch->srun.partition = value;
 	else if (mg_equal(name, "task-prolog"))
 		launch->srun.task_prolog = value;
 	else if (mg_equal(name, "chdir"))

@@ -96,6 +96,14 @@ const char *mg_findings_text(const struct mg_findings *findings, bool colour)
 	return mg_buffer_text(&text);
 }
 
+const char *mg_help_line(const struct mg_findings *findings, const char *help)
+{
+	for (size_t i = 0; help && i < findings->count; i++)
+		if (findings->items[i].verdict != MG_WARN)
+			return mg_line(findings->pool, mg_format(findings->pool, "help: %s", help));
+	return "";
+}
+
 const char *mg_decision_summary(const struct mg_decision *decision, const char *nodes)
 {
 	struct mg_pool *pool = decision->findings.pool;

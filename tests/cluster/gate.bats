@@ -194,7 +194,7 @@ remove_libmpi() {
 	poll 10 logged head library-missing
 	run syslog head
 	count 1 library-missing
-	[[ $output =~ job\ [0-9]+\ step\ 0:\ error:\ n2: ]]
+	[[ $output =~ action=refused\ job=[0-9]+\ step=0\ user=alice\ .*\ broken=n2 ]]
 }
 
 @test "beside another plugin, a missing library is held and not refused" {

@@ -157,3 +157,13 @@ count_requests() {
 	says 'rank 0 of '
 	silent
 }
+
+@test "sacct and why show a refusal once the controller has forgotten the job" {
+	remove_libpmix n2
+	run job -N2 -w n1,n2 'echo $SLURM_JOB_ID >id; srun hello-debian'
+	refused pmix-missing n2
+	LIMIT=60 run -0 login 'until sacct -nPX -j $(<id) -o State,Comment | grep "pmix-missing on n2" | grep -v RUNNING; do sleep 0.2; done'
+	reconfigure
+	run -1 login 'mpiguard why $(<id)'
+	says 'a launch was stopped: pmix-missing on n2'
+}

@@ -172,8 +172,7 @@ same_as_stock() {
 	run login 'srun -N2 hello-mpich'
 	separate_runs 2
 	silent
-	poll 10 logged head 'would set SLURM_MPI_TYPE=pmi2'
-	poll 10 logged n1 'would set HYDRA_BOOTSTRAP=ssh'
+	poll 10 logged head action=would-change
 	same_as_stock ''
 }
 
@@ -183,8 +182,8 @@ same_as_stock() {
 		MPIGUARD_PMI=bogus LD_LIBRARY_PATH=$PWD/lib srun -N2 --mpi=pmi2 hello-mpich'
 	silent
 	count 2 'error while loading shared libraries'
-	poll 10 logged head 'would hold: error: n[1-2]: /usr/local/bin/hello-mpich cannot load'
 	run login 'srun -N2 --mpi=pmi2 hello-debian'
 	silent
-	poll 10 logged head 'would report: error: n[1-2]: hello-debian uses'
+	poll 10 logged head action=would-refuse
+	logged head 'finding=pmi-mismatch at=n[1-2]'
 }

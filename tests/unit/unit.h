@@ -38,6 +38,7 @@ void add_pipeline_tests(TCase *tests);
 void add_resolve_tests(TCase *tests);
 void add_script_tests(TCase *tests);
 void add_chain_tests(TCase *tests);
+void add_fleet_tests(TCase *tests);
 void add_node_tests(TCase *tests);
 void add_nested_tests(TCase *tests);
 void add_startup_tests(TCase *tests);

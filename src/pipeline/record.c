@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/pipeline.h"
+
+#include "mpiguard/report.h"
+
+#include <pwd.h>
+#include <syslog.h>
+#include <unistd.h>
+
+/* The helper gives the controller and the site's program their own, shorter times. */
+#define RECORD_SECONDS 30
+
+static const struct {
+	const char *variables;
+	const char *name;
+} change_names[] = {
+	{ "SLURM_EXPORT_ENV SRUN_EXPORT_ENV", "export" },
+	{ "SLURM_OVERLAP", "overlap" },
+	{ "SLURM_CPU_BIND OMPI_MCA_ess", "inherit" },
+};
+
+static bool translates(const struct mg_pipeline *pipeline)
+{
+	struct mg_env env = mg_env_copy(&pipeline->launch.env);
+
+	mg_env_retract(&env, "PRTE_MCA_*");
+	mg_env_settle(&env);
+	mg_translate(&env, NULL);
+	return pipeline->policy.translate && mg_env_explain(&env).count > env.remarks.count;
+}
+
+const char *mg_changes_of(const struct mg_pipeline *pipeline)
+{
+	const struct mg_launch *launch = &pipeline->launch;
+	const struct mg_env *edits = &pipeline->decision.edits;
+	struct mg_list changes = { .pool = launch->env.pool };
+
+	if (launch->type_source == MG_TYPE_CHOSEN)
+		mg_list_add(&changes, mg_format(changes.pool, "type:%s", launch->type));
+	for (size_t i = 0; i < edits->count; i++)
+		for (size_t n = 0; n < MG_COUNT(change_names); n++)
+			if (mg_variable_changed(&edits->items[i]) &&
+			    mg_among(edits->items[i].name, change_names[n].variables) &&
+			    !mg_list_has(&changes, change_names[n].name))
+				mg_list_add(&changes, change_names[n].name);
+	if (launch->launcher && mg_equal(launch->launcher->protocol, "prte") &&
+	    translates(pipeline))
+		mg_list_add(&changes, "translate");
+	return mg_or(mg_join(&changes, ","), NULL);
+}
+
+static struct mg_log_entry entry_of(const struct mg_pipeline *pipeline)
+{
+	const struct mg_launch *launch = &pipeline->launch;
+	struct mg_pool *pool = launch->env.pool;
+	char text[4096];
+	struct passwd user;
+	struct passwd *found = NULL;
+
+	getpwuid_r(geteuid(), &user, text, sizeof(text), &found);
+	return (struct mg_log_entry){
+		.job = mg_or(launch->step.job, mg_env_get(&launch->env, "SLURM_JOB_ID")),
+		.step = launch->step.job ? mg_format(pool, "%u", launch->step.id) : NULL,
+		.user = found ? mg_strdup(pool, user.pw_name)
+			      : mg_format(pool, "%lu", (unsigned long)geteuid()),
+		.program =
+			mg_or(pipeline->survey.here.program,
+			      launch->programs.count > 0 ? *launch->programs.items->words : NULL),
+		.nodes = mg_or(pipeline->nodes, launch->step.job_nodes),
+	};
+}
+
+static bool enforcing_would_refuse(const struct mg_pipeline *pipeline)
+{
+	struct mg_policy enforcing = pipeline->policy;
+	struct mg_decision decision;
+
+	enforcing.check = MG_CHECK_ENFORCE;
+	decision = mg_decide(&pipeline->launch, &pipeline->survey, &enforcing);
+	return mg_findings_have_error(&decision.findings);
+}
+
+const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
+			  const char *changes, bool ended)
+{
+	static const char *const actions[][2] = { { "changed", "would-change" },
+						  { "warned", "would-warn" },
+						  { "refused", "would-refuse" } };
+	bool error = ended || mg_findings_have_error(findings);
+	struct mg_log_entry entry;
+	const char *text;
+
+	if (!error &&
+	    ((!changes && findings->count == 0) ||
+	     (!pipeline->launch.launcher && pipeline->survey.here.kind != MG_PROGRAM_MPI &&
+	      !mg_starts(pipeline->launch.type, "pmix"))))
+		return NULL;
+	entry = entry_of(pipeline);
+	entry.changes = changes;
+	entry.would_refuse = !error && findings->count > 0 &&
+			     pipeline->policy.check == MG_CHECK_WARN &&
+			     enforcing_would_refuse(pipeline);
+	entry.action = ended ? "ended"
+			     : actions[error ? 2
+					     : findings->count > 0 &&
+						       !(changes && pipeline->policy.observe)]
+				      [pipeline->policy.observe];
+	text = mg_log_text(&entry, findings);
+	mg_syslog(findings->pool,
+		  error			? LOG_ERR
+		  : findings->count > 0 ? LOG_WARNING
+					: LOG_INFO,
+		  mg_format(findings->pool, "event=launch %s", text));
+	return text;
+}
+
+static void add_option(struct mg_list *argv, const char *name, const char *value)
+{
+	if (mg_is_set(value))
+		mg_list_add(argv, mg_format(argv->pool, "--%s=%s", name, value));
+}
+
+const char *mg_record_refusal(const struct mg_pipeline *pipeline,
+			      const struct mg_findings *findings, bool may_recover)
+{
+	struct mg_pool *pool = findings->pool;
+	struct mg_log_entry entry = entry_of(pipeline);
+	struct mg_env env = mg_env_copy(&pipeline->launch.env);
+	struct mg_list argv = mg_split(pool, pipeline->context.helper, "");
+	struct mg_buffer records = { .pool = pool };
+	struct mg_child helper = { .kill_if_late = true };
+	size_t count = 0;
+
+	if (!entry.job && !pipeline->policy.notify)
+		return "";
+	for (size_t i = 0; i < findings->count && count < MG_MOST_RECORDED; i++)
+		if (findings->items[i].verdict != MG_WARN)
+			mg_append(&records, "%s",
+				  mg_record_write(pool, mg_finding_fields, &findings->items[i],
+						  count++));
+	mg_env_set(&env, MG_RECORD_FINDINGS, mg_buffer_text(&records), NULL);
+	mg_list_add(&argv, "record");
+	add_option(&argv, "job", entry.job);
+	add_option(&argv, "step", entry.step);
+	add_option(&argv, "user", entry.user);
+	add_option(&argv, "program", entry.program);
+	add_option(&argv, "notify", pipeline->policy.notify);
+	add_option(&argv, "srun", pipeline->context.srun);
+	mg_list_split(&argv, may_recover && pipeline->policy.recover ? "--requeue" : NULL, "");
+	helper.argv = mg_list_array(&argv);
+	helper.envp = mg_env_pack(&env);
+	/* A helper that is missing or fails has nothing to say to the user. */
+	return mg_child_run(pool, &helper, mg_now() + RECORD_SECONDS)
+		       ? mg_buffer_text(&helper.output)
+		       : "";
+}

@@ -1,0 +1,101 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The record of a refusal, the log, the roll-out settings and recovery.
+# bats file_tags=main
+
+load helpers
+load differential
+load programs
+
+QUICK_REQUEUE=SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1,requeue_delay=2
+
+@test "a refusal is in the job's comment, the broken node's log and the site's program" {
+	script notify "cat >$HERE/notified; id -un >$HERE/notifier"
+	plugin "notify=$HERE/notify" help=https://Example.org/MPI
+	remove_libpmix n2
+	run job -N3 'echo $SLURM_JOB_ID >id; srun hello-debian'
+	refused pmix-missing n2
+	has_line 'mpiguard: help: https://Example.org/MPI'
+	run -1 login 'while [[ $(squeue -h) ]]; do sleep 0.05; done; mpiguard why $(<id)'
+	says 'a launch was stopped: pmix-missing on n2'
+	run -0 login 'jq -r "[.user, .findings[0].name, .findings[0].nodes] | @tsv" notified; cat notifier'
+	[[ $output == $'alice\tpmix-missing\tn2\nalice' ]] || fail "wrong notice"
+	poll 10 logged n2 'event=node action=refused'
+	[[ -z $(syslog n3) ]]
+	run -1 root n1 'mpiguard report /var/log/syslog'
+	says 'scontrol update NodeName=n2 State=DRAIN'
+	run job -N3 --comment=mine 'srun hello-debian; squeue -ho %k -j $SLURM_JOB_ID'
+	has_line mine
+}
+
+@test "a site's program that hangs does not hold up the refusal" {
+	script notify 'sleep 600'
+	plugin "notify=$HERE/notify"
+	LIMIT=20 run login 'srun -N2 --mpi=pmix hello-mpich'
+	refused pmi-mismatch 'n[1-2]'
+}
+
+@test "observing logs one line for a launch that would change, and none for a job without MPI" {
+	plugin mode=observe
+	run -0 login 'srun -N2 hostname; batch -N2 "srun true"; srun -N2 --mpi=pmi2 hello-mpich; srun -N2 hello-debian'
+	poll 10 logged head would-change
+	run syslog head
+	count 1 event=
+	[[ $output =~ job=[0-9]+\ step=0\ user=alice\ program=/usr/local/bin/hello-debian\ nodes=n\[1-2\]\ change=type:pmix ]]
+	[[ -z $(syslog n1)$(syslog n2) ]]
+}
+
+@test "partitions= leaves other partitions as they are" {
+	dirty
+	root head 'scontrol create PartitionName=other Nodes=ALL'
+	for listed in all other; do
+		plugin partitions=x,$listed
+		[[ $listed == all ]] && inside='' outside=-pother || inside=-pother outside=''
+		for launch in 'srun -N2 @ hello-mpich' 'salloc -Q -N2 @ srun hello-mpich' 'batch -N2 @ "srun hello-mpich"'; do
+			run login "${launch/@/$inside}"
+			one_job 2
+			run login "${launch/@/$outside}"
+			separate_runs 2
+		done
+		run login "batch $outside 'printenv HYDRA_LAUNCHER_EXTRA_ARGS'"
+		has_line --external-launcher
+	done
+}
+
+@test "lock= keeps users from a setting, and says so" {
+	plugin lock=check,Disable
+	for way in 'MPIGUARD_DISABLE=1 srun' 'srun --mpi-check=off'; do
+		run login "$way -N2 --mpi=pmix hello-mpich"
+		refused pmi-mismatch 'n[1-2]'
+		says 'this site has locked it'
+	done
+	run login 'MPIGUARD_PMI=off MPIGUARD_CHECK=enforce srun -N2 hello-mpich'
+	separate_runs 2
+	silent
+}
+
+@test "a refused batch job is requeued without its broken node" {
+	reconfigure "$QUICK_REQUEUE"
+	remove_libpmix n2
+	run -0 login 'id=$(sbatch --parsable -N2 -o out --mpi-recover=requeue --wrap "srun hello-debian")
+		while [[ $(squeue -h) ]]; do sleep 0.1; done; cat out; mpiguard why $id'
+	ranks 2 2
+	says 'an earlier run of this job was refused: pmix-missing on n2; requeued without n2' COMPLETED
+}
+
+@test "a job is not requeued where that cannot help, or is not wanted" {
+	remove_libpmix n2
+	plugin recover=requeue
+	for case in '-N3|no like node' '-w n1,n2|by name' '-N2 --no-requeue|requeueing is off'; do
+		# shellcheck disable=SC2086 # These are several options.
+		run job ${case%|*} 'srun hello-debian'
+		refused pmix-missing n2
+		says 'not requeued: ' "${case#*|}"
+	done
+	run job -N2 -x n2 'srun --mpi=pmix hello-mpich'
+	says 'other nodes would have the same fault'
+	run job -N2 --mpi-recover=off 'srun hello-debian'
+	refused pmix-missing n2
+	never_says requeued
+	cluster_is_healthy
+}
