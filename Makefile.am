@@ -54,7 +54,6 @@ libhelper_a_SOURCES = \
 	src/pipeline/answer.c src/pipeline/programs.c src/pipeline/mpirun.c
 helper_libraries = libhelper.a libcore.la $(ELF_LIBS) $(SQUASHFS_LIBS) -lpthread -ldl
 
-plugindir = $(libdir)/slurm
 plugin_LTLIBRARIES = spank_mpiguard.la
 spank_mpiguard_la_SOURCES = \
 	spank/allocator.c spank/gate.c spank/interrupts.c spank/launcher.c spank/local.c \

@@ -19,6 +19,13 @@ AC_ARG_ENABLE([slurm-internals],
   [AS_HELP_STRING([--disable-slurm-internals], [use only Slurm's public interface])])
 AM_CONDITIONAL([NO_SLURM_INTERNALS], [test "$enable_slurm_internals" = no])
 
+AC_ARG_WITH([plugindir],
+  [AS_HELP_STRING([--with-plugindir=DIR], [install the plugin in DIR @<:@LIBDIR/slurm@:>@])],
+  [AS_CASE([$withval], [/*], [],
+    [AC_MSG_ERROR([--with-plugindir needs an absolute path])])],
+  [with_plugindir='${libdir}/slurm'])
+AC_SUBST([plugindir], [$with_plugindir])
+
 MG_WARNINGS
 MG_SLURM
 MG_PMIX
