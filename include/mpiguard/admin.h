@@ -24,6 +24,9 @@ struct mg_slurm {
 struct mg_slurm mg_slurm_find(const struct mg_env *env);
 /* The path of another of Slurm's commands. */
 const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name);
+/* The file that Slurm opens for a plugin that plugstack.conf names so. It may not exist. */
+const char *mg_slurm_plugin(struct mg_pool *pool, const struct mg_slurm *slurm,
+			    const char *written);
 
 /* The LD_LIBRARY_PATH of slurmd, or without one of srun. NULL if we may not read it. */
 const char *mg_slurm_library_path(const struct mg_env *env);
@@ -65,6 +68,8 @@ struct mg_stack {
 struct mg_stack_file mg_stack_parse(struct mg_pool *pool, const char *path, const char *text);
 struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path);
 bool mg_line_is_ours(const struct mg_stack_line *line);
+/* The first line that lists mpiguard, or NULL. */
+const struct mg_stack_line *mg_stack_our_line(const struct mg_stack *stack);
 /* An include's pattern as an absolute one. */
 const char *mg_include_pattern(struct mg_pool *pool, const struct mg_stack_file *file,
 			       const struct mg_stack_line *line);
@@ -122,6 +127,9 @@ struct mg_list mg_nodes_up(struct mg_findings *findings, const struct mg_slurm *
 /* Is this plugin file there, and built for this Slurm? Adds a finding if not. */
 bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *plugin,
 		    const struct mg_env *env);
+/* The same for the plugin that plugstack.conf lists, if it lists one. */
+void mg_check_listed_build(struct mg_findings *findings, const struct mg_slurm *slurm,
+			   const struct mg_env *env, double deadline);
 /* Does srun load mpiguard now? If not, gives what srun said in `why`. */
 bool mg_srun_loads_plugin(const struct mg_slurm *slurm, const struct mg_env *env, const char **why);
 /* All of doctor's checks of this machine. Adds a line to `passed` for each that finds nothing. */

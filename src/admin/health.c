@@ -24,18 +24,18 @@ static void add_error(struct mg_findings *findings, enum mg_finding_kind kind, c
 				.kind = kind, .verdict = MG_REFUSE, .text = text, .fix = fix });
 }
 
-static const char *ask_srun(const struct mg_slurm *slurm, const struct mg_env *env,
-			    const char *option)
+static const char *ask(const char *command, const char *option, const struct mg_env *env,
+		       double deadline)
 {
 	struct mg_env clean = mg_env_without_slurm_options(env);
 
-	return mg_child_ask(MG_WORDS(slurm->srun, option), &clean, mg_now() + SRUN_SECONDS);
+	return mg_child_ask(MG_WORDS(command, option), &clean, deadline);
 }
 
-/* "24.11" from "slurm-wlm 24.11.5", which may follow complaints. NULL if srun gave none. */
-static const char *release_of_srun(const struct mg_slurm *slurm, const struct mg_env *env)
+/* "24.11" from "slurm-wlm 24.11.5", which may follow complaints. NULL if the command gave none. */
+static const char *release_of(const char *command, const struct mg_env *env, double deadline)
 {
-	struct mg_list lines = mg_split(env->pool, ask_srun(slurm, env, "--version"), "\n");
+	struct mg_list lines = mg_split(env->pool, ask(command, "--version", env, deadline), "\n");
 
 	for (size_t i = 0; i < lines.count; i++) {
 		struct mg_list parts = mg_split(env->pool, lines.items[i], " .");
@@ -46,14 +46,24 @@ static const char *release_of_srun(const struct mg_slurm *slurm, const struct mg
 	return NULL;
 }
 
-bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *plugin,
-		    const struct mg_env *env)
+/* A stale plugin that is required stops srun before it gives its version. sinfo loads none. */
+static const char *running_release(const struct mg_slurm *slurm, const struct mg_env *env,
+				   double deadline)
+{
+	const char *release = release_of(slurm->srun, env, deadline);
+
+	return release ? release
+		       : release_of(mg_slurm_command(env->pool, slurm, "sinfo"), env, deadline);
+}
+
+static bool check_build(struct mg_findings *findings, const struct mg_slurm *slurm,
+			const char *plugin, const struct mg_env *env, double deadline)
 {
 	struct mg_pool *pool = env->pool;
 	struct mg_elf *elf = mg_elf_open(pool, plugin);
 	uint32_t version = mg_elf_symbol_number(elf, "plugin_version");
 	const char *built = mg_format(pool, "%02u.%02u", version >> 16, version >> 8 & 0xff);
-	const char *running = version ? release_of_srun(slurm, env) : NULL;
+	const char *running = version ? running_release(slurm, env, deadline) : NULL;
 
 	mg_elf_close(elf);
 	if (!version)
@@ -68,24 +78,35 @@ bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, 
 	return version && (!running || mg_equal(built, running));
 }
 
+bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *plugin,
+		    const struct mg_env *env)
+{
+	return check_build(findings, slurm, plugin, env, mg_now() + SRUN_SECONDS);
+}
+
+void mg_check_listed_build(struct mg_findings *findings, const struct mg_slurm *slurm,
+			   const struct mg_env *env, double deadline)
+{
+	const struct mg_stack_line *line;
+	struct mg_stack stack;
+
+	if (!slurm->plugstack)
+		return;
+	stack = mg_stack_read(env->pool, slurm->plugstack);
+	line = mg_stack_our_line(&stack);
+	/* Where PluginDir is unknown, nothing shows that a bare name is missing. */
+	if (line && (line->path[0] == '/' || slurm->plugin_dir))
+		check_build(findings, slurm, mg_slurm_plugin(env->pool, slurm, line->path), env,
+			    deadline);
+}
+
 bool mg_srun_loads_plugin(const struct mg_slurm *slurm, const struct mg_env *env, const char **why)
 {
-	const char *help = ask_srun(slurm, env, "--help");
+	const char *help = ask(slurm->srun, "--help", env, mg_now() + SRUN_SECONDS);
 
 	*why = mg_starts(help, "Usage") ? "srun --help does not list its flags"
 					: mg_before(env->pool, help, "\n");
 	return mg_after(help, "--mpi-bootstrap") != NULL;
-}
-
-/* Slurm looks for a plugin that is named without a path in PluginDir. */
-static const char *plugin_path(const struct doctor *c, const char *written)
-{
-	struct mg_list folders = mg_split(c->pool, c->slurm->plugin_dir, ":");
-
-	for (size_t i = 0; i < folders.count; i++)
-		if (mg_exists(mg_path_in(c->pool, folders.items[i], written)))
-			return mg_path_in(c->pool, folders.items[i], written);
-	return written;
 }
 
 /* An editor's or sed's leftover that an include's glob has picked up. */
@@ -116,7 +137,7 @@ static void check_foreign_lines(const struct doctor *c, const struct mg_stack_fi
 					    place),
 				  "start it with optional, required or include, or remove it");
 		else if (line->required && !mg_line_is_ours(line) &&
-			 !mg_exists(plugin_path(c, line->path)))
+			 !mg_exists(mg_slurm_plugin(c->pool, c->slurm, line->path)))
 			add_error(c->findings, MG_PLUGSTACK_INVALID,
 				  mg_format(c->pool, "%s requires %s, which is missing", place,
 					    line->path),
@@ -128,7 +149,7 @@ static void check_our_line(const struct doctor *c, const struct mg_stack_line *l
 {
 	struct mg_settings settings =
 		mg_settings_of_site(c->pool, line->args.items, line->args.count);
-	const char *path = plugin_path(c, line->path);
+	const char *path = mg_slurm_plugin(c->pool, c->slurm, line->path);
 	const char *why;
 
 	for (size_t i = 0; i < settings.site_errors.count; i++)
@@ -150,7 +171,7 @@ static void check_our_line(const struct doctor *c, const struct mg_stack_line *l
 static void check_stack(const struct doctor *c)
 {
 	struct mg_stack stack = mg_stack_read(c->pool, c->slurm->plugstack);
-	const struct mg_stack_line *ours = NULL;
+	const struct mg_stack_line *ours = mg_stack_our_line(&stack);
 	struct mg_list places = { .pool = c->pool };
 
 	if (stack.error)
@@ -162,13 +183,13 @@ static void check_stack(const struct doctor *c)
 		for (size_t i = 0; i < file->count * file->times_read; i++) {
 			if (!mg_line_is_ours(&file->lines[i % file->count]))
 				continue;
-			ours = ours ? ours : &file->lines[i % file->count];
 			mg_list_add(&places,
 				    mg_format(c->pool, "%s:%zu", file->path, i % file->count + 1));
 		}
 	}
 	mg_check_encoding(c->findings, &stack, MG_REFUSE);
-	mg_check_access(c->findings, &stack, NULL, ours ? plugin_path(c, ours->path) : MG_PLUGIN);
+	mg_check_access(c->findings, &stack, NULL,
+			ours ? mg_slurm_plugin(c->pool, c->slurm, ours->path) : MG_PLUGIN);
 	if (!ours)
 		add_error(c->findings, MG_PLUGIN_NOT_LISTED,
 			  mg_format(c->pool, "%s does not list mpiguard", c->slurm->plugstack),

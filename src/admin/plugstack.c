@@ -54,6 +54,15 @@ bool mg_line_is_ours(const struct mg_stack_line *line)
 	return line->kind == MG_LINE_PLUGIN && mg_equal(mg_basename(line->path), MG_PLUGIN_FILE);
 }
 
+const struct mg_stack_line *mg_stack_our_line(const struct mg_stack *stack)
+{
+	for (size_t f = 0; f < stack->count; f++)
+		for (size_t i = 0; i < stack->files[f].count; i++)
+			if (mg_line_is_ours(&stack->files[f].lines[i]))
+				return &stack->files[f].lines[i];
+	return NULL;
+}
+
 const char *mg_include_pattern(struct mg_pool *pool, const struct mg_stack_file *file,
 			       const struct mg_stack_line *line)
 {

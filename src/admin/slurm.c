@@ -114,6 +114,17 @@ const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm,
 	return mg_path_in(pool, mg_dirname(pool, slurm->srun), name);
 }
 
+const char *mg_slurm_plugin(struct mg_pool *pool, const struct mg_slurm *slurm, const char *written)
+{
+	struct mg_list folders = mg_split(pool, slurm->plugin_dir, ":");
+
+	for (size_t i = 0; i < folders.count; i++)
+		if (mg_exists(mg_path_in(pool, folders.items[i], written)))
+			return mg_path_in(pool, folders.items[i], written);
+	/* Slurm does not look in the current folder. */
+	return folders.count > 0 ? mg_path_in(pool, folders.items[0], written) : written;
+}
+
 const char *mg_slurm_library_path(const struct mg_env *env)
 {
 	const char *process = mg_slurmd_process(env->pool);

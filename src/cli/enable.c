@@ -93,14 +93,14 @@ static bool keeps_unread_files(const struct cli *cli, struct mg_rewrites *rewrit
 
 /* A new drop-in may go in a folder that no include names yet. */
 static bool users_have_access(struct cli *cli, const struct mg_stack *stack,
-			      const struct mg_rewrites *rewrites)
+			      const struct mg_rewrites *rewrites, const char *plugin)
 {
 	struct mg_list new_files = { .pool = cli->pool };
 
 	for (size_t i = 0; i < rewrites->count; i++)
 		if (rewrites->items[i].after)
 			mg_list_add(&new_files, rewrites->items[i].path);
-	mg_check_access(&cli->findings, stack, mg_list_array(&new_files), MG_PLUGIN);
+	mg_check_access(&cli->findings, stack, mg_list_array(&new_files), plugin);
 	return cli_report(cli) == EXIT_FINE;
 }
 
@@ -114,8 +114,49 @@ static int report_encoding(struct cli *cli, const struct mg_slurm *slurm, bool f
 	return failed ? EXIT_PROBLEM : EXIT_FINE;
 }
 
-static int change(struct cli *cli, const char *line)
+/* A bare name lets each Slurm release load its own build from a shared plugstack.conf. */
+static const char *name_to_list(struct mg_pool *pool, const struct mg_slurm *slurm,
+				const struct mg_stack *stack)
 {
+	const struct mg_stack_line *old = mg_stack_our_line(stack);
+	const char *found = mg_slurm_plugin(pool, slurm, MG_PLUGIN_FILE);
+
+	if (!slurm->plugin_dir || !mg_exists(found))
+		return MG_PLUGIN;
+	if (old)
+		return mg_equal(old->path, MG_PLUGIN_FILE) ? MG_PLUGIN_FILE : MG_PLUGIN;
+	return mg_equal(mg_realpath(pool, mg_dirname(pool, found)),
+			mg_realpath(pool, mg_dirname(pool, MG_PLUGIN)))
+		       ? MG_PLUGIN_FILE
+		       : MG_PLUGIN;
+}
+
+/* NULL after a complaint. A required plugin that cannot load would stop every job. */
+static const char *line_for(struct cli *cli, const struct mg_slurm *slurm, const char *name,
+			    const struct mg_list *arguments)
+{
+	struct mg_list words = { .pool = cli->pool };
+
+	if (strpbrk(name, " \t#")) {
+		cli_say(cli, "plugstack.conf cannot hold the path %s; install elsewhere", name);
+		return NULL;
+	}
+	if (!mg_check_build(&cli->findings, slurm, mg_slurm_plugin(cli->pool, slurm, name),
+			    &cli->env)) {
+		cli_report(cli);
+		return NULL;
+	}
+	mg_list_extend(&words,
+		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", name));
+	mg_list_extend(&words, mg_list_array(arguments));
+	return mg_join(&words, " ");
+}
+
+/* NULL `arguments` remove the line. */
+static int change(struct cli *cli, const struct mg_list *arguments)
+{
+	const char *line = NULL;
+	const char *name;
 	struct mg_rewrites rewrites;
 	struct mg_slurm slurm;
 	struct mg_stack stack;
@@ -127,9 +168,6 @@ static int change(struct cli *cli, const char *line)
 			slurm.conf);
 		return EXIT_PROBLEM;
 	}
-	/* Before any file changes: a required plugin that cannot load stops every job. */
-	if (line && !mg_check_build(&cli->findings, &slurm, MG_PLUGIN, &cli->env))
-		return cli_report(cli);
 	/* Held until exit, so that two runs at once cannot each add a line. */
 	flock(open(mg_dirname(cli->pool, slurm.conf), O_RDONLY | O_CLOEXEC), LOCK_EX);
 	stack = mg_stack_read(cli->pool, slurm.plugstack);
@@ -137,9 +175,13 @@ static int change(struct cli *cli, const char *line)
 		cli_say(cli, "%s", stack.error);
 		return EXIT_PROBLEM;
 	}
+	name = name_to_list(cli->pool, &slurm, &stack);
+	if (arguments && !(line = line_for(cli, &slurm, name, arguments)))
+		return EXIT_PROBLEM;
 	rewrites = mg_stack_rewrite(cli->pool, &stack, line, slurm.serves_configs);
 	if (mg_pool_failed(cli->pool) || !keeps_unread_files(cli, &rewrites) ||
-	    (line && !users_have_access(cli, &stack, &rewrites)))
+	    (line &&
+	     !users_have_access(cli, &stack, &rewrites, mg_slurm_plugin(cli->pool, &slurm, name))))
 		return EXIT_PROBLEM;
 	if (!cli_option(cli, "dry-run") && !write_all_or_none(cli, &slurm, &rewrites, line != NULL))
 		return line ? report_encoding(cli, &slurm, true) : EXIT_PROBLEM;
@@ -154,19 +196,10 @@ static int enable(struct cli *cli)
 {
 	struct mg_settings settings =
 		mg_settings_of_site(cli->pool, cli->operands.items, cli->operands.count);
-	struct mg_list words = { .pool = cli->pool };
 
 	if (settings.site_errors.count > 0)
 		return cli_usage_error(cli, "%s", settings.site_errors.items[0]);
-	if (strpbrk(MG_PLUGIN, " \t#")) {
-		cli_say(cli, "plugstack.conf cannot hold the path %s; install elsewhere",
-			MG_PLUGIN);
-		return EXIT_PROBLEM;
-	}
-	mg_list_extend(&words,
-		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", MG_PLUGIN));
-	mg_list_extend(&words, mg_list_array(&settings.site_arguments));
-	return change(cli, mg_join(&words, " "));
+	return change(cli, &settings.site_arguments);
 }
 
 static int disable(struct cli *cli)

@@ -104,6 +104,29 @@ START_TEST(windows_line_ends_that_spare_the_plugin_are_a_warning)
 	says("plugstack.conf:2: Slurm misreads Windows line ends");
 }
 
+START_TEST(a_bare_name_stays_and_the_file_in_plugindir_is_checked)
+{
+	run(0, "mv spank_mpiguard.so plugins\n"
+	       "echo optional spank_mpiguard.so mode=observe >etc/plugstack.conf\n"
+	       "mpiguard enable check=warn >log && cat etc/plugstack.conf");
+	says_only("optional spank_mpiguard.so check=warn\n");
+	run(1, "RELEASE=21.08 mpiguard enable");
+	says("/plugins/spank_mpiguard.so was built for Slurm");
+	run(0, "mv plugins/spank_mpiguard.so .; mpiguard enable >log &&\n"
+	       "[[ $(<etc/plugstack.conf) == \"optional $PLUGIN\" ]]");
+}
+
+START_TEST(a_new_line_is_bare_only_if_this_build_is_in_plugindir)
+{
+	run(0, "cp spank_mpiguard.so plugins; echo PluginDir=$PWD/plugins:$PWD >etc/slurm.conf\n"
+	       "mpiguard enable");
+	never_says("optional spank_");
+	run(0, "rm plugins/spank_mpiguard.so; mpiguard enable");
+	says("nothing to change");
+	run(0, "mpiguard disable >log && mpiguard enable");
+	says("+ optional spank_mpiguard.so\n");
+}
+
 static const struct {
 	const char *preparation;
 	struct refusal refusal;
@@ -152,5 +175,7 @@ void add_enable_tests(TCase *tests)
 	tcase_add_test(tests, plugstackconfig_is_followed_through_an_include);
 	tcase_add_test(tests, a_configless_cluster_gets_the_line_in_the_file_that_slurm_ships);
 	tcase_add_test(tests, windows_line_ends_that_spare_the_plugin_are_a_warning);
+	tcase_add_test(tests, a_bare_name_stays_and_the_file_in_plugindir_is_checked);
+	tcase_add_test(tests, a_new_line_is_bare_only_if_this_build_is_in_plugindir);
 	add_table_test(tests, a_refusal_leaves_every_file_as_it_was, refusals);
 }
