@@ -106,6 +106,7 @@ static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *
 static int check(struct cli *cli)
 {
 	double timeout = cli_timeout(cli);
+	struct mg_findings installation = { .pool = cli->pool };
 	struct mg_facts plugins = { 0 };
 	struct mg_pipeline pipeline;
 	struct mg_survey survey;
@@ -125,8 +126,11 @@ static int check(struct cli *cli)
 	if (cli->operands.count == 0)
 		pipeline.launch.type = mg_among("pmix", plugins.slurm_types) ? "pmix" : NULL;
 	survey = survey_nodes(cli, &pipeline);
-	cli->findings = pipeline.decision.findings;
-	status = pipeline.decision.refuse || survey.count == 0 ||
+	mg_findings_extend(&cli->findings, &pipeline.decision.findings);
+	if (pipeline.launch.origin == MG_COMMAND_LOCAL)
+		mg_check_listed_build(&installation, &slurm, &cli->env, mg_now() + timeout);
+	mg_findings_extend(&cli->findings, &installation);
+	status = pipeline.decision.refuse || survey.count == 0 || installation.count > 0 ||
 				 mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE)
 			 ? EXIT_PROBLEM
 			 : EXIT_FINE;

@@ -143,6 +143,41 @@ make_stale() {
 	[[ ! -s $state/etc-slurm/plugstack.conf ]]
 }
 
+@test "fleet: a stale plugin fails check --local, also a required one" {
+	run -0 root n1 'mpiguard check --local'
+	make_stale n1
+	for need in optional required; do
+		stack "$need $PLUGIN\n"
+		run -1 root n1 'mpiguard check --local'
+		says '[plugin-stale]'
+	done
+}
+
+# bats test_tags=main
+@test "fleet: enable keeps a bare name that Slurm finds in PluginDir" {
+	for node in $(node_names); do
+		damage "$node" "cp $PLUGIN /usr/lib/*/slurm-wlm/"
+	done
+	stack 'optional spank_mpiguard.so mode=observe\n'
+	root head 'mpiguard enable check=warn'
+	[[ $(<"$state/etc-slurm/plugstack.conf") == 'optional spank_mpiguard.so check=warn' ]]
+	run -0 root head 'mpiguard doctor n1'
+	has_line 'setting: check=warn (plugstack.conf)'
+	plugin_works
+}
+
+# bats test_tags=main
+@test "fleet: the health script, as HealthCheckProgram, drains only the broken node" {
+	root head 'cp /src/contrib/health/mpiguard-health health'
+	reconfigure "HealthCheckProgram=$HERE/health" HealthCheckInterval=2
+	make_stale n2
+	poll 60 root head 'sinfo -hR -o %E | grep -q plugin-stale'
+	run -0 root head "sinfo -hR -o '%N %E'"
+	[[ $output == 'n2 mpiguard: plugin-stale' ]]
+	stock
+	root head 'scontrol update NodeName=n2 State=RESUME'
+}
+
 # bats test_tags=pmix
 @test "doctor finds a libpmix that is missing, and one that came after slurmd started" {
 	damage n2 'mv /usr/lib/*/pmix2/lib /tmp/lib'

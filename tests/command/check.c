@@ -99,8 +99,45 @@ START_TEST(another_user_gets_few_of_roots_variables)
 	never_says("secret");
 }
 
+START_TEST(a_listed_plugin_that_is_stale_or_gone_fails_this_node)
+{
+	run(0, "RELEASE=21.08 mpiguard check --local");
+	run(0,
+	    "rm bin/scontrol; echo optional $PLUGIN >etc/plugstack.conf; mpiguard check --local");
+	run(1, "RELEASE=21.08 mpiguard check --local");
+	says("[plugin-stale]");
+	run(1, "echo optional spank_mpiguard.so >etc/plugstack.conf; mpiguard check --json");
+	says("{\"ok\": false, ");
+	says("\"name\": \"plugin-missing\"");
+}
+
+START_TEST(a_stale_plugin_that_stops_srun_is_still_found)
+{
+	run(1, "echo required $PLUGIN >etc/plugstack.conf\n"
+	       "printf '#!/bin/sh\\necho Plug-in initialization failed; exit 1' >bin/srun\n"
+	       "printf '#!/bin/sh\\necho slurm 21.08.1' >bin/sinfo; mpiguard check --local");
+	says("[plugin-stale]");
+}
+
+START_TEST(the_health_script_drains_a_broken_node_and_keeps_another_reason)
+{
+	copy_in(MG_SOURCE_DIR "/contrib/health/mpiguard-health", "health");
+	setenv("SLURMD_NODENAME", "n2", 1);
+	run(0, "printf '#!/bin/sh\\ncase $1 in update) echo \"$*\";; *) cat state;; esac' "
+	       ">bin/scontrol\n"
+	       "echo ' State=IDLE ' >state; echo optional $PLUGIN >etc/plugstack.conf; ./health");
+	says_only("");
+	run(0, "RELEASE=21.08 ./health");
+	says_only("update NodeName=n2 State=DRAIN Reason=mpiguard: plugin-stale\n");
+	run(0, "echo ' State=IDLE+DRAIN ' >state; RELEASE=21.08 ./health");
+	says_only("");
+}
+
 void add_check_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_listed_plugin_that_is_stale_or_gone_fails_this_node);
+	tcase_add_test(tests, a_stale_plugin_that_stops_srun_is_still_found);
+	tcase_add_test(tests, the_health_script_drains_a_broken_node_and_keeps_another_reason);
 	tcase_add_test(tests, outside_an_allocation_this_node_is_checked);
 	tcase_add_test(tests, the_table_says_what_kind_of_program_it_is);
 	tcase_add_test(tests, like_nodes_fold_into_ranges);
