@@ -41,7 +41,7 @@ static struct mg_child visit(const struct cli *cli, const struct mg_slurm *slurm
 				  .kill_if_late = true };
 }
 
-static void examine_nodes(struct cli *cli, const struct mg_slurm *slurm,
+static void examine_nodes(struct cli *cli, struct mg_list *passed, const struct mg_slurm *slurm,
 			  const struct mg_list *names, const char *const *envp, double deadline)
 {
 	struct mg_pool *pool = cli->pool;
@@ -70,7 +70,8 @@ static void examine_nodes(struct cli *cli, const struct mg_slurm *slurm,
 			mg_groups_add(&causes, found->text, names->items[i], found);
 	}
 	if (healthy.count > 0)
-		cli_print(cli, "ok: %s: all checks pass", mg_hostlist_fold(pool, &healthy));
+		mg_list_add(passed, mg_format(pool, "%s: all checks pass",
+					      mg_hostlist_fold(pool, &healthy)));
 	for (size_t i = 0; i < causes.count; i++) {
 		struct mg_finding finding = *(const struct mg_finding *)causes.items[i].first;
 
@@ -92,6 +93,72 @@ static const char *partition_nodes(const struct cli *cli, const struct mg_slurm 
 	struct mg_list lines = mg_split(cli->pool, mg_buffer_text(&sinfo.output), "\n");
 
 	return answered && lines.count > 0 ? lines.items[lines.count - 1] : NULL;
+}
+
+static const char *source_of(const struct mg_settings *settings, enum mg_setting which)
+{
+	return settings->source[which] == MG_FROM_SITE ? "plugstack.conf" : "default";
+}
+
+static void print_settings(const struct cli *cli, const struct mg_stack_line *line)
+{
+	struct mg_settings settings =
+		mg_settings_of_site(cli->pool, line->args.items, line->args.count);
+
+	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
+		if (mg_setting_table[which].site_key)
+			cli_print(cli, "setting: %s=%s (%s)", mg_setting_table[which].site_key,
+				  mg_or(settings.value[which], ""), source_of(&settings, which));
+}
+
+static const char *settings_json(struct mg_pool *pool, const struct mg_stack_line *line)
+{
+	struct mg_settings settings = mg_settings_of_site(pool, line->args.items, line->args.count);
+	struct mg_list members = { .pool = pool };
+
+	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
+		if (mg_setting_table[which].site_key)
+			mg_list_add(
+				&members,
+				mg_format(pool, "\"%s\": {\"value\": %s, \"source\": \"%s\"}",
+					  mg_setting_table[which].site_key,
+					  mg_json_string(pool, mg_or(settings.value[which], "")),
+					  source_of(&settings, which)));
+	return mg_join(&members, ", ");
+}
+
+static int print_json(const struct cli *cli, const struct mg_slurm *slurm,
+		      const struct mg_stack_line *line, const struct mg_list *passed)
+{
+	struct mg_pool *pool = cli->pool;
+	struct mg_list quoted = { .pool = pool };
+	bool failed = mg_findings_have_error(&cli->findings);
+
+	for (size_t i = 0; i < passed->count; i++)
+		mg_list_add(&quoted, mg_json_string(pool, passed->items[i]));
+	cli_print(cli,
+		  "{\"ok\": %s, \"plugin\": %s, \"settings\": {%s}, \"passed\": [%s], "
+		  "\"findings\": %s}",
+		  failed ? "false" : "true",
+		  mg_json_string(pool, line ? mg_slurm_plugin(pool, slurm, line->path) : NULL),
+		  line ? settings_json(pool, line) : "", mg_join(&quoted, ", "),
+		  mg_findings_json(&cli->findings));
+	return failed ? EXIT_PROBLEM : EXIT_FINE;
+}
+
+static int print_results(struct cli *cli, const struct mg_slurm *slurm,
+			 const struct mg_list *passed)
+{
+	struct mg_stack stack = mg_stack_read(cli->pool, slurm->plugstack);
+	const struct mg_stack_line *line = mg_stack_our_line(&stack);
+
+	if (cli_option(cli, "json"))
+		return print_json(cli, slurm, line, passed);
+	if (line)
+		print_settings(cli, line);
+	for (size_t i = 0; i < passed->count; i++)
+		cli_print(cli, "ok: %s", passed->items[i]);
+	return cli_report(cli);
 }
 
 static int doctor(struct cli *cli)
@@ -125,16 +192,15 @@ static int doctor(struct cli *cli)
 					     &(struct mg_facts){ .complete = true }, 0));
 		return EXIT_FINE;
 	}
-	for (size_t i = 0; i < passed.count; i++)
-		cli_print(cli, "ok: %s", passed.items[i]);
 	if (names.count > 0)
 		names = mg_nodes_up(&cli->findings, &slurm, &names, envp, mg_now() + timeout);
 	if (names.count > 0)
-		examine_nodes(cli, &slurm, &names, envp, mg_now() + timeout);
-	return cli_report(cli);
+		examine_nodes(cli, &passed, &slurm, &names, envp, mg_now() + timeout);
+	return print_results(cli, &slurm, &passed);
 }
 
 static const struct cli_option options[] = {
+	{ "json", NULL, "print one JSON object" },
 	{ "partition", "NAME", "also examine this partition's nodes" },
 	{ "timeout", "SECONDS", "time for all of those nodes (default 10)" },
 	{ "brief", NULL, NULL },

@@ -61,6 +61,30 @@ START_TEST(a_plugin_without_a_path_is_sought_in_plugindir)
 	       "mpiguard doctor");
 }
 
+START_TEST(the_settings_in_force_are_shown_with_their_source)
+{
+	run(0, "echo optional $PLUGIN mode=OBSERVE >etc/plugstack.conf; mpiguard doctor");
+	says("setting: mode=observe (plugstack.conf)\n");
+	says("setting: check=enforce (default)\n");
+	run(1, ": >etc/plugstack.conf; mpiguard doctor");
+	never_says("setting:");
+}
+
+START_TEST(json_is_one_line_with_settings_nodes_and_findings)
+{
+	run(1, "echo optional $PLUGIN mode=observe >etc/plugstack.conf\n"
+	       "echo export RELEASE=21.08 >n2.profile; mpiguard doctor --json n1 n2");
+	says_times(1, "\n");
+	says("{\"ok\": false, ");
+	says("\"mode\": {\"value\": \"observe\", \"source\": \"plugstack.conf\"}");
+	says("\"n1: all checks pass\"]");
+	says("\"name\": \"plugin-stale\"");
+	run(0, "mpiguard doctor --json");
+	says("{\"ok\": true, ");
+	run(1, ": >etc/plugstack.conf; mpiguard doctor --json");
+	says("\"plugin\": null, \"settings\": {}, ");
+}
+
 /* The status also depends on any slurmd that this machine runs. */
 START_TEST(slurms_pmix_is_shown_with_its_version)
 {
@@ -176,6 +200,8 @@ void add_doctor_tests(TCase *tests)
 	tcase_add_test(tests, no_step_starts_on_a_node_that_is_not_up);
 	tcase_add_test(tests, windows_line_ends_are_named_only_where_slurm_trips);
 	tcase_add_test(tests, a_users_process_named_slurmd_is_not_believed);
+	tcase_add_test(tests, the_settings_in_force_are_shown_with_their_source);
+	tcase_add_test(tests, json_is_one_line_with_settings_nodes_and_findings);
 	add_table_test(tests, a_fault_is_named, faults);
 	add_table_test(tests, root_is_told_what_other_users_cannot_open, closed_paths);
 }
