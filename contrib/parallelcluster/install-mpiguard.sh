@@ -5,21 +5,28 @@
 #   install-mpiguard.sh TARBALL [sha256=HEX] [--required] [KEY=VALUE...]
 #   install-mpiguard.sh uninstall
 #
-# TARBALL is an https:// or s3:// address, or a path. The rest goes to `mpiguard enable`.
+# TARBALL is an https:// or s3:// address, or a path. The rest goes to `mpiguard enable`, at the
+# first install and whenever it differs from the last run's.
 set -euo pipefail
 umask 022
 
 prefix=/opt/slurm
 bundle=$prefix/lib/mpiguard
 manifest=$prefix/share/mpiguard/files
+last_build=$prefix/share/mpiguard/build
+last_arguments=$prefix/share/mpiguard/arguments
 export PATH=$prefix/bin:$PATH:/usr/local/bin
 
+# ParallelCluster drops stderr when an action succeeds. A failure's reason goes there too.
+exec 4>&2 2>&1
+
 say() {
-	printf 'install-mpiguard: %s\n' "$*" >&2
+	printf 'install-mpiguard: %s\n' "$*"
 }
 
 die() {
 	say "$@"
+	[[ /dev/fd/4 -ef /dev/fd/1 ]] || say "$@" >&4
 	exit 1
 }
 
@@ -98,34 +105,84 @@ undo() {
 	done
 }
 
-# Without arguments, an upgrade keeps the line that the admin has.
-enable_plugin() {
-	if (($# == 0)) && [[ $(mpiguard disable --dry-run) == *spank_mpiguard.so* ]]; then
-		[[ $(srun --help 2>&1) == *--mpi-bootstrap* ]]
+remember() {
+	[[ -e $1 && $(<"$1") == "$2" ]] || { echo "$2" >"$1.new" && mv -f "$1.new" "$1"; }
+}
+
+# A plugin serves one Slurm release, which is the first two bytes of the version number.
+build_name() {
+	echo "$1 $(awk '$2 == "SLURM_VERSION_NUMBER" { print substr($3, 1, 6) }' "$prefix"/include/slurm/*.h)"
+}
+
+is_installed() {
+	local file
+	[[ -e $manifest && -e $last_build && $(<"$last_build") == "$(build_name "$1")" ]] || return
+	while read -r file; do
+		[[ -e $file ]] || return
+	done <"$manifest"
+}
+
+is_listed() {
+	[[ $(mpiguard disable --dry-run) == *spank_mpiguard.so* ]]
+}
+
+# After the first install the line is the admin's, and so is its absence.
+arguments_apply() {
+	if $first_install; then
+		(($# > 0)) || ! is_listed
 	else
-		mpiguard enable "$@"
+		(($# > 0)) && [[ -e $last_arguments && $(<"$last_arguments") != "$*" ]]
 	fi
 }
 
-install_release() {
-	local source=$1 checksum='' word settings=() replaced=()
-	for word in "${@:2}"; do
-		if [[ $word == sha256=* ]]; then checksum=${word#*=}; else settings+=("$word"); fi
-	done
-	work=$(mktemp -d)
-	trap 'rm -rf "$work"' EXIT
-	fetch "$source" "$work/tarball" || die "cannot fetch $source; nothing was changed"
-	[[ $* != *sha256=* || $(sha256sum <"$work/tarball") == "${checksum,,}  -" ]] ||
-		die "$source does not have the SHA-256 $checksum; nothing was changed"
+enable_plugin() {
+	if arguments_apply "$@"; then
+		mpiguard enable "$@"
+	elif is_listed; then
+		say "keeping the line in plugstack.conf; change it with mpiguard enable"
+		[[ $(srun --help 2>&1) == *--mpi-bootstrap* ]]
+	else
+		say "the plugin stays disabled; turn it on with mpiguard enable"
+	fi
+}
+
+build_and_place() {
 	if ! (build) >"$work/log" 2>&1; then
-		tail -n 30 "$work/log" >&2
+		tail -n 30 "$work/log"
 		die "the build failed; nothing was changed"
 	fi
 	bundle_libraries
-	if ! put_in_place || ! enable_plugin ${settings[@]+"${settings[@]}"}; then
-		undo
-		die "mpiguard could not be enabled; everything is as it was"
+	put_in_place || give_up
+}
+
+give_up() {
+	undo
+	die "mpiguard could not be enabled; everything is as it was"
+}
+
+install_release() {
+	local source=$1 checksum='' found word settings=() replaced=() first_install=true
+	for word in "${@:2}"; do
+		if [[ $word == sha256=* ]]; then checksum=${word#*=}; else settings+=("$word"); fi
+	done
+	[[ ! -e $manifest ]] || first_install=false
+	work=$(mktemp -d)
+	trap 'rm -rf "$work"' EXIT
+	found=${checksum,,}
+	if ! is_installed "$found"; then
+		fetch "$source" "$work/tarball" || die "cannot fetch $source; nothing was changed"
+		found=$(sha256sum <"$work/tarball" | cut -d' ' -f1)
 	fi
+	[[ $* != *sha256=* || $found == "${checksum,,}" ]] ||
+		die "$source does not have the SHA-256 $checksum; nothing was changed"
+	if is_installed "$found"; then
+		say "this tarball is already built for this Slurm"
+	else
+		build_and_place
+	fi
+	enable_plugin ${settings[@]+"${settings[@]}"} || give_up
+	remember "$last_build" "$(build_name "$found")"
+	remember "$last_arguments" "${settings[*]-}"
 	say "installed $(mpiguard --version)"
 }
 
@@ -141,6 +198,7 @@ uninstall() {
 		retire "$file"
 		rm -f "$file"
 	done
+	rm -f "$last_build" "$last_arguments"
 	say "removed; delete ${retired%/*} once the jobs that are running now have ended"
 }
 

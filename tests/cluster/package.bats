@@ -189,3 +189,14 @@ shared_files() {
 	run job -N2 "$launch"
 	says 'unknown option'
 }
+
+@test "fleet: the ParallelCluster action, run again, builds nothing and keeps the admin's line" {
+	parallelcluster
+	local line=$state/opt-slurm/etc/plugstack.conf.d/mpiguard.conf
+	root head "CFLAGS=-O0 ./action $TARBALL mode=observe; /opt/slurm/bin/mpiguard enable check=warn"
+	run -0 root head "CC=false ./action $TARBALL mode=observe 2>/dev/null"
+	says 'already built' 'keeping the line'
+	[[ $(<"$line") == *'.so check=warn' ]]
+	root head "CC=false ./action $TARBALL timeout=20"
+	[[ $(<"$line") == *'.so timeout=20' ]]
+}
