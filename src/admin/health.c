@@ -190,7 +190,7 @@ static void check_stack(const struct doctor *c)
 	mg_check_encoding(c->findings, &stack, MG_REFUSE);
 	mg_check_access(c->findings, &stack, NULL,
 			ours ? mg_slurm_plugin(c->pool, c->slurm, ours->path) : MG_PLUGIN);
-	if (!ours)
+	if (places.count == 0)
 		add_error(c->findings, MG_PLUGIN_NOT_LISTED,
 			  mg_format(c->pool, "%s does not list mpiguard", c->slurm->plugstack),
 			  "run mpiguard enable");
