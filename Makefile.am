@@ -67,8 +67,9 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
-	src/cli/jobs.c src/cli/main.c src/cli/output.c src/cli/probe.c src/cli/record.c \
-	src/cli/run.c src/cli/shared.c src/cli/wait.c src/cli/why.c
+	src/cli/jobs.c src/cli/log.c src/cli/log.h src/cli/main.c src/cli/output.c \
+	src/cli/probe.c src/cli/record.c src/cli/report.c src/cli/run.c src/cli/shared.c \
+	src/cli/wait.c src/cli/why.c
 mpiguard_LDADD = $(helper_libraries)
 
 completiondir = $(datadir)/bash-completion/completions
@@ -111,7 +112,7 @@ include tests/command/Makefile.inc
 # Built on request, by tests/fuzz/run and tests/bench/run.
 EXTRA_PROGRAMS = fuzzer bench-reports
 CLEANFILES += $(EXTRA_PROGRAMS)
-fuzzer_SOURCES = tests/fuzz/targets.c
+fuzzer_SOURCES = tests/fuzz/targets.c src/cli/log.c
 fuzzer_LDADD = $(helper_libraries)
 fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 bench_reports_SOURCES = tests/bench/reports.c

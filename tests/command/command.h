@@ -60,6 +60,7 @@ void add_doctor_tests(TCase *tests);
 void add_enable_tests(TCase *tests);
 void add_inspect_tests(TCase *tests);
 void add_installed_tests(TCase *tests);
+void add_report_tests(TCase *tests);
 void add_run_tests(TCase *tests);
 void add_usage_tests(TCase *tests);
 void add_wait_tests(TCase *tests);

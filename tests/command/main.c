@@ -11,6 +11,7 @@ int main(void)
 		{ "enable", add_enable_tests },
 		{ "inspect", add_inspect_tests },
 		{ "installed", add_installed_tests },
+		{ "report", add_report_tests },
 		{ "run", add_run_tests },
 		{ "usage", add_usage_tests },
 		{ "wait", add_wait_tests },

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-static const char *const commands[] = { "check",  "inspect", "run",    "wait",
-					"doctor", "enable",  "disable" };
+static const char *const commands[] = { "check",  "inspect", "run",    "wait",	 "why",
+					"report", "doctor",  "enable", "disable" };
 
 START_TEST(every_command_has_help)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A libFuzzer target for each parser. FUZZ_TARGET names one; its seed is in seeds/. */
+#include "../../src/cli/log.h"
 #include "mpiguard/admin.h"
 #include "mpiguard/pipeline.h"
 #include "mpiguard/probe.h"
@@ -182,6 +183,13 @@ static void sockets(struct input *in)
 	mg_add_unanswered(&peers, in->text, &inodes);
 }
 
+static void log_line(struct input *in)
+{
+	struct log_line line;
+
+	log_parse((char *)mg_before(in->pool, in->text, "\n"), &line);
+}
+
 static void loader(struct input *in)
 {
 	mg_loader_parse(in->pool, in->text);
@@ -243,6 +251,7 @@ static const struct {
 	{ "multiprog", multiprog },
 	{ "runtimes", runtimes },
 	{ "image", image },
+	{ "log", log_line },
 	{ "sockets", sockets },
 };
 
