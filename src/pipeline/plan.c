@@ -37,7 +37,8 @@ static void add_assignments(struct mg_list *list, const struct mg_pipeline *pipe
 	struct mg_list names = mg_env_names(&launch->env, loading);
 
 	for (size_t i = 0; launch->origin == MG_COMMAND_RUN && i < names.count; i++)
-		if (launch->launcher->exports_all || mg_list_has(given, names.items[i]))
+		if ((launch->launcher && launch->launcher->exports_all) ||
+		    mg_list_has(given, names.items[i]))
 			mg_list_add(list, mg_format(pool, "%s=%s", names.items[i],
 						    mg_env_get(&launch->env, names.items[i])));
 	for (size_t i = 0; i < given->count; i++)

@@ -146,8 +146,10 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 		launch->skip = MG_SKIP_HETEROGENEOUS_JOB;
 	if (!launch->skip && !launch->srun.multi_prog && !is_among_programs(launch, step->command))
 		launch->skip = MG_SKIP_MISREAD;
-	/* A cli_filter may have changed it unseen. */
-	if (step->type && !mg_equal(mg_type_family(step->type), mg_type_family(launch->type))) {
+	/* A cli_filter may have changed it unseen. An observer judges the type that it would have
+	 * set. */
+	if (step->type && !(pipeline->policy.observe && launch->type_source == MG_TYPE_CHOSEN) &&
+	    !mg_equal(mg_type_family(step->type), mg_type_family(launch->type))) {
 		launch->type = step->type;
 		launch->type_source = MG_TYPE_DEFAULT;
 	}

@@ -95,11 +95,11 @@ static struct mg_host try_host(struct mg_host host, const struct mg_wait *how)
 		host.error = error;
 		return host;
 	}
+	host.is_local = is_local(addresses);
 	for (const struct addrinfo *at = addresses; at && !*host.address; at = at->ai_next)
 		if (at->ai_family == AF_INET)
 			inet_ntop(AF_INET, &((struct sockaddr_in *)at->ai_addr)->sin_addr,
 				  host.address, sizeof(host.address));
-	host.is_local = is_local(addresses);
 	/* A connection ends just before the deadline, so that the lookup is not blamed. */
 	for (const struct addrinfo *at = addresses; at && how->port; at = at->ai_next)
 		if ((error = try_connect(at, how->deadline - LAST_MOMENT)) == 0)

@@ -132,12 +132,13 @@ static int listen_on(long port)
 	struct sockaddr_in any = { AF_INET, htons((uint16_t)port) };
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
+	if (fd < 0)
+		return -1;
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	if (bind(fd, (struct sockaddr *)&any, sizeof(any)) == 0 &&
 	    listen(fd, MG_MOST_ADDRESSES) == 0)
 		return fd;
-	if (fd >= 0)
-		close(fd);
+	close(fd);
 	return -1;
 }
 

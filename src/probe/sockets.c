@@ -11,7 +11,7 @@
 
 enum {
 	REMOTE = 2,
-	STATE,
+	STATE = 3,
 	RETRIES = 6,
 	INODE = 9
 };

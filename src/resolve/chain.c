@@ -173,7 +173,7 @@ static const char *const *follow_shell(struct walk *walk, const char *const *com
 	bool has_text = false;
 	const char *source;
 
-	for (; mg_starts(*word, "-"); word++) {
+	for (; *word && **word == '-'; word++) {
 		note_read(walk, word, 2);
 		if (!mg_among(*word, "--login --noprofile --norc --") &&
 		    (*word)[1 + strspn(*word + 1, "celuxvo")])
@@ -267,7 +267,7 @@ static const char *const *follow(struct walk *walk, const char *const *command)
 	else if (mg_among(mg_basename(*inner), SHELLS))
 		return follow_shell(walk, inner);
 	else
-		enter_interpreter(walk, mg_chain_find(chain, *inner), inner + 1);
+		enter_interpreter(walk, mg_chain_find(chain, mg_or(*inner, "")), inner + 1);
 	return NULL;
 }
 
@@ -300,7 +300,7 @@ static void name_link(struct walk *walk, const char *const *command)
 
 	note_read(walk, command, 1);
 	chain->name = *command;
-	chain->path = mg_chain_find(chain, *command);
+	chain->path = mg_chain_find(chain, mg_or(*command, ""));
 	chain->arguments = command + 1;
 	if (chain->image || chain->links.count > 0)
 		note_file(chain, chain->path);

@@ -178,7 +178,7 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 	struct container container = { mg_split(pool, "/tmp", ""), { pool } };
 	const char *const *word = command + 1;
 	const char *path = NULL;
-	const char *value;
+	const char *value = NULL;
 
 	for (; *word && !mg_equal(*word, "--") && (**word == '-' || !path); word++) {
 		const char *name =

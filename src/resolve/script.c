@@ -12,7 +12,9 @@ static enum when opposite(enum when when)
 {
 	if (when == ALWAYS)
 		return NEVER;
-	return when == NEVER ? ALWAYS : when;
+	if (when == NEVER)
+		return ALWAYS;
+	return when;
 }
 
 static enum when unevaluated(const struct shell *sh, size_t local_reads)
@@ -87,10 +89,10 @@ static enum when read_test(struct shell *sh)
 		words = mg_sh_words(sh).list;
 	} else if (mg_sh_keyword(sh, "[")) {
 		words = mg_sh_words(sh).list;
-		if (words.count == 0 || !mg_equal(words.items[--words.count], "]"))
+		if (words.count == 0 || !mg_equal(words.items[words.count - 1], "]"))
 			mg_sh_stop(sh, MG_STOP_SYNTAX);
 		else
-			words.items[words.count] = NULL;
+			words.items[--words.count] = NULL;
 	} else {
 		mg_sh_stop(sh, MG_STOP_COMMANDS);
 	}
@@ -226,8 +228,10 @@ static enum when read_chain(struct shell *sh)
 		sh->when = both(outer, reached);
 		test = at_test(sh);
 		holds = read_statement(sh);
-		status = after_or ? opposite(both(opposite(status), opposite(holds)))
-				  : both(status, holds);
+		if (after_or)
+			status = opposite(both(opposite(status), opposite(holds)));
+		else
+			status = both(status, holds);
 		mg_sh_skip(sh, false);
 	} while ((after_or = mg_sh_take(sh, "||")) || mg_sh_take(sh, "&&"));
 	/* Under set -e, a test on its own is an exit. */

@@ -72,7 +72,9 @@ static inline bool is_one_of(char character, const char *set)
 
 static inline enum when both(enum when one, enum when other)
 {
-	return one > other ? one : other;
+	if (one > other)
+		return one;
+	return other;
 }
 
 /* scan.c */

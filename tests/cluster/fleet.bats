@@ -7,7 +7,8 @@ load helpers
 load differential
 load programs
 
-QUICK_REQUEUE=SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1,requeue_delay=2
+# A requeued job waits for its old credential to expire, and then for the scheduler.
+QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1')
 
 @test "a refusal is in the job's comment, the broken node's log and the site's program" {
 	script notify "cat >$HERE/notified; id -un >$HERE/notifier"
@@ -75,7 +76,7 @@ QUICK_REQUEUE=SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_in
 }
 
 @test "a refused batch job is requeued without its broken node" {
-	reconfigure "$QUICK_REQUEUE"
+	reconfigure "${QUICK_REQUEUE[@]}"
 	remove_libpmix n2
 	run -0 login 'id=$(sbatch --parsable -N2 -o out --mpi-recover=requeue --wrap "srun hello-debian")
 		while [[ $(squeue -h) ]]; do sleep 0.1; done; cat out; mpiguard why $id'

@@ -97,7 +97,7 @@ print("rank", w.rank, "of", w.size, "on", socket.gethostname())' >"$here/h.py"
 }
 
 @test "R with Rmpi" {
-	echo 'suppressMessages(library(Rmpi))
+	printf '%s\n' 'suppressMessages(library(Rmpi))
 cat("rank", mpi.comm.rank(0), "of", mpi.comm.size(0), "on", Sys.info()[["nodename"]], "\n"); mpi.quit()' >"$here/h.R"
 	joined 'srun -N2 Rscript h.R'
 	echo 'if (FALSE) library(Rmpi); system("hello-debian")' >"$here/farm.R"
