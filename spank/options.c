@@ -80,17 +80,22 @@ void options_place(const struct mg_env *env, const char *variables)
 {
 	struct mg_settings unused = mg_settings_of_site(&plugin.pool, NULL, 0);
 	struct mg_list argv;
+	struct mg_srun srun;
 	const char *partition;
 
 	if (!*plugin.settings.value[MG_PARTITIONS])
 		return;
 	argv = mg_read_strings(&plugin.pool, "/proc/self/cmdline");
 	/* salloc's options are like srun's. A step stays in its job's partition. */
-	partition = mg_read_srun(mg_list_array(&argv), env, &unused).srun.partition;
+	srun = mg_read_srun(mg_list_array(&argv), env, &unused).srun;
+	partition = srun.partition;
 	if (spank_context() == S_CTX_LOCAL && mg_env_get(env, "SLURM_JOB_ID"))
 		partition = mg_or(mg_env_get(env, "SLURM_JOB_PARTITION"), partition);
 	partition = mg_or(partition, mg_env_first(env, variables));
-	mg_settings_place(&plugin.settings, partition ? partition : default_partition());
+	if (srun.other_job)
+		mg_settings_place(&plugin.settings, NULL);
+	else
+		mg_settings_place(&plugin.settings, partition ? partition : default_partition());
 }
 
 struct mg_env options_receive(struct mg_env *env)

@@ -121,6 +121,7 @@ struct mg_facts {
 	int ports_unsure;	/* a setting may choose other ports */
 	int launcher_ports_chosen; /* it may have one fixed port */
 	int tcp_port;	      /* one that its ranks could listen on; 0 if they use another fabric */
+	int knock_port;	      /* a like one that is nobody's on other nodes either */
 	const char *peer;     /* the next node of the ring */
 	int peer_reached;     /* enum mg_state */
 	int launcher_reached; /* enum mg_state */

@@ -131,6 +131,7 @@ struct mg_srun {
 	const char *task_prolog;
 	const char *image; /* pyxis's */
 	const char *mounts;
+	bool other_job; /* --jobid names one that srun is not in */
 	bool multi_prog;
 	bool task_list;	    /* its file gives single tasks commands of their own */
 	bool heterogeneous; /* "a : b" */

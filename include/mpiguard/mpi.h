@@ -25,6 +25,7 @@ enum mg_meaning {
 	MG_OPTION_AGENT,
 	MG_OPTION_AGENT_ARGS,
 	MG_OPTION_PREFIX,
+	MG_OPTION_TMPDIR,
 	MG_OPTION_PASSED,  /* a setting that the ranks get as a variable */
 	MG_OPTION_SETTING, /* its first value names one of the launcher's settings */
 	MG_OPTION_MEANINGS

@@ -60,6 +60,8 @@ struct mg_child cli_slurm(const struct cli *cli, const char *srun, const char *c
 			  double deadline);
 /* What scontrol shows of that one job, which starts with "JobId=", or else its complaint. */
 const char *cli_show_job(const struct cli *cli, const char *srun, const char *job, double deadline);
+/* The name for that job alone. An array's last task has the number of the whole array. */
+const char *cli_job_name(struct mg_pool *pool, const char *job);
 const char *cli_job_comment(struct mg_pool *pool, const char *job);
 
 /* shared.c */

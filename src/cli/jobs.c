@@ -39,3 +39,11 @@ const char *cli_job_comment(struct mg_pool *pool, const char *job)
 {
 	return mg_trim(pool, mg_before(pool, mg_or(mg_after(job, "\n   Comment="), ""), "\n"));
 }
+
+const char *cli_job_name(struct mg_pool *pool, const char *job)
+{
+	const char *task = mg_slurm_field(pool, job, "ArrayTaskId");
+
+	return *task ? mg_format(pool, "%s_%s", mg_slurm_field(pool, job, "ArrayJobId"), task)
+		     : mg_slurm_field(pool, job, "JobId");
+}

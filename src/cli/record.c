@@ -24,11 +24,11 @@ struct record {
 
 static bool scontrol(const struct record *record, const char *verb, const char *change)
 {
-	return cli_slurm(record->cli, record->srun,
-			 change ? MG_WORDS("scontrol", verb,
-					   mg_format(record->cli->pool, "JobId=%s", record->id),
-					   change)
-				: MG_WORDS("scontrol", verb, record->id),
+	struct mg_pool *pool = record->cli->pool;
+	const char *job =
+		mg_format(pool, "%s%s", change ? "JobId=" : "", cli_job_name(pool, record->job));
+
+	return cli_slurm(record->cli, record->srun, MG_WORDS("scontrol", verb, job, change),
 			 mg_now() + CONTROLLER_SECONDS)
 		       .end == MG_CHILD_OK;
 }

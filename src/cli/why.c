@@ -178,9 +178,10 @@ static int read_job(struct job *job, const char *wanted)
 		     mg_format(cli->pool, "(%lu)", (unsigned long)geteuid())))
 		return cli_usage_error(cli, "job %s is another user's; root can give --user",
 				       wanted);
-	steps = cli_slurm(cli, job->slurm.srun,
-			  MG_WORDS("scontrol", "--oneliner", "show", "step", job->id),
-			  job->deadline);
+	steps = cli_slurm(
+		cli, job->slurm.srun,
+		MG_WORDS("scontrol", "--oneliner", "show", "step", cli_job_name(cli->pool, line)),
+		job->deadline);
 	job->steps = mg_split(cli->pool, mg_buffer_text(&steps.output), "\n");
 	if (job->step && !step_line(job, job->step)) {
 		cli_say(cli, "job %s has no running step %s", wanted, job->step);

@@ -61,6 +61,8 @@ static void add_fault(struct judge *judge, const struct mg_rule *rule, const str
 		(launch->foreign_option && !rule->outside_task) ||
 		(rule->kind == MG_DAEMON_MISSING && launch->may_change && !spread.nodes_differ) ||
 		(fault.escapable && (!spread.nodes_differ || changeable));
+	/* Where nodes cannot reach mpirun, the fault may be its host's. */
+	bool some_nodes = spread.nodes_differ && rule->kind != MG_PORT_BLOCKED;
 	/* Slurm cannot see mpirun's ranks, so nothing would end the others' wait for these. */
 	bool unseen = fault.unseen ||
 		      (launch->origin == MG_SRUN_DAEMONS && fault.escapable && spread.nodes_differ);
@@ -70,7 +72,7 @@ static void add_fault(struct judge *judge, const struct mg_rule *rule, const str
 		fault.certain = false;
 	add(judge,
 	    (struct mg_finding){ rule->kind, .nodes = c->range, fault.cause, spread.examples,
-				 fault.fix, spread.nodes_differ },
+				 fault.fix, some_nodes },
 	    fault.certain, held);
 }
 

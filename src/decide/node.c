@@ -14,19 +14,22 @@ static struct mg_fault slurm_folder_full(const struct mg_case *c)
 static struct mg_fault session_folder_full(const struct mg_case *c)
 {
 	bool daemons = c->launch->launcher;
+	/* Open MPI's files may name another folder. */
+	bool elsewhere = daemons && (!c->node->settings || c->node->ports_unsure ||
+				     mg_after(c->node->settings, "tmpdir_base"));
 
 	if (!c->node->session_folder_full)
 		return HEALTHY;
-	return (struct mg_fault){
-		TEXT("no room in %s, where %s keeps its files", c->node->session_folder_full,
-		     daemons ? "mpirun's daemon" : "PMIx"),
-		true,
-		mg_or_exclude(c, TEXT("free some, name another folder in %s",
-				      daemons ? "TMPDIR" : "SLURM_PMIX_TMPDIR")),
-		.may_pass = c->launch->may_change || (!daemons && (c->launch->site.private_tmp ||
-								   !mg_facts_surely_mpi(c->node))),
-		.unseen = true
-	};
+	return (struct mg_fault){ TEXT("no room in %s, where %s keeps its files",
+				       c->node->session_folder_full,
+				       daemons ? "mpirun's daemon" : "PMIx"),
+				  true,
+				  mg_or_exclude(c, TEXT("free some, name another folder in %s",
+							daemons ? "TMPDIR" : "SLURM_PMIX_TMPDIR")),
+				  .may_pass = elsewhere || c->launch->may_change ||
+					      (!daemons && (c->launch->site.private_tmp ||
+							    !mg_facts_surely_mpi(c->node))),
+				  .unseen = true };
 }
 
 static struct mg_fault shared_memory_full(const struct mg_case *c)
@@ -112,6 +115,17 @@ static struct mg_fault transport_missing(const struct mg_case *c)
 	};
 }
 
+/* Then a firewall need not admit that port's neighbours. */
+static bool may_have_one_port(const struct mg_case *c)
+{
+	const char *range = mg_env_first(
+		&c->launch->env,
+		"MPIEXEC_PORT_RANGE MPICH_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE I_MPI_PORT_RANGE");
+
+	return c->node->launcher_ports_chosen || !c->node->settings ||
+	       (range && mg_equal(mg_before(c->pool, range, ":"), mg_after(range, ":")));
+}
+
 static struct mg_fault launcher_unreached(const struct mg_case *c)
 {
 	if (c->node->launcher_reached != MG_BAD)
@@ -120,7 +134,7 @@ static struct mg_fault launcher_unreached(const struct mg_case *c)
 			  mg_or(mg_env_get(&c->launch->env, "SLURMD_NODENAME"),
 				mg_or(c->launch->contact, "its host")),
 			  c->launch->contact_port),
-		     !c->node->launcher_ports_chosen,
+		     !may_have_one_port(c),
 		     "ask your administrator to open TCP between those nodes, or start the program "
 		     "with srun");
 }

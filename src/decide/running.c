@@ -87,8 +87,8 @@ static bool judge_libraries(struct mg_findings *findings, const struct mg_world 
 			finding.details = (struct mg_list){ .pool = findings->pool };
 			mg_list_add(&finding.details,
 				    mg_format(findings->pool,
-					      "they are running as %d separate one-rank jobs",
-					      first->size));
+					      "they %s running as %d separate one-rank jobs",
+					      first->calls_init ? "are" : "may be", first->size));
 			separate = true;
 		}
 		mg_findings_add(findings, finding);
@@ -139,6 +139,7 @@ static void judge_missing(struct mg_findings *findings, const struct mg_world *w
 	bool *present =
 		size <= MOST_RANKS ? mg_alloc(pool, (size_t)size + 1, sizeof(*present)) : NULL;
 	struct mg_list missing = { .pool = pool };
+	bool all_seen = world->name != NULL;
 
 	for (size_t i = 0; present && i < world->survey.count; i++) {
 		struct mg_list ranks = mg_split(pool, world->survey.nodes[i].ranks, " ");
@@ -150,7 +151,11 @@ static void judge_missing(struct mg_findings *findings, const struct mg_world *w
 	for (int rank = 0; present && rank < size; rank++)
 		if (!present[rank])
 			mg_list_add(&missing, mg_format(pool, "%d", rank));
-	if (missing.count > 0)
+	/* Where not all ranks can be seen, only a node that has too few of its own shows anything.
+	 */
+	for (size_t i = 0; i < world->survey.count; i++)
+		all_seen &= !world->survey.nodes[i].unsure;
+	if (missing.count > 0 && (all_seen || short_nodes(pool, world, NULL)))
 		mg_findings_add(findings, (struct mg_finding){
 						  MG_RANKS_MISSING, MG_REFUSE,
 						  short_nodes(pool, world, nodes),
@@ -194,7 +199,8 @@ static void judge_processes(struct mg_findings *findings, const struct mg_world 
 void mg_judge_world(struct mg_findings *findings, const struct mg_world *world, const char *nodes)
 {
 	/* Separate runs end when each is done. */
-	if (judge_libraries(findings, world) && !mg_equal(world->survey.nodes->offered, "none") &&
+	if (judge_libraries(findings, world) && world->survey.nodes->calls_init &&
+	    !mg_equal(world->survey.nodes->offered, "none") &&
 	    !mg_findings_have(findings, MG_CHECK_INCOMPLETE))
 		judge_missing(findings, world, nodes);
 	judge_processes(findings, world);
@@ -206,6 +212,7 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 	struct mg_groups owners = { .pool = pool };
 	struct mg_list sources = { .pool = pool };
 	struct mg_list targets = { .pool = pool };
+	enum mg_verdict verdict = MG_WARN;
 	const char *example = NULL;
 
 	/* An address's group has its node as `first`, and then the nodes that call it. */
@@ -233,13 +240,18 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 	}
 	for (const struct mg_group *owner = owners.items; owner < owners.items + owners.count;
 	     owner++)
-		if (*owner->members.items[owner->members.count - 1])
+		if (*owner->members.items[owner->members.count - 1]) {
 			mg_list_add(&targets, owner->first ? owner->first : owner->key);
+			/* An outside address may be a licence server's that the job can do without.
+			 */
+			if (owner->first)
+				verdict = MG_REFUSE;
+		}
 	if (example)
 		mg_findings_add(
 			findings,
 			(struct mg_finding){
-				MG_PORT_BLOCKED, MG_REFUSE, mg_hostlist_fold(pool, &targets),
+				MG_PORT_BLOCKED, verdict, mg_hostlist_fold(pool, &targets),
 				mg_format(pool,
 					  "does not answer connections from %s, such as one to %s",
 					  mg_hostlist_fold(pool, &sources), example),

@@ -12,6 +12,7 @@ static const struct mg_option options[] = {
 	{ "hostfile machinefile default-hostfile", 1, MG_OPTION_HOSTFILE },
 	{ "wdir wd", 1, MG_OPTION_FOLDER },
 	{ "x", 1, MG_OPTION_ASSIGNS },
+	{ "tmpdir", 1, MG_OPTION_TMPDIR },
 	{ "prefix", 1, MG_OPTION_PREFIX },
 	{ "mca gmca omca gomca prtemca gprtemca pmixmca gpmixmca", 2, MG_OPTION_SETTING },
 	{ "app", 1, MG_OPTION_HIDES },
@@ -22,7 +23,7 @@ static const struct mg_option options[] = {
 	{ "nolocal use-hwthread-cpus novm", 0, MG_OPTION_PLACES },
 	{ "bind-to bindto rank-by rankby display output output-filename stdin timeout "
 	  "spawn-timeout runtime-options rtos personality pset forward-signals report-pid "
-	  "report-uri report-events tmpdir max-restarts cartofile cf debugger xml-file xterm "
+	  "report-uri report-events max-restarts cartofile cf debugger xml-file xterm "
 	  "ompi-server hnp",
 	  1 },
 	{ "byslot bycore v verbose oversubscribe nooversubscribe allow-run-as-root report-bindings "
@@ -108,6 +109,7 @@ static const struct mg_launcher prte = {
 	LAUNCHER,
 	.protocol = "prte",
 	.session_variables =
+		"OMPI_MCA_orte_tmpdir_base OMPI_MCA_prte_tmpdir_base "
 		"PRTE_MCA_prte_remote_tmpdir_base PRTE_MCA_prte_tmpdir_base TMPDIR TEMP TMP",
 	.allocator_variable = "PRTE_MCA_ras",
 	.daemons = "prted ompi-prted",

@@ -146,6 +146,9 @@ const char *mg_record_refusal(const struct mg_pipeline *pipeline,
 	add_option(&argv, "program", entry.program);
 	add_option(&argv, "notify", pipeline->policy.notify);
 	add_option(&argv, "srun", pipeline->context.srun);
+	/* Not for an srun that somebody points at the job from outside. */
+	may_recover &= mg_equal(mg_env_get(&env, "ENVIRONMENT"), "BATCH") &&
+		       mg_equal(mg_env_get(&env, "SLURM_JOB_ID"), entry.job);
 	mg_list_split(&argv, may_recover && pipeline->policy.recover ? "--requeue" : NULL, "");
 	helper.argv = mg_list_array(&argv);
 	helper.envp = mg_env_pack(&env);

@@ -121,8 +121,8 @@ void mg_knock(struct mg_facts *facts, const struct mg_request *request, struct m
 	for (size_t i = 0; ring.count > 1 && i < ring.count; i++) {
 		if (mg_equal(ring.items[i], facts->node)) {
 			facts->peer = ring.items[(i + 1) % ring.count];
-			facts->peer_reached =
-				knock_on(pool, facts->peer, mg_format(pool, "%d", facts->tcp_port));
+			facts->peer_reached = knock_on(pool, facts->peer,
+						       mg_format(pool, "%d", facts->knock_port));
 		}
 	}
 }

@@ -134,6 +134,7 @@ static int expected_here(const struct process *process)
 static void describe(struct mg_facts *facts, const struct process *first)
 {
 	struct mg_pool *pool = first->env.pool;
+	struct mg_elf *elf = mg_elf_open(pool, mg_path_in(pool, first->folder, "exe"));
 	char program[PATH_MAX] = "";
 
 	for (size_t i = 0; i < first->loaded.paths.count && !facts->family; i++)
@@ -144,7 +145,12 @@ static void describe(struct mg_facts *facts, const struct process *first)
 	if (readlink(mg_path_in(pool, first->folder, "exe"), program, sizeof(program) - 1) > 0)
 		facts->name = facts->program = mg_strdup(pool, program);
 	facts->kind = MG_PROGRAM_MPI;
-	facts->calls_init = facts->complete = true;
+	facts->complete = true;
+	/* A farm's Python may have MPI loaded only for HDF5. */
+	facts->calls_init =
+		mg_may_start_mpi(elf) || mg_loaded_find(&first->loaded, "MPI.* Rmpi.so pbdMPI.so");
+	facts->unsure = mg_env_get(&first->env, "SLURM_HET_SIZE") != NULL;
+	mg_elf_close(elf);
 	facts->client_path = facts->client_psec = facts->client_gds = NULL;
 	facts->expected = expected_here(first);
 }
@@ -222,6 +228,7 @@ void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *poo
 		struct mg_facts world = world_facts(&worlds.items[i]);
 
 		world.node = facts->node;
+		world.unsure |= worlds.count > MG_MOST_WORLDS;
 		mg_append(&records, "%s", mg_record_write(pool, mg_facts_fields, &world, i));
 	}
 	mg_add_unanswered(&peers, mg_read_file(pool, "/proc/net/tcp", PROC_LIMIT, NULL), &inodes);

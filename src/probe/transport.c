@@ -5,6 +5,7 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEVICE_PROVIDERS "verbs mlx efa psm2 opx cxi gni"
 #define DEVICE_TRANSPORTS "rc* dc* ud* ib srd ugni*"
@@ -152,14 +153,33 @@ static long unused_port(struct mg_pool *pool)
 	return ends.count == 2 ? (mg_number(ends.items[0]) + mg_number(ends.items[1])) / 4 * 2 : 0;
 }
 
+static long first_port(const struct mg_env *settings)
+{
+	return mg_number(
+		mg_or(mg_env_get(settings, "OMPI_MCA_btl_tcp_port_min_v4"), OPEN_MPI_FIRST_PORT));
+}
+
+/* The one that Open MPI's next rank here would take. */
+static int first_free(long port, int last)
+{
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	while (fd >= 0 && port > 0 && port < last &&
+	       bind(fd, (struct sockaddr *)&(struct sockaddr_in){ AF_INET, htons((uint16_t)port) },
+		    sizeof(struct sockaddr_in)) < 0)
+		port++;
+	if (fd >= 0)
+		close(fd);
+	return port > 0 ? (int)port : last;
+}
+
 static long tcp_port(struct mg_facts *facts, const struct mg_mpi *mpi,
 		     const struct mg_env *settings)
 {
 	struct mg_pool *pool = settings->pool;
 	const char *range = mg_env_first(settings, PORT_RANGES);
 	const char *last = mg_env_first(settings, "FI_TCP_PORT_HIGH_RANGE");
-	long first = mg_number(
-		mg_or(mg_env_get(settings, "OMPI_MCA_btl_tcp_port_min_v4"), OPEN_MPI_FIRST_PORT));
+	long first = first_port(settings);
 	long count = mg_number(mg_env_get(settings, "OMPI_MCA_btl_tcp_port_range_v4"));
 
 	if (mpi->own_tcp && first > 0)
@@ -185,7 +205,10 @@ void mg_inspect_transport(struct mg_facts *facts, const struct mg_env *env)
 	facts->interfaces_chosen |= include || exclude;
 	facts->addresses =
 		mg_addresses(env->pool, mg_equal(include, "all") ? NULL : include, exclude);
-	facts->tcp_port = port > 0 && port <= UINT16_MAX ? (int)port : 0;
+	facts->knock_port = port > 0 && port <= UINT16_MAX ? (int)port : 0;
+	facts->tcp_port = mpi->own_tcp && facts->knock_port
+				  ? first_free(first_port(&settings), facts->knock_port)
+				  : facts->knock_port;
 	facts->launcher_ports_chosen =
 		mg_env_names(&settings,
 			     "OMPI_MCA_oob_tcp_static* OMPI_MCA_prte_static* PRTE_MCA_prte_static* "

@@ -55,6 +55,9 @@ static void take(struct reader *reader, enum mg_meaning meaning, const char *val
 		reader->program.folder = value;
 	else if (meaning == MG_OPTION_ASSIGNS)
 		mg_list_add(&reader->program.assignments, value);
+	else if (meaning == MG_OPTION_TMPDIR)
+		mg_list_add(&reader->program.assignments,
+			    mg_format(reader->pool, "OMPI_MCA_orte_tmpdir_base=%s", value));
 	else if (meaning == MG_OPTION_HOSTS)
 		mg_list_add(&mpirun->hosts, value);
 	else if (meaning == MG_OPTION_HOSTFILE)

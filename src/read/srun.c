@@ -144,6 +144,8 @@ static void take(struct reader *reader, struct option option, const char *value)
 	launch->srun.bcast |= mg_equal(name, "bcast");
 	launch->srun.overlaps |= mg_among(name, "overlap jobid external-launcher");
 	launch->srun.takes_part |= mg_among(name, PARTIAL_OPTIONS);
+	launch->srun.other_job |= mg_equal(name, "jobid") &&
+				  !mg_equal(value, mg_env_get(&launch->env, "SLURM_JOB_ID"));
 	launch->srun.exclusive |= mg_equal(name, "exclusive");
 	if (launch->srun.heterogeneous &&
 	    mg_among(name, "chdir export task-prolog multi-prog bcast"))

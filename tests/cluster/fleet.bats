@@ -100,3 +100,13 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 	never_says requeued
 	cluster_is_healthy
 }
+
+@test "a refusal of an array's last task leaves its siblings alone" {
+	script job 'if ((SLURM_ARRAY_TASK_ID == 1)); then touch first; until [[ -e refused ]]; do sleep 0.05; done
+		squeue -ho "first: %k" -j ${SLURM_ARRAY_JOB_ID}_1
+		else until [[ -e first ]]; do sleep 0.05; done; srun --mpi=pmix hello-mpich; touch refused
+		squeue -ho "last: %k" -j ${SLURM_ARRAY_JOB_ID}_2; fi'
+	run -0 login 'sbatch -Q -a 1-2 -N2 -o out.%a job; while [[ $(squeue -h) ]]; do sleep 0.1; done; cat out.*'
+	has_line 'first: (null)'
+	says 'last: mpiguard: pmi-mismatch on n'
+}

@@ -25,7 +25,8 @@ healthy() {
 		refused no-space n2
 		says 'no room in /tmp'
 	done
-	for launch in 'srun hello-mpich' 'mpiexec.hydra hello-mpich' 'TMPDIR=/var/tmp mpirun.openmpi hello-debian'; do
+	for launch in 'srun hello-mpich' 'mpiexec.hydra hello-mpich' 'TMPDIR=/var/tmp mpirun.openmpi hello-debian' \
+		'mpirun.openmpi --prtemca prte_tmpdir_base /var/tmp hello-debian'; do
 		run job -N2 -w n1,n2 "$launch"
 		one_job 2
 	done

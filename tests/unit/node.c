@@ -148,7 +148,8 @@ START_TEST(open_mpis_files_choose_the_port_however_they_are_saved)
 
 	write_file(scratch_folder(), "etc/openmpi-mca-params.conf", settings_files[_i]);
 	mg_inspect_transport(&facts, &env);
-	ck_assert(facts.tcp_port == 2009 && !facts.ports_unsure);
+	ck_assert(facts.knock_port == 2009 && facts.tcp_port >= 2000 && facts.tcp_port < 2009 &&
+		  !facts.ports_unsure);
 	ck_assert_str_eq(facts.settings,
 			 "OMPI_MCA_btl_tcp_port_min_v4=2000 OMPI_MCA_btl_tcp_port_range_v4=10");
 }
@@ -173,7 +174,7 @@ START_TEST(a_closed_port_answers_a_knock_and_a_listener_a_trial)
 {
 	struct mg_request request = mg_request_read(
 		&pool, words("ring=127.0.0.2,127.0.0.1 trials=a~a~61950~127.0.0.1"));
-	struct mg_facts facts = { "127.0.0.2", .tcp_port = 61952 };
+	struct mg_facts facts = { "127.0.0.2", .tcp_port = 61952, .knock_port = 61952 };
 
 	mg_knock(&facts, &request, &pool);
 	ck_assert(mg_equal(facts.peer, "127.0.0.1") && facts.peer_reached == MG_GOOD);
@@ -193,6 +194,10 @@ static const char *const worlds[][4] = {
 	{ "openmpi5", RANKS("0 1") ",offered hydra", RANKS("2 3"),
 	  "refused launcher-mismatch n[1-2]" },
 	{ "mpich", RANKS("0 1") ",unanswered 10.0.n2:5", RANKS("2 3"), "refused port-blocked n2" },
+	{ "mpich", RANKS("0 1") ",unanswered 192.0.2.1:443", RANKS("2 3"),
+	  "warned port-blocked 192.0.2.1" },
+	{ "mpich", RANKS("0 1") ",size 8,unsure true", RANKS("2 3"), "" },
+	{ "only-linked", RANKS("0 1"), RANKS("2"), "" },
 };
 
 START_TEST(a_running_job_is_judged_by_what_its_ranks_have_loaded)
