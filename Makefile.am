@@ -41,8 +41,9 @@ libhelper_a_SOURCES = \
 	src/image/image.c src/image/sif.c src/image/squashfs.c \
 	src/resolve/chain.c src/resolve/conda.c src/resolve/containers.c src/resolve/expand.c \
 	src/resolve/imports.c src/resolve/launches.c src/resolve/packages.c src/resolve/python.c \
-	src/resolve/r.c src/resolve/scan.c src/resolve/script.c src/resolve/statement.c \
-	src/resolve/substitute.c src/resolve/variables.c src/resolve/wrappers.c \
+	src/resolve/r.c src/resolve/scan.c src/resolve/script.c src/resolve/shell.h \
+	src/resolve/statement.c src/resolve/substitute.c src/resolve/variables.c \
+	src/resolve/wrappers.c \
 	src/probe/components.c src/probe/cpu.c src/probe/elf.c src/probe/entry.c \
 	src/probe/folders.c src/probe/handshake.c src/probe/library.c src/probe/loader.c \
 	src/probe/network.c src/probe/pmix.c src/probe/ports.c src/probe/processes.c \

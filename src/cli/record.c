@@ -42,7 +42,7 @@ static void comment(const struct record *record, const char *ending)
 	const char *text;
 
 	for (const struct mg_finding *finding = cli->findings.items;
-	     finding < cli->findings.items + cli->findings.count; finding++)
+	     finding && finding < cli->findings.items + cli->findings.count; finding++)
 		mg_list_add(&parts,
 			    mg_format(cli->pool, "%s%s%s", mg_finding_names[finding->kind],
 				      finding->nodes ? " on " : "", mg_or(finding->nodes, "")));

@@ -65,10 +65,10 @@ static void describe(struct job *job, const struct mg_world *world)
 	struct mg_groups mpis = { .pool = pool };
 
 	for (const struct mg_facts *node = world->survey.nodes;
-	     node < world->survey.nodes + world->survey.count; node++)
+	     node && node < world->survey.nodes + world->survey.count; node++)
 		for (size_t left = mg_split(pool, node->ranks, " ").count; left > 0; left--)
 			mg_groups_add(&mpis, mg_or(node->library, ""), node->node, node);
-	for (const struct mg_group *mpi = mpis.items; mpi < mpis.items + mpis.count; mpi++) {
+	for (const struct mg_group *mpi = mpis.items; mpi && mpi < mpis.items + mpis.count; mpi++) {
 		const struct mg_facts *facts = mpi->first;
 		const char *nodes = mg_hostlist_fold(pool, &mpi->members);
 		bool by_mpirun = mg_starts(facts->world, "mpirun");
@@ -113,8 +113,8 @@ static void look_at_nodes(struct job *job, double timeout)
 	survey = mg_collect_step(&step, request, job->deadline);
 	cli->findings = mg_decide(&pipeline.launch, &survey, &pipeline.policy).findings;
 	worlds = mg_worlds_of(cli->pool, &survey, job->step);
-	for (const struct mg_world *world = worlds.items; world < worlds.items + worlds.count;
-	     world++) {
+	for (const struct mg_world *world = worlds.items;
+	     world && world < worlds.items + worlds.count; world++) {
 		describe(job, world);
 		mg_judge_world(&cli->findings, world,
 			       mg_slurm_field(cli->pool, step_line(job, world->name), "NodeList"));

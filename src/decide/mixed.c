@@ -101,8 +101,8 @@ struct mg_comparison mg_compare_builds(const struct mg_launch *launch,
 {
 	struct mg_groups builds = { .pool = launch->env.pool };
 
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++)
+	for (const struct mg_facts *node = survey->nodes;
+	     node && node < survey->nodes + survey->count; node++)
 		if (node->build && !launch->srun.bcast)
 			mg_groups_add(&builds, mg_format(builds.pool, "build %s", node->build),
 				      node->node, NULL);
@@ -115,8 +115,8 @@ struct mg_comparison mg_compare_settings(const struct mg_launch *launch,
 {
 	struct mg_groups settings = { .pool = launch->env.pool };
 
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++)
+	for (const struct mg_facts *node = survey->nodes;
+	     node && node < survey->nodes + survey->count; node++)
 		if (node->settings)
 			mg_groups_add(&settings, node->settings, node->node, NULL);
 	return outliers(

@@ -12,8 +12,8 @@ struct mg_comparison mg_compare_ports(const struct mg_launch *launch,
 	bool certain = !launch->maybe_idle && !launch->may_change && !launch->foreign_option;
 	int port = 0;
 
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++) {
+	for (const struct mg_facts *node = survey->nodes;
+	     node && node < survey->nodes + survey->count; node++) {
 		if (node->peer_reached != MG_BAD || !node->peer)
 			continue;
 		mg_list_add(&sources, node->node);
@@ -49,8 +49,8 @@ static struct mg_groups by_address(struct mg_pool *pool, const struct mg_survey 
 {
 	struct mg_groups groups = { .pool = pool };
 
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++) {
+	for (const struct mg_facts *node = survey->nodes;
+	     node && node < survey->nodes + survey->count; node++) {
 		struct mg_list words =
 			mg_split(pool, uses_all_interfaces(node) ? node->addresses : NULL, " =");
 
@@ -73,14 +73,14 @@ struct mg_comparison mg_compare_addresses(const struct mg_launch *launch,
 	size_t reported = 0;
 	bool over_tcp = false;
 
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++) {
+	for (const struct mg_facts *node = survey->nodes;
+	     node && node < survey->nodes + survey->count; node++) {
 		reported += uses_all_interfaces(node);
 		chosen |= node->interfaces_chosen;
 		over_tcp |= node->tcp_port > 0;
 	}
 	for (const struct mg_group *address = addresses.items;
-	     address < addresses.items + addresses.count; address++) {
+	     address && address < addresses.items + addresses.count; address++) {
 		if (mg_equal(address->members.items[0],
 			     address->members.items[address->members.count - 1])) {
 			mg_groups_add(&distinct, address->members.items[0], "", NULL);

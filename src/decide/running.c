@@ -114,7 +114,7 @@ static const char *short_nodes(struct mg_pool *pool, const struct mg_world *worl
 	struct mg_list names = { .pool = pool };
 
 	for (const struct mg_facts *node = world->survey.nodes;
-	     node < world->survey.nodes + world->survey.count; node++) {
+	     node && node < world->survey.nodes + world->survey.count; node++) {
 		struct mg_list ranks = mg_split(pool, node->ranks, " ");
 
 		for (size_t i = 0; i < ranks.count; i++)
@@ -122,7 +122,8 @@ static const char *short_nodes(struct mg_pool *pool, const struct mg_world *worl
 	}
 	for (size_t i = 0; i < all.count; i++)
 		mg_groups_add(&found, all.items[i], NULL, NULL);
-	for (const struct mg_group *node = found.items; node < found.items + found.count; node++) {
+	for (const struct mg_group *node = found.items; node && node < found.items + found.count;
+	     node++) {
 		size_t ranks = node->members.count - !node->members.items[node->members.count - 1];
 
 		if (!node->first || (int)ranks < ((const struct mg_facts *)node->first)->expected)
@@ -175,7 +176,7 @@ static void judge_processes(struct mg_findings *findings, const struct mg_world 
 	struct mg_list stopped = { .pool = pool };
 
 	for (const struct mg_facts *node = world->survey.nodes;
-	     node < world->survey.nodes + world->survey.count; node++) {
+	     node && node < world->survey.nodes + world->survey.count; node++) {
 		mg_list_split(&crowded, node->one_core ? node->node : NULL, "");
 		mg_list_split(&halted, node->stopped ? node->node : NULL, "");
 		mg_list_split(&stopped, node->stopped, " ");
@@ -216,15 +217,15 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 	const char *example = NULL;
 
 	/* An address's group has its node as `first`, and then the nodes that call it. */
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++) {
+	for (const struct mg_facts *node = survey->nodes;
+	     node && node < survey->nodes + survey->count; node++) {
 		struct mg_list words = mg_split(pool, node->addresses, " =");
 
 		for (size_t i = 1; i < words.count; i += 2)
 			mg_groups_add(&owners, words.items[i], "", node->node);
 	}
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++) {
+	for (const struct mg_facts *node = survey->nodes;
+	     node && node < survey->nodes + survey->count; node++) {
 		struct mg_list peers = mg_split(pool, node->unanswered, " ");
 
 		for (size_t i = 0; i < peers.count; i++) {
@@ -238,8 +239,8 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 			example = peers.items[i];
 		}
 	}
-	for (const struct mg_group *owner = owners.items; owner < owners.items + owners.count;
-	     owner++)
+	for (const struct mg_group *owner = owners.items;
+	     owner && owner < owners.items + owners.count; owner++)
 		if (*owner->members.items[owner->members.count - 1]) {
 			mg_list_add(&targets, owner->first ? owner->first : owner->key);
 			/* An outside address may be a licence server's that the job can do without.

@@ -104,7 +104,7 @@ static struct mg_list add_trials(struct mg_list *trials, const struct mg_pipelin
 	bool deep = pipeline->policy.deep;
 
 	for (const struct mg_facts *node = survey->nodes;
-	     node < survey->nodes + survey->count &&
+	     node && node < survey->nodes + survey->count &&
 	     trials->count < (deep ? MOST_DEEP_TRIALS : MOST_TRIALS);
 	     node++) {
 		const struct mg_facts *peer =

@@ -44,7 +44,7 @@ static const char *verdicts(const struct mg_decision *decision)
 	struct mg_buffer text = { .pool = &pool };
 
 	mg_findings_extend(&all, &decision->held);
-	for (const struct mg_finding *one = all.items; one < all.items + all.count; one++)
+	for (const struct mg_finding *one = all.items; one && one < all.items + all.count; one++)
 		mg_append(&text, "%s %s %s", MG_WORDS("warned", "refused", "held")[one->verdict],
 			  mg_finding_names[one->kind], mg_or(one->nodes, "-"));
 	return mg_buffer_text(&text);
