@@ -57,8 +57,8 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 	struct mg_list ranges = { .pool = pool };
 	int width = (int)strlen("NODES");
 
-	for (const struct mg_facts *node = survey->nodes;
-	     node && node < survey->nodes + survey->count; node++)
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++)
 		if (node->complete)
 			mg_groups_add(&rows,
 				      mg_format(pool, "%-28s %s", slurm_cell(pool, node),

@@ -208,7 +208,7 @@ static const char *sent_text(struct mg_pool *pool, const struct mg_field *field,
 
 static void escape(struct mg_buffer *out, const char *text, size_t length, bool for_shell)
 {
-	for (const char *c = text; c && c < text + length; c++) {
+	for (const char *c = text; c < text + length; c++) {
 		if (for_shell ? strchr(SHELL_SAFE, *c) != NULL
 			      : *c >= ' ' && *c <= '~' && *c != '%')
 			mg_append_bytes(out, c, 1);

@@ -67,8 +67,7 @@ void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
 	struct mg_network network = mg_network_begin(pipeline, collector, &request);
 	struct mg_survey asked = collector->collect(collector, request, pipeline->deadline);
 
-	for (struct mg_facts *node = asked.nodes; node && node < asked.nodes + asked.count;
-	     node++) {
+	for (struct mg_facts *node = asked.nodes; node < asked.nodes + asked.count; node++) {
 		if (!node->complete && !node->failure)
 			*node = here_as(pipeline, node->node);
 		node->has_plugin |= collector->collect == mg_collect_here;
