@@ -32,6 +32,7 @@ libcore_la_SOURCES = \
 	src/decide/judge.c src/decide/mixed.c src/decide/nested.c src/decide/network.c \
 	src/decide/node.c src/decide/recover.c src/decide/rules.c src/decide/rules.h \
 	src/decide/running.c src/decide/startup.c src/decide/translate.c src/decide/type.c \
+	src/decide/unreported.c \
 	src/report/syslog.c src/report/text.c \
 	src/pipeline/gate.c src/pipeline/network.c src/pipeline/plan.c src/pipeline/record.c \
 	src/pipeline/srun.c

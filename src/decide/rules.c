@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "rules.h"
 
-#define MORE_TIME "allow more time with --timeout"
-
 const char *mg_case_name(const struct mg_case *c)
 {
 	return mg_or(c->node->name, mg_or(c->node->program, "the program"));
@@ -19,21 +17,20 @@ static const char *uses(const struct mg_case *c)
 		    mpi(c));
 }
 
-/* No job is being submitted, so --exclude is no fix. */
-static bool by_hand(const struct mg_case *c)
+bool mg_case_by_hand(const struct mg_case *c)
 {
 	return c->launch->origin == MG_COMMAND_RUN || c->launch->origin >= MG_COMMAND_LOCAL;
 }
 
 const char *mg_or_exclude(const struct mg_case *c, const char *fix)
 {
-	return by_hand(c) ? fix : TEXT("%s, or submit with --exclude=%s", fix, c->range);
+	return mg_case_by_hand(c) ? fix : TEXT("%s, or submit with --exclude=%s", fix, c->range);
 }
 
 static const char *restore(const struct mg_case *c)
 {
-	return mg_or_exclude(c, by_hand(c) ? "install it there"
-					   : "ask your administrator to restore it");
+	return mg_or_exclude(c, mg_case_by_hand(c) ? "install it there"
+						   : "ask your administrator to restore it");
 }
 
 static struct mg_fault pmix_missing(const struct mg_case *c)
@@ -66,10 +63,11 @@ static struct mg_fault slurmd_stale(const struct mg_case *c)
 	if (!c->node->slurmd_stale || c->node->pmix != MG_GOOD)
 		return HEALTHY;
 	return FAULT("the running slurmd started before its pmix plugin could load", true,
-		     by_hand(c) ? "restart slurmd"
-				: TEXT("ask your administrator to restart slurmd there, or submit "
-				       "with --exclude=%s",
-				       c->range));
+		     mg_case_by_hand(c)
+			     ? "restart slurmd"
+			     : TEXT("ask your administrator to restart slurmd there, or submit "
+				    "with --exclude=%s",
+				    c->range));
 }
 
 static struct mg_fault pmix_handshake(const struct mg_case *c)
@@ -120,10 +118,11 @@ static struct mg_fault program_missing(const struct mg_case *c)
 	if (c->node->kind != MG_PROGRAM_ABSENT)
 		return (struct mg_fault){ .instead = c->node->program };
 	return ESCAPABLE(TEXT("%s does not exist or cannot be run", mg_case_name(c)), true,
-			 by_hand(c) ? "correct the path, or copy it there"
-				    : TEXT("put it on a shared file system, send it with sbcast or "
-					   "srun --bcast, or submit with --exclude=%s",
-					   c->range));
+			 mg_case_by_hand(c)
+				 ? "correct the path, or copy it there"
+				 : TEXT("put it on a shared file system, send it with sbcast or "
+					"srun --bcast, or submit with --exclude=%s",
+					c->range));
 }
 
 /* A library that Slurm's plugin or the daemon lacks too has been named in their error. */
@@ -364,65 +363,5 @@ const struct mg_rule mg_rules[] = {
 	{ MG_MPI_TWICE, mpi_twice, true },
 	{ MG_PMI_CUT_OFF, pmi_cut_off, true },
 	{ MG_SERIAL_BUILD, serial_build, true },
-	{ 0 },
-};
-
-static struct mg_fault host_unresolved(const struct mg_case *c)
-{
-	if (c->node->failure != MG_FAILED_NO_ADDRESS)
-		return HEALTHY;
-	return FAULT(TEXT("does not resolve: %s", c->node->failure_text), true,
-		     "correct the name, add it to DNS or /etc/hosts, or " MORE_TIME);
-}
-
-static struct mg_fault host_unreachable(const struct mg_case *c)
-{
-	bool ssh = c->node->failure == MG_FAILED_NO_SSH;
-
-	if (!ssh && c->node->failure != MG_FAILED_NO_CONNECTION)
-		return HEALTHY;
-	return FAULT(TEXT("cannot connect: %s", c->node->failure_text), true,
-		     TEXT("start %s there, or " MORE_TIME, ssh ? "sshd" : "the service"));
-}
-
-static struct mg_fault login_refused(const struct mg_case *c)
-{
-	if (c->node->failure != MG_FAILED_NO_LOGIN)
-		return HEALTHY;
-	return FAULT(TEXT("ssh cannot log in: %s", c->node->failure_text), true,
-		     mg_after(c->node->failure_text, "host key")
-			     ? "check the host's key, and correct its line in ~/.ssh/known_hosts"
-			     : "add your public key to ~/.ssh/authorized_keys there");
-}
-
-/* Our own failure never stops a launch, unless the site wants that. */
-static struct mg_fault check_incomplete(const struct mg_case *c)
-{
-	const struct mg_facts *node = c->node;
-	bool by_srun = mg_launch_by_srun(c->launch);
-
-	if (!by_srun && node->program && node->kind == MG_PROGRAM_UNKNOWN && !node->missing &&
-	    !node->truncated && c->policy->must_see_program)
-		return FAULT(
-			TEXT("not checked: nothing shows which MPI %s will use", mg_case_name(c)),
-			false, "name the MPI program itself, or its library in MPIGUARD_LIBRARY");
-	if (node->failure < (by_srun ? MG_FAILED_LATE : MG_FAILED_CANCELLED) ||
-	    node->failure >= MG_FAILED_NO_SSH)
-		return HEALTHY;
-	return FAULT(TEXT("not checked: %s", node->failure_text),
-		     c->policy->check == MG_CHECK_STRICT && !c->own_host,
-		     node->failure != MG_FAILED_LATE ? NULL
-		     : c->own_host || by_hand(c)
-			     ? "see whether a file system hangs, or raise MPIGUARD_TIMEOUT"
-			     : TEXT("if the launch hangs, have slurmd and the file systems there "
-				    "looked at, and submit with --exclude=%s",
-				    c->range));
-}
-
-const struct mg_rule mg_no_report_rules[] = {
-	{ MG_HOST_UNRESOLVED, host_unresolved },
-	{ MG_HOST_UNREACHABLE, host_unreachable },
-	{ MG_LOGIN_REFUSED, login_refused },
-	{ MG_CHECK_INCOMPLETE, check_incomplete, .outside_task = true },
 	{ 0 },
 };

@@ -34,6 +34,7 @@ struct mg_rule {
 
 /* These end with a zeroed row. The first rule is about Slurm's PMIx. */
 extern const struct mg_rule mg_rules[];
+/* unreported.c */
 extern const struct mg_rule mg_no_report_rules[];
 /* node.c: faults of the node itself. */
 extern const struct mg_rule mg_node_rules[];
@@ -45,6 +46,8 @@ extern const struct mg_rule mg_node_rules[];
 
 /* The program, as the user wrote it. */
 const char *mg_case_name(const struct mg_case *c);
+/* No job is being submitted, so --exclude is no fix. */
+bool mg_case_by_hand(const struct mg_case *c);
 /* The fix, and in a job how to do without the nodes. */
 const char *mg_or_exclude(const struct mg_case *c, const char *fix);
 
