@@ -3,9 +3,9 @@
  */
 #include "cli.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -54,11 +54,24 @@ static void comment(const struct record *record, const char *ending)
 		scontrol(record, "update", mg_format(cli->pool, "Comment=%s", text));
 }
 
+/* A pipe with the text in it, or -1. A file might meet the full disk that is being reported. */
+static int holding(const char *text)
+{
+	int ends[2];
+	bool fits;
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return -1;
+	fits = mg_write_all(ends[1], text);
+	close(ends[1]);
+	return fits ? ends[0] : -1;
+}
+
 static void notify(const struct cli *cli, const char *program)
 {
 	struct mg_pool *pool = cli->pool;
 	struct mg_child child = { MG_WORDS(program), mg_env_array(&cli->env),
-				  (int)syscall(SYS_memfd_create, "findings", 0),
+
 				  .kill_if_late = true };
 	const char *json = mg_format(
 		pool,
@@ -68,9 +81,8 @@ static void notify(const struct cli *cli, const char *program)
 		mg_json_string(pool, cli_option(cli, "user")),
 		mg_json_string(pool, cli_option(cli, "program")), mg_findings_json(&cli->findings));
 
-	if (child.input <= 0 || !mg_write_all(child.input, json) ||
-	    lseek(child.input, 0, SEEK_SET) < 0 ||
-	    !mg_child_run(pool, &child, mg_now() + NOTIFY_SECONDS))
+	child.input = holding(json);
+	if (child.input < 0 || !mg_child_run(pool, &child, mg_now() + NOTIFY_SECONDS))
 		mg_syslog(pool, LOG_WARNING,
 			  mg_format(pool, "notify=%s failed: %s", program,
 				    mg_child_failure(pool, &child)));

@@ -142,6 +142,15 @@ static int open_regular(const char *path)
 		       : -1;
 }
 
+static int memory_file(void)
+{
+#ifdef SYS_memfd_create
+	return (int)syscall(SYS_memfd_create, "mpiguard", 0);
+#else
+	return -1;
+#endif
+}
+
 struct mg_file mg_file_open(const struct mg_image *image, const char *path)
 {
 	struct mg_file file = { -1 };
@@ -154,8 +163,7 @@ struct mg_file mg_file_open(const struct mg_image *image, const char *path)
 								    : path) };
 	entry = mg_squashfs_entry(image, path);
 	if (entry.is_file)
-		file = (struct mg_file){ (int)syscall(SYS_memfd_create, "mpiguard", 0), image,
-					 path };
+		file = (struct mg_file){ memory_file(), image, path };
 	if (file.fd >= 0 && ftruncate(file.fd, (off_t)entry.size) < 0) {
 		close(file.fd);
 		file.fd = -1;

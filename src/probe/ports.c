@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <linux/tcp.h>
+#include <linux/version.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -35,16 +36,26 @@ static int start_connection(const char *address, long port)
 }
 
 /* A firewall that rejects answers by ICMP, which gives the same error as the host's own reset. */
+static bool host_answered(int fd)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(4, 2, 0)
+	struct tcp_info info = { .tcpi_segs_in = 1 };
+
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
+	return info.tcpi_segs_in > 0;
+#else
+	return fd >= 0;
+#endif
+}
+
 static enum answer answer_on(int fd)
 {
-	struct tcp_info info = { .tcpi_segs_in = 1 };
 	int error = 0;
 
 	getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof(error) });
-	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
 	if (error == 0 || error == ECONNRESET || error == EPIPE)
 		return OPEN;
-	return error == ECONNREFUSED && info.tcpi_segs_in > 0 ? CLOSED : SILENT;
+	return error == ECONNREFUSED && host_answered(fd) ? CLOSED : SILENT;
 }
 
 /* The best answer from any of the addresses on any of the ports. It stops at one that is `enough`.

@@ -185,5 +185,5 @@ same_as_stock() {
 	run login 'srun -N2 --mpi=pmi2 hello-debian'
 	silent
 	poll 10 logged head action=would-refuse
-	logged head 'finding=pmi-mismatch at=n[1-2]'
+	logged head 'at=n[1-2] message="hello-debian uses'
 }

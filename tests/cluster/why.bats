@@ -7,10 +7,11 @@ load helpers
 load differential
 load programs
 
-# waiter COMPILER: its ranks mark themselves, and wait for the file "go".
+# waiter COMPILER: its ranks mark themselves, and wait for the file "go". A line is one write,
+# since Hydra passes on each as it comes.
 waiter() {
 	mpi_program "${2:-app}" "$1" 'char name[] = "up.XXXXXX"; int usleep(unsigned), access(const char *, int);
-		mkstemp(name); while (access("go", 0)) usleep(20000); puts("ran")'
+		mkstemp(name); while (access("go", 0)) usleep(20000); fputs("ran\n", stdout)'
 }
 
 # started COUNT SBATCH-OPTION... SCRIPT: sets $id once so many ranks are up.
@@ -40,7 +41,8 @@ ended() {
 		run -0 login "mpiguard why --json $id.0 | jq -r '[.ok, .launches[0].ranks, .launches[0].nodes] | @tsv'"
 		has_line $'true\t2\tn[1-2]'
 		ended
-		[[ $(grep -c ran "$here/out") == 2 ]]
+		run cat "$here/out"
+		count 2 ran
 	done
 }
 
