@@ -4,6 +4,8 @@
 
 #include "mpiguard/base.h"
 
+#define MG_LINK_MARK "@"
+
 enum mg_state {
 	MG_UNCHECKED,
 	MG_GOOD,
@@ -59,7 +61,7 @@ struct mg_facts {
 	const char *program;
 	int position; /* from here to runs_mpirun, as in struct mg_chain */
 	int words_read;
-	const char *sources;   /* separated by newlines */
+	const char *sources;   /* separated by newlines; MG_LINK_MARK is before a link itself */
 	const char *variables; /* separated by spaces */
 	const char *chain;     /* separated by newlines */
 	int stop;	       /* enum mg_stop */

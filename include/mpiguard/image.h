@@ -36,6 +36,8 @@ struct mg_file {
 struct mg_image *mg_image_open(struct mg_pool *pool, const char *path);
 /* NULL if nothing is there. In an image, the path must be absolute. */
 const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool, const char *path);
+/* Where this host has the symbolic links that the path goes through. */
+struct mg_list mg_image_links(const struct mg_image *image, struct mg_pool *pool, const char *path);
 /* Where this host has that file. NULL if it is absent, or in a squashfs. */
 const char *mg_image_host_path(const struct mg_image *image, const char *path);
 /* Only the pattern's last part may have wildcards. */

@@ -21,6 +21,9 @@ struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env,
 /* A command's path, in the chain's image if it has one. NULL if it is absent. */
 const char *mg_chain_find(const struct mg_chain *chain, const char *name);
 void mg_chain_add_source(struct mg_chain *chain, const char *path);
+/* The result depends on where the path's links point. It is in the chain's image, if that has one.
+ */
+void mg_chain_add_links(struct mg_chain *chain, const char *path);
 /* A variable's value, on which the result then depends. */
 const char *mg_chain_variable(struct mg_chain *chain, const char *name);
 /* Notes why the chain ends here, and returns NULL. */
@@ -65,6 +68,7 @@ struct mg_script {
 	size_t arguments_read;	  /* $1 to this one, other than by a final "$@"; their end counts as
 				     one */
 	struct mg_list variables; /* the names that it read from the environment */
+	struct mg_list paths;	  /* those whose links it followed */
 };
 
 /* `arguments` starts with $0. The exported variables are changed in `env`. */

@@ -117,9 +117,11 @@ uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts
 	for (size_t i = 0; i < MG_COUNT(named); i++)
 		mg_list_split(&paths, named[i], "");
 	for (size_t i = 0; i < paths.count; i++) {
+		const char *path = paths.items[i];
 		struct stat file;
 
-		if (stat(paths.items[i], &file) < 0)
+		if ((mg_starts(path, MG_LINK_MARK) ? lstat(path + 1, &file) : stat(path, &file)) <
+		    0)
 			file = (struct stat){ 0 };
 		stamp = mg_hash(stamp,
 				mg_format(pool, "%ju %jd %jd.%ld", (uintmax_t)file.st_ino,

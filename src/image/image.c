@@ -75,13 +75,13 @@ static struct mg_entry entry_at(const struct mg_image *image, const char *path)
 	return entry;
 }
 
-const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool, const char *path)
+/* Adds to `passed` where this host has each link on the way. */
+static const char *walk(const struct mg_image *image, const char *path, struct mg_list *passed)
 {
+	struct mg_pool *pool = passed->pool;
 	const char *real = "/";
 	size_t links = 0;
 
-	if (!image)
-		return mg_realpath(pool, path);
 	while (*(path += strspn(path, "/")) && !mg_pool_failed(pool)) {
 		const char *name = mg_before(pool, path, "/");
 		const char *next = mg_path_in(pool, real, name);
@@ -96,11 +96,31 @@ const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool
 		if (!entry.exists || strlen(path) > PATH_MAX ||
 		    (entry.link && ++links > MOST_LINKS))
 			return NULL;
-		if (entry.link)
+		if (entry.link) {
+			mg_list_split(passed, on_host(image, next), "");
 			path = mg_format(pool, "%s%s", entry.link, path);
+		}
 		real = !entry.link ? next : *entry.link == '/' ? "/" : real;
 	}
 	return real;
+}
+
+const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool, const char *path)
+{
+	return image ? walk(image, path, &(struct mg_list){ .pool = pool })
+		     : mg_realpath(pool, path);
+}
+
+struct mg_list mg_image_links(const struct mg_image *image, struct mg_pool *pool, const char *path)
+{
+	struct mg_list links = { .pool = pool };
+
+	if (image)
+		walk(image, path, &links);
+	else
+		walk(&(struct mg_image){ pool, "", .is_folder = true },
+		     mg_path_in(pool, mg_current_folder(pool), path), &links);
+	return links;
 }
 
 const char *mg_image_host_path(const struct mg_image *image, const char *path)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/resolve.h"
 
+#include "mpiguard/facts.h"
+
 #include "mpiguard/mpi.h"
 
 #include <string.h>
@@ -41,6 +43,18 @@ void mg_chain_add_source(struct mg_chain *chain, const char *path)
 	path = mg_path_in(chain->env.pool, mg_current_folder(chain->env.pool), path);
 	if (!mg_list_has(&chain->sources, path))
 		mg_list_add(&chain->sources, path);
+}
+
+void mg_chain_add_links(struct mg_chain *chain, const char *path)
+{
+	struct mg_list links = mg_image_links(chain->image, chain->env.pool, path);
+
+	for (size_t i = 0; i < links.count; i++) {
+		const char *source = mg_format(links.pool, MG_LINK_MARK "%s", links.items[i]);
+
+		if (!mg_list_has(&chain->sources, source))
+			mg_list_add(&chain->sources, source);
+	}
 }
 
 const char *mg_chain_variable(struct mg_chain *chain, const char *name)
@@ -131,6 +145,9 @@ static const char *const *follow_source(struct walk *walk, const char *source,
 	note_read(walk, arguments + 1, script.arguments_read);
 	for (size_t i = 0; i < script.variables.count; i++)
 		mg_chain_variable(chain, script.variables.items[i]);
+	mg_list_split(&script.paths, script.folder, "");
+	for (size_t i = 0; i < script.paths.count; i++)
+		mg_chain_add_links(chain, script.paths.items[i]);
 	chain->runs_mpirun = mg_text_runs_mpirun(env.pool, source);
 	if (!script.command)
 		return mg_chain_stop(chain, script.stop,
@@ -153,6 +170,8 @@ static const char *const *follow_source(struct walk *walk, const char *source,
 /* One inside a squashfs changes only with that. */
 static void note_file(struct mg_chain *chain, const char *path)
 {
+	if (path && chain->image)
+		mg_chain_add_links(chain, path);
 	if (path && (path = mg_image_host_path(chain->image, path)))
 		mg_chain_add_source(chain, path);
 }

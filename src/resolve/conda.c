@@ -60,6 +60,7 @@ const char *const *mg_follow_conda(struct mg_chain *chain, const char *const *co
 		prefix = mg_among(option, "-n --name") ? named_prefix(chain, value) : value;
 	}
 	word += mg_equal(*word, "--");
+	mg_chain_add_links(chain, mg_or(prefix, "."));
 	if (!*word || !prefix || !(prefix = mg_realpath(pool, prefix)) ||
 	    !mg_exists(mg_path_in(pool, prefix, "conda-meta")))
 		return mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, *command);

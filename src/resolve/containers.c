@@ -47,6 +47,8 @@ static bool enter(struct mg_chain *chain, const char *path, const struct contain
 	mg_chain_add_source(chain, path);
 	for (size_t i = 0; i < container->mounts.count; i++)
 		add_mount(image, container->mounts.items[i]);
+	for (size_t i = 0; i < image->mounts.count; i++)
+		mg_chain_add_links(chain, image->mounts.items[i].source);
 	chain->image = image;
 	chain->folder = mg_or(container->folder, "/");
 	return true;

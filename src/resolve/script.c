@@ -277,6 +277,7 @@ struct mg_script mg_read_script(const char *source, const char *const *arguments
 	struct shell sh = { .pool = env->pool,
 			    .env = env,
 			    .result.variables.pool = env->pool,
+			    .result.paths.pool = env->pool,
 			    .source = source,
 			    .statement = source,
 			    .at = source,

@@ -7,8 +7,10 @@
 
 static const char *physical(struct shell *sh, const char *path)
 {
-	return mg_or(mg_realpath(sh->pool, mg_path_in(sh->pool, sh->result.folder, path)),
-		     MG_UNKNOWN_TEXT);
+	path = mg_path_in(sh->pool, sh->result.folder, path);
+	if (is_known(path) && !mg_list_has(&sh->result.paths, path))
+		mg_list_add(&sh->result.paths, path);
+	return mg_or(mg_realpath(sh->pool, path), MG_UNKNOWN_TEXT);
 }
 
 /* The shell resolves ".." in the text, without following links. */

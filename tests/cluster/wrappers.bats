@@ -153,6 +153,14 @@ library_programs() {
 	same "$SRUN -N2 ./app" ran
 }
 
+@test "a link that is repointed between two launches leads to the new program's type" {
+	login 'mkdir a b; cp /usr/local/bin/hello-mpich a/app; cp /usr/local/bin/hello-debian b/app'
+	script solver 'exec "$(readlink -f current/app)"'
+	run job -N2 'for to in a b; do ln -sfn $to current; srun ./solver; srun -D current ./app; done'
+	succeeded && silent
+	count 4 'rank 1 of 2'
+}
+
 @test "inspect, check and --mpi-explain show the chain, or where it stopped" {
 	select_gpu
 	script input 'exec "$@" in.$SLURM_PROCID'

@@ -5,6 +5,7 @@
 #include "mpiguard/probe.h"
 #include "mpiguard/resolve.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -120,6 +121,35 @@ START_TEST(an_images_links_and_libraries_never_lead_to_the_host)
 	ck_assert_pstr_eq(mg_loaded_find(&loaded, "libc.*"), "/link/libc.so.6");
 }
 
+/* In each, "current" leads to the folder of the program. */
+static const char *const through_links[] = {
+	"sh -c $(readlink~-f~current/app)",
+	"sh -c $(cd~current&&pwd~-P)/app",
+	"sh -c cd~current;./app",
+	"conda run -p current/.. app",
+	"apptainer exec -B current:/host image /host/app",
+	"apptainer exec -B .:/host image /host/current/app",
+};
+
+START_TEST(a_result_is_kept_until_a_link_on_its_way_is_repointed)
+{
+	struct mg_env env = enter_files();
+	struct mg_facts facts = { 0 };
+	struct mg_chain chain;
+	uint64_t stamp;
+
+	ck_assert_int_eq(symlink("env/bin", "current") | symlink("bin", "next"), 0);
+	chain = mg_resolve(words(through_links[_i]), &env, (struct mg_setup){ 0 });
+	ck_assert_int_eq(chain.stop, MG_FOLLOWED);
+	facts.sources = mg_join(&chain.sources, "\n");
+	ck_assert_int_eq(chdir(scratch_folder()), 0);
+	stamp = mg_sources_stamp(&env, &facts);
+	write_file(scratch_folder(), "env/bin/output", "");
+	ck_assert(mg_sources_stamp(&env, &facts) == stamp);
+	ck_assert_int_eq(rename("next", "current"), 0);
+	ck_assert(mg_sources_stamp(&env, &facts) != stamp);
+}
+
 static const char *const r_sources[][2] = {
 	{ "\xef\xbb\xbflibrary(a) # (\r\n\r\nsuppressMessages(require('b')); library(\"c\")",
 	  "a b c" },
@@ -200,6 +230,7 @@ START_TEST(a_task_prolog_may_use_the_rank_only_for_devices)
 void add_chain_tests(TCase *tests)
 {
 	add_table_test(tests, a_chain_leads_to_the_program_or_says_why_not, commands);
+	add_table_test(tests, a_result_is_kept_until_a_link_on_its_way_is_repointed, through_links);
 	add_table_test(tests, an_option_that_drops_the_launchers_variables_is_noted, cleanings);
 	tcase_add_test(tests, an_images_links_and_libraries_never_lead_to_the_host);
 	add_table_test(tests, only_packages_that_r_is_certain_to_load_count, r_sources);
