@@ -83,8 +83,9 @@ struct mg_launcher {
 	bool has_prefix;	/* finds its daemon and libraries through a prefix, over ssh */
 	bool hides_stderr;	/* its srun's goes to /dev/null */
 	bool needs_folder;	/* fails on a node that lacks its working folder */
-	bool one_slot;		/* a host without a count has one slot, in a hostfile too */
-	bool outlives_daemons;	/* waits for ever when its daemons do not start */
+	bool needs_named_folder; /* the same, but only if an option names that */
+	bool one_slot;		 /* a host without a count has one slot, in a hostfile too */
+	bool outlives_daemons;	 /* waits for ever when its daemons do not start */
 };
 
 /* A file that gives a library a way to reach a process manager. */

@@ -81,7 +81,8 @@ static const struct mg_bootstrap_variable prte_bootstraps[] = {
 	.config_files = "~/.openmpi/mca-params.conf ~/.prte/mca-params.conf "                      \
 			"$OMPI_MCA_mca_base_param_files",                                          \
 	.rank_variable = "OMPI_COMM_WORLD_RANK", .ssh_names = "rsh ^slurm",                        \
-	.daemon_everywhere = true, .has_prefix = true, .hides_stderr = true
+	.daemon_everywhere = true, .has_prefix = true, .hides_stderr = true,                       \
+	.needs_named_folder = true
 
 /* It calls itself "(OpenRTE)" or "(Open MPI)", by the name that it was started under. */
 static const struct mg_launcher orte = {

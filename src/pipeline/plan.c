@@ -73,7 +73,9 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 		return request;
 	request.folder = program->folder;
 	request.symbols = launch->step.job || !mg_launch_by_srun(launch);
-	if (launch->launcher && launch->launcher->needs_folder && launch->programs.count == 1)
+	if (launch->launcher && launch->programs.count == 1 &&
+	    (launch->launcher->needs_folder ||
+	     (launch->launcher->needs_named_folder && program->folder)))
 		request.needed_folder =
 			mg_path_in(launch->env.pool, mg_current_folder(launch->env.pool),
 				   mg_or(program->folder, ""));
@@ -121,6 +123,7 @@ uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_requ
 	without_words.words = (struct mg_list){ .pool = pool };
 	words = mg_request_write(&without_words);
 	key = mg_hash(mg_hash(0, mg_join(&words, " ")), mg_current_folder(pool));
+	key = mg_hash(key, request->folder ? mg_realpath(pool, request->folder) : NULL);
 	key = mg_hash(mg_hash(key, launch->srun.export), mg_env_get(&launch->env, "SLURM_JOB_ID"));
 	for (size_t i = 0; i < names.count; i++)
 		key = mg_hash(mg_hash(key, names.items[i]),

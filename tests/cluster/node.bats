@@ -58,6 +58,25 @@ healthy() {
 	run -255 job -N2 -w n1,n2 'cd /only; mpiexec.hydra hello-mpich'
 }
 
+@test "Open MPI needs only a folder that -wdir names, and Intel MPI none" {
+	need ompi4 intel
+	for node in n1 n3; do damage "$node" 'mkdir -m 777 /only'; done
+	for mpi in debian ompi4; do
+		run job -N2 -w n1,n2 "with-mpi $mpi mpirun -wdir /only hello-$mpi"
+		refused folder-missing n2
+	done
+	healthy 'mpirun.openmpi -wdir /only hello-debian'
+	for launch in 'cd /only; mpirun.openmpi hello-debian' 'with-mpi intel mpirun -wdir /only hello-intel'; do
+		run job -N2 -w n1,n2 "$launch"
+		one_job 2
+	done
+	run job -N2 -n4 -w n1,n2 'mpirun.openmpi -n 2 -wdir /only hello-debian'
+	one_job 2 1
+	stock
+	run -181 job -N2 -w n1,n2 'mpirun.openmpi -wdir /only hello-debian'
+	says 'limit exceeded on number of files'
+}
+
 @test "a truncated library, and a libpmix without its functions" {
 	damage n2 'truncate -s 2M $(realpath /usr/lib/*/libmpich.so.12)
 		echo "int other;" | gcc -shared -fPIC -o $(realpath /usr/lib/*/pmix2/lib/libpmix.so.2).new -xc -

@@ -233,6 +233,26 @@ START_TEST(the_nodes_are_told_no_argument_and_no_unrelated_variable)
 	ck_assert(!mg_after(*calls_of("srun").items, "secret"));
 }
 
+static const struct {
+	struct replay launch;
+	bool needed;
+} folders[] = {
+	{ { PROXY, "mpich", "mpich mpich", HYDRA("app") }, true },
+	{ { "-N2 prted", "openmpi5", "openmpi5 openmpi5", .mpirun = "prterun app" }, false },
+	{ { "-N2 prted", "openmpi5", "openmpi5 openmpi5", .mpirun = "prterun -wdir /x app" },
+	  true },
+	{ { "-N2 orted", "openmpi4", "openmpi4 openmpi4", .mpirun = "orterun -wd x app" }, true },
+	{ { "-N2 hydra_bstrap_proxy", "intel", "intel intel", HYDRA("-wdir /x app") }, false },
+	{ { "-N2 -D /x app", "mpich", "mpich mpich" }, false },
+};
+
+START_TEST(the_nodes_look_for_a_folder_only_if_the_launcher_needs_it)
+{
+	replay(folders[_i].launch);
+	ck_assert((mg_after(*calls_of("srun").items, "needed_folder=") != NULL) ==
+		  folders[_i].needed);
+}
+
 START_TEST(a_bare_word_after_a_cut_host_list_is_not_taken_for_the_program)
 {
 	struct replay launch = { PROXY, "absent", "plain plain", HYDRA("-hosts n1 alias app") };
@@ -334,6 +354,7 @@ void add_pipeline_tests(TCase *tests)
 	add_table_test(tests, a_skipped_gate_has_a_reason, skips);
 	tcase_add_test(tests, a_repeated_launch_asks_nobody_until_its_files_change);
 	add_table_test(tests, check_strict_also_refuses_what_would_be_held, strict);
+	add_table_test(tests, the_nodes_look_for_a_folder_only_if_the_launcher_needs_it, folders);
 	add_table_test(tests, the_fix_names_what_to_change, fixes);
 	add_table_test(tests, a_step_with_a_task_epilog_is_no_gate, marked);
 	tcase_add_test(tests, a_repeated_launch_holds_the_same_finding_without_a_gate);
