@@ -89,7 +89,8 @@ void gate_task(spank_t spank, struct mg_env *env)
 	struct mg_child helper = { .status = W_EXITCODE(CANNOT_RUN, 0) };
 	struct mg_facts failure = { mg_node_name(env), .complete = true, .has_plugin = true };
 	struct mg_list argv = { .pool = pool };
-	uint32_t task = 0;
+	/* Unlike S_TASK_GLOBAL_ID, it counts the tasks of all components. */
+	long task = mg_number(mg_env_get(env, "SLURM_PROCID"));
 
 	mg_env_set(env, MG_NODE_PLUGIN_DIR, mg_or(slurm_plugin_dir(), ""), NULL);
 	mg_env_set(env, MG_NODE_LIBRARY_PATH, daemon_library_path, NULL);
@@ -104,8 +105,8 @@ void gate_task(spank_t spank, struct mg_env *env)
 	failure.failure_text = failure.failure == MG_FAILED_CANCELLED
 				       ? "the step was cancelled"
 				       : mg_child_failure(pool, &helper);
-	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
-	if (helper.status != 0)
-		mg_write_all(STDOUT_FILENO, mg_record_write(pool, mg_facts_fields, &failure, task));
+	if (helper.status != 0 && task >= 0)
+		mg_write_all(STDOUT_FILENO,
+			     mg_record_write(pool, mg_facts_fields, &failure, (size_t)task));
 	_exit(0);
 }

@@ -162,6 +162,13 @@ void local_init(void)
 		record(&pipeline.decision.findings, pipeline.decision.refuse);
 }
 
+/* Does a variable that is set after the gate reach every component? */
+static bool marks_reach_all_tasks(void)
+{
+	return !pipeline.launch.srun.heterogeneous ||
+	       mg_starts(getenv("SRUN_EXPORT_ENV"), MG_LATE_EXPORTS);
+}
+
 void local_after_options(void)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
@@ -183,9 +190,22 @@ void local_after_options(void)
 	    (pipeline.launch.srun.heterogeneous ||
 	     mg_findings_have(&pipeline.decision.findings, MG_STEP_BLOCKED)))
 		exit(1);
-	/* A variable that is set later reaches only one component. */
-	if (pipeline.launch.srun.heterogeneous)
+	if (!marks_reach_all_tasks())
 		watch_listen(&pipeline);
+}
+
+/* Slurm tells of whichever component's thread came first, and has set the totals as variables. */
+static void read_whole_step(struct mg_step *step)
+{
+	long nodes = mg_number(getenv("SLURM_NNODES"));
+	long tasks = mg_number(getenv("SLURM_NTASKS"));
+
+	/* Only a kill of its leader reaches all of a heterogeneous job. */
+	step->job = mg_leading_job(step);
+	if (nodes > 0 && tasks >= nodes) {
+		step->nodes = (unsigned)nodes;
+		step->tasks = (unsigned)tasks;
+	}
 }
 
 static bool read_step(spank_t spank, struct mg_step *step)
@@ -202,6 +222,13 @@ static bool read_step(spank_t spank, struct mg_step *step)
 	    spank_get_item(spank, S_JOB_ARGV, &argc, &argv))
 		return false;
 	step->job = mg_format(&plugin.pool, "%u", job);
+	if (getenv("SLURM_HET_SIZE")) {
+		struct mg_env env = mg_env_of_process(&plugin.pool);
+
+		step->components = mg_group_values(&env, "SLURM_JOB_ID", step->job);
+	}
+	if (pipeline.launch.srun.heterogeneous)
+		read_whole_step(step);
 	/* In a heterogeneous step no NULL ends it. */
 	for (int i = 0; i < argc && argv[i]; i++)
 		mg_list_add(&command, argv[i]);
@@ -214,7 +241,7 @@ static bool read_step(spank_t spank, struct mg_step *step)
 
 static void report(const struct mg_decision *decision)
 {
-	const char *ending = pipeline.launch.srun.heterogeneous
+	const char *ending = !marks_reach_all_tasks()
 				     ? "ending the step; --mpi-check=warn launches anyway"
 			     : pipeline.launch.launcher
 				     ? "no rank was started; MPIGUARD_CHECK=warn launches anyway"
@@ -240,8 +267,13 @@ static void report(const struct mg_decision *decision)
  */
 static void refuse(const struct mg_step *step)
 {
-	setenv(MG_STEP_REFUSED, mg_format(&plugin.pool, "%s.%u", step->job, step->id), 1);
-	if (pipeline.launch.srun.heterogeneous) {
+	struct mg_buffer mark = { .pool = &plugin.pool };
+
+	mg_append(&mark, "%s.%u", step->job, step->id);
+	for (size_t i = 0; i < step->components.count; i++)
+		mg_append(&mark, " %s.%u", step->components.items[i], step->id);
+	setenv(MG_STEP_REFUSED, mg_buffer_text(&mark), 1);
+	if (!marks_reach_all_tasks()) {
 		watch_end_now(&pipeline);
 		return;
 	}

@@ -149,8 +149,8 @@ void remote_task(spank_t spank)
 		gate_task(spank, &env);
 	sent = options_receive(&env);
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
-	if (mg_equal(mg_env_get(&sent, MG_STEP_REFUSED),
-		     mg_format(&plugin.pool, "%u.%u", job, step)))
+	if (mg_among(mg_format(&plugin.pool, "%u.%u", job, step),
+		     mg_env_get(&sent, MG_STEP_REFUSED)))
 		end_refused_task(&sent);
 	if (mg_env_get(&sent, MG_STEP_PAUSE))
 		sleep(PAUSE_SECONDS);

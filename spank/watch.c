@@ -139,13 +139,10 @@ void watch_listen(const struct mg_pipeline *pipeline)
 /* The thread inherits srun's mask, which leaves all signals to srun's own thread. */
 static void start_thread(const struct mg_pipeline *pipeline, void *(*work)(void *))
 {
-	/* Only a kill of its leader reaches all of a heterogeneous job. */
-	const char *leader =
-		pipeline->launch.srun.heterogeneous ? getenv("SLURM_JOB_ID_HET_GROUP_0") : NULL;
 	pthread_t thread;
 
 	watched = pipeline;
-	job = (uint32_t)strtoul(mg_or(leader, pipeline->launch.step.job), NULL, 10);
+	job = (uint32_t)strtoul(pipeline->launch.step.job, NULL, 10);
 	if (pthread_create(&thread, NULL, work, NULL) == 0)
 		pthread_detach(thread);
 }

@@ -15,7 +15,9 @@ struct mg_collector {
 	/* For a step. */
 	const char *srun;
 	const char *job;
-	const char *nodes;  /* a range */
+	const char *nodes; /* a range */
+	struct mg_list
+		groups;	    /* in a heterogeneous job, which `job` leads: each one's nodes, or "" */
 	const char *export; /* the gated step's own, or NULL */
 	const char *chdir;
 	bool few_ports; /* so wait until the gate's srun has given its own back */
@@ -39,6 +41,8 @@ const char *mg_node_name(const struct mg_env *env);
 
 struct mg_survey mg_collect_step(const struct mg_collector *collector, struct mg_request request,
 				 double deadline);
+/* Sets `nodes` and `groups` from a range for each group. A node that two share is asked once. */
+void mg_collector_set_groups(struct mg_collector *collector, const struct mg_list *ranges);
 /* An environment in which Slurm's commands take no option from a variable. */
 struct mg_env mg_env_without_slurm_options(const struct mg_env *env);
 

@@ -22,7 +22,7 @@ enum mg_skip {
 	MG_SKIP_MISREAD,
 	MG_SKIP_SPECIAL_STEP,
 	MG_SKIP_SEVERAL_PROGRAMS,
-	MG_SKIP_HETEROGENEOUS_JOB,
+	MG_SKIP_OTHER_JOBS_GROUPS,
 	MG_SKIP_HIDDEN_PROGRAM,
 	MG_SKIP_COPIED_PROGRAM,
 	MG_SKIP_FARM,
@@ -134,7 +134,9 @@ struct mg_srun {
 	bool other_job; /* --jobid names one that srun is not in */
 	bool multi_prog;
 	bool task_list;	    /* its file gives single tasks commands of their own */
-	bool heterogeneous; /* "a : b" */
+	bool heterogeneous; /* it has several components: "a : b", or --het-group=0,1 */
+	bool names_groups;
+	bool own_export; /* by the option or SRUN_EXPORT_ENV, as against the job's */
 	bool bcast;
 	bool overlaps;	 /* or it names another job */
 	bool takes_part; /* of its nodes' CPUs, perhaps */
@@ -174,8 +176,9 @@ struct mg_site {
 /* The step as Slurm has made it. All zero until then. */
 struct mg_step {
 	const char *job;
-	const char *job_nodes; /* a range */
-	const char *type;      /* may be NULL */
+	struct mg_list components; /* of a heterogeneous job: their job ids, by group */
+	const char *job_nodes;	   /* a range */
+	const char *type;	   /* may be NULL */
 	unsigned id;
 	unsigned nodes;
 	unsigned tasks;
@@ -223,6 +226,13 @@ const struct mg_program *mg_launch_program(const struct mg_launch *launch);
 bool mg_is_lone_task(const struct mg_launch *launch);
 /* "a : b" in an ordinary job, as against a heterogeneous job. */
 bool mg_is_heterogeneous_step(const struct mg_launch *launch);
+/* The step's job, or the first component of a heterogeneous one. */
+const char *mg_leading_job(const struct mg_step *step);
+/*
+ * A variable's value for each group of a heterogeneous job. None unless `job` is one of them, as a
+ * job inherits the variables of the one that submitted it.
+ */
+struct mg_list mg_group_values(const struct mg_env *env, const char *name, const char *job);
 bool mg_launch_by_srun(const struct mg_launch *launch);
 /* "pmix" for pmix_v5, "none" for NULL, and so on. */
 const char *mg_type_family(const char *type);

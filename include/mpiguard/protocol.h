@@ -33,19 +33,24 @@
 /* From srun to the tasks of one step. */
 #define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
 #define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate", "daemon" or "task" */
-#define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP */
+#define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP, for each component */
 #define MG_STEP_LOG "SLURM_MPIGUARD_STEP_LOG"	      /* its line, for the broken nodes to repeat */
 #define MG_STEP_PAUSE "SLURM_MPIGUARD_STEP_PAUSE"     /* it may have been cancelled */
 #define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
 #define MG_STEP_PMI_LIBRARY "SLURM_MPIGUARD_STEP_PMI_LIBRARY" /* NAME=VALUE */
 #define MG_STEP_JOB_NODES "SLURM_MPIGUARD_STEP_JOB_NODES"     /* for an mpirun in the task */
 #define MG_STEP_JOB_TASKS "SLURM_MPIGUARD_STEP_JOB_TASKS"
-#define MG_STEP_AVOID                                                                              \
-	"SLURM_MPIGUARD_STEP_AVOID"		/* interfaces whose address several nodes have     \
-						 */
-#define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
+#define MG_STEP_AVOID "SLURM_MPIGUARD_STEP_AVOID" /* interfaces with a duplicate address */
+#define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC"	  /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
 #define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of failed tasks */
+
+/*
+ * These are set after the gate. By then srun has copied its environment for all components but one,
+ * and reads again only the variables that its --export names.
+ */
+#define MG_LATE_EXPORTS                                                                            \
+	MG_STEP_REFUSED "," MG_STEP_LOG "," MG_STEP_PAUSE "," MG_STEP_AVOID "," MG_STEP_WATCH ","
 
 /* From the plugin in slurmstepd to the gate's task, about the daemon that started it. */
 #define MG_NODE_PLUGIN_DIR "SLURM_MPIGUARD_NODE_PLUGIN_DIR"

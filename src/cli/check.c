@@ -19,7 +19,7 @@ static bool in_allocation(const struct cli *cli, const struct mg_slurm *slurm)
 		task < 0 ? mg_equal(script, "prolog_task") : name && !mg_starts(name, "slurmstepd");
 
 	return slurm->srun && !cli_option(cli, "local") && mg_env_get(&cli->env, "SLURM_JOB_ID") &&
-	       mg_env_get(&cli->env, "SLURM_JOB_NODELIST") &&
+	       mg_env_first(&cli->env, "SLURM_JOB_NODELIST SLURM_JOB_NODELIST_HET_GROUP_0") &&
 	       (!script || (in_task && mg_among(script, "prolog_task prolog_srun")));
 }
 
@@ -91,6 +91,7 @@ static void print_json(const struct cli *cli, const struct mg_survey *survey, in
 static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *pipeline)
 {
 	struct mg_collector step = mg_collector_of(pipeline);
+	struct mg_list groups;
 
 	if (pipeline->launch.origin == MG_COMMAND_LOCAL) {
 		mg_plan(pipeline);
@@ -99,6 +100,11 @@ static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *
 	step.collect = mg_collect_step;
 	step.job = mg_env_get(&cli->env, "SLURM_JOB_ID");
 	step.nodes = mg_env_get(&cli->env, "SLURM_JOB_NODELIST");
+	groups = mg_group_values(&cli->env, "SLURM_JOB_NODELIST", step.job);
+	if (groups.count > 0) {
+		step.job = mg_env_first(&cli->env, "SLURM_JOB_ID_HET_GROUP_0 SLURM_JOB_ID");
+		mg_collector_set_groups(&step, &groups);
+	}
 	mg_gate(pipeline, &step);
 	return pipeline->survey;
 }

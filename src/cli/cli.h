@@ -58,6 +58,9 @@ int cli_report(struct cli *cli);
 /* Runs the command of Slurm's that the first word names, from beside srun. */
 struct mg_child cli_slurm(const struct cli *cli, const char *srun, const char *const *words,
 			  double deadline);
+/* The records that scontrol shows for a number: an array or a heterogeneous job has several. */
+struct mg_list cli_show_jobs(const struct cli *cli, const char *srun, const char *job,
+			     double deadline);
 /* What scontrol shows of that one job, which starts with "JobId=", or else its complaint. */
 const char *cli_show_job(const struct cli *cli, const char *srun, const char *job, double deadline);
 /* The name for that job alone. An array's last task has the number of the whole array. */

@@ -20,19 +20,29 @@ struct mg_child cli_slurm(const struct cli *cli, const char *srun, const char *c
 	return child;
 }
 
-const char *cli_show_job(const struct cli *cli, const char *srun, const char *job, double deadline)
+struct mg_list cli_show_jobs(const struct cli *cli, const char *srun, const char *job,
+			     double deadline)
 {
 	struct mg_child scontrol =
 		cli_slurm(cli, srun, MG_WORDS("scontrol", "show", "job", job), deadline);
 	const char *text =
 		mg_or(mg_buffer_text(&scontrol.output), mg_child_failure(cli->pool, &scontrol));
-	/* An array's own number lists all of its tasks. */
-	const char *own = strstr(text, mg_format(cli->pool, "\nJobId=%s ", job));
-	const char *end;
+	struct mg_list jobs = { .pool = cli->pool };
 
-	text = own ? own + 1 : text;
-	end = strstr(text, "\nJobId=");
-	return end ? mg_strndup(cli->pool, text, (size_t)(end - text)) : text;
+	for (const char *end; (end = strstr(text, "\nJobId=")); text = end + 1)
+		mg_list_add(&jobs, mg_strndup(cli->pool, text, (size_t)(end - text)));
+	mg_list_add(&jobs, text);
+	return jobs;
+}
+
+const char *cli_show_job(const struct cli *cli, const char *srun, const char *job, double deadline)
+{
+	struct mg_list jobs = cli_show_jobs(cli, srun, job, deadline);
+
+	for (size_t i = 0; i < jobs.count; i++)
+		if (mg_starts(jobs.items[i], mg_format(cli->pool, "JobId=%s ", job)))
+			return jobs.items[i];
+	return mg_or(*mg_list_array(&jobs), "");
 }
 
 const char *cli_job_comment(struct mg_pool *pool, const char *job)

@@ -15,20 +15,26 @@ struct job {
 	const char *step; /* NULL for all */
 	const char *state;
 	const char *nodes;
-	const char *record;   /* of a refusal, or NULL */
-	struct mg_list steps; /* scontrol's lines */
+	struct mg_list groups; /* the nodes of each component, if it is heterogeneous */
+	const char *record;    /* of a refusal, or NULL */
+	struct mg_list steps;  /* scontrol's lines */
 	struct mg_list summary;
 	struct mg_list launches; /* as JSON */
 };
 
-static const char *step_line(const struct job *job, const char *step)
+/* NULL unless the step is running. A heterogeneous one has a line for each component. */
+static const char *step_nodes(const struct job *job, const char *step)
 {
-	for (size_t i = 0; step && i < job->steps.count; i++)
-		if (mg_equal(mg_after(mg_slurm_field(job->cli->pool, job->steps.items[i], "StepId"),
-				      "."),
-			     step))
-			return job->steps.items[i];
-	return NULL;
+	struct mg_list ranges = { .pool = job->cli->pool };
+
+	for (size_t i = 0; step && i < job->steps.count; i++) {
+		const char *line = job->steps.items[i];
+		const char *number = mg_after(mg_slurm_field(ranges.pool, line, "StepId"), ".");
+
+		if (number && mg_equal(mg_before(ranges.pool, number, "+"), step))
+			mg_list_add(&ranges, mg_slurm_field(ranges.pool, line, "NodeList"));
+	}
+	return ranges.count > 0 ? mg_join(&ranges, ",") : NULL;
 }
 
 /* A step that waits for its resources is listed without a number. */
@@ -109,6 +115,8 @@ static void look_at_nodes(struct job *job, double timeout)
 
 	request.job = step.job = job->id;
 	step.nodes = job->nodes;
+	if (job->groups.count > 0)
+		mg_collector_set_groups(&step, &job->groups);
 	step.chdir = "/";
 	survey = mg_collect_step(&step, request, job->deadline);
 	cli->findings = mg_decide(&pipeline.launch, &survey, &pipeline.policy).findings;
@@ -116,8 +124,7 @@ static void look_at_nodes(struct job *job, double timeout)
 	for (const struct mg_world *world = worlds.items;
 	     world && world < worlds.items + worlds.count; world++) {
 		describe(job, world);
-		mg_judge_world(&cli->findings, world,
-			       mg_slurm_field(cli->pool, step_line(job, world->name), "NodeList"));
+		mg_judge_world(&cli->findings, world, step_nodes(job, world->name));
 	}
 	if (worlds.count == 0 && cli->findings.count == 0)
 		mg_list_add(&job->summary, "no rank has loaded an MPI library");
@@ -152,12 +159,37 @@ static bool read_account(struct job *job, const char *wanted)
 	return !mg_equal(job->state, "RUNNING");
 }
 
+static void read_steps(struct job *job, const char *name)
+{
+	struct mg_child scontrol =
+		cli_slurm(job->cli, job->slurm.srun,
+			  MG_WORDS("scontrol", "--oneliner", "show", "step", name), job->deadline);
+
+	mg_list_split(&job->steps, mg_buffer_text(&scontrol.output), "\n");
+}
+
+/* Any component of a heterogeneous job stands for all, since a step may span them. */
+static void read_components(struct job *job, const char *leader)
+{
+	struct mg_pool *pool = job->cli->pool;
+	struct mg_list parts = cli_show_jobs(job->cli, job->slurm.srun, leader, job->deadline);
+	struct mg_list nodes;
+
+	for (size_t i = 0; i < parts.count; i++) {
+		mg_list_add(&job->groups, mg_slurm_field(pool, parts.items[i], "NodeList"));
+		read_steps(job, mg_slurm_field(pool, parts.items[i], "JobId"));
+	}
+	nodes = mg_hostlist_expand(pool, mg_join(&job->groups, ","));
+	job->id = leader;
+	job->nodes = mg_hostlist_fold(pool, &nodes);
+}
+
 /* Returns an exit status. */
 static int read_job(struct job *job, const char *wanted)
 {
 	struct cli *cli = job->cli;
 	const char *line = cli_show_job(cli, job->slurm.srun, wanted, job->deadline);
-	struct mg_child steps;
+	const char *leader = mg_slurm_field(cli->pool, line, "HetJobId");
 
 	if (!mg_starts(line, "JobId=")) {
 		if (read_account(job, wanted))
@@ -178,12 +210,11 @@ static int read_job(struct job *job, const char *wanted)
 		     mg_format(cli->pool, "(%lu)", (unsigned long)geteuid())))
 		return cli_usage_error(cli, "job %s is another user's; root can give --user",
 				       wanted);
-	steps = cli_slurm(
-		cli, job->slurm.srun,
-		MG_WORDS("scontrol", "--oneliner", "show", "step", cli_job_name(cli->pool, line)),
-		job->deadline);
-	job->steps = mg_split(cli->pool, mg_buffer_text(&steps.output), "\n");
-	if (job->step && !step_line(job, job->step)) {
+	if (*leader)
+		read_components(job, leader);
+	else
+		read_steps(job, cli_job_name(cli->pool, line));
+	if (job->step && !step_nodes(job, job->step)) {
 		cli_say(cli, "job %s has no running step %s", wanted, job->step);
 		return EXIT_PROBLEM;
 	}
@@ -227,9 +258,13 @@ static int why(struct cli *cli)
 	const char *wanted = mg_before(cli->pool, mg_or(operand, ""), ".");
 	double timeout = cli_timeout(cli);
 	/* The answer is out by the deadline. */
-	struct job job = { cli, .deadline = mg_now() + TIME_FOR_NODES * timeout,
-			   .step = mg_after(operand, "."), .summary.pool = cli->pool,
-			   .launches.pool = cli->pool };
+	struct job job = { cli,
+			   .deadline = mg_now() + TIME_FOR_NODES * timeout,
+			   .step = mg_after(operand, "."),
+			   .summary.pool = cli->pool,
+			   .launches.pool = cli->pool,
+			   .groups.pool = cli->pool,
+			   .steps.pool = cli->pool };
 	int status;
 
 	if (cli->operands.count != 1 || mg_number(mg_before(cli->pool, wanted, "_+")) <= 0 ||

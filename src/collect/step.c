@@ -24,25 +24,65 @@ struct mg_env mg_env_without_slurm_options(const struct mg_env *env)
 	return clean;
 }
 
-static struct mg_list srun_command(const struct mg_collector *step, size_t count)
+void mg_collector_set_groups(struct mg_collector *collector, const struct mg_list *ranges)
+{
+	struct mg_pool *pool = ranges->pool;
+	struct mg_groups seen = { .pool = pool };
+	struct mg_list all = { .pool = pool };
+
+	collector->groups = (struct mg_list){ .pool = pool };
+	for (size_t i = 0; i < ranges->count; i++) {
+		struct mg_list nodes = mg_hostlist_expand(pool, ranges->items[i]);
+		struct mg_list own = { .pool = pool };
+
+		for (size_t n = 0; n < nodes.count; n++) {
+			mg_groups_add(&seen, nodes.items[n], "", NULL);
+			if (seen.count > all.count + own.count)
+				mg_list_add(&own, nodes.items[n]);
+		}
+		mg_list_add(&collector->groups, mg_hostlist_fold(pool, &own));
+		mg_list_extend(&all, mg_list_array(&own));
+	}
+	collector->nodes = mg_hostlist_fold(pool, &all);
+}
+
+static void add_component(struct mg_list *argv, const struct mg_collector *step, const char *nodes,
+			  const struct mg_list *words)
+{
+	struct mg_pool *pool = argv->pool;
+	size_t count = mg_hostlist_expand(pool, nodes).count;
+
+	mg_list_extend(argv, MG_WORDS("--job-name=mpiguard", "--mpi=none", "--overlap",
+				      "--ntasks-per-node=1", "--cpu-bind=none", "--gres=none",
+				      "--input=none", "--prolog=none", "--epilog=none", "--quiet",
+				      "--kill-on-bad-exit=0", "--wait=0", "--resv-ports=0",
+				      "--cpus-per-task=1"));
+	mg_list_add(argv, mg_format(pool, "--jobid=%s", step->job));
+	mg_list_add(argv, mg_format(pool, "--nodes=%zu", count));
+	mg_list_add(argv, mg_format(pool, "--ntasks=%zu", count));
+	mg_list_add(argv, mg_format(pool, "--nodelist=%s", nodes));
+	if (step->export)
+		mg_list_add(argv, mg_format(pool, "--export=%s", step->export));
+	if (step->chdir)
+		mg_list_add(argv, mg_format(pool, "--chdir=%s", step->chdir));
+	mg_list_add(argv, step->helper);
+	mg_list_extend(argv, mg_list_array(words));
+}
+
+static struct mg_list srun_command(const struct mg_collector *step, const struct mg_list *words)
 {
 	struct mg_pool *pool = step->env.pool;
-	struct mg_list argv = { .pool = pool };
+	struct mg_list argv = mg_split(pool, step->srun, "");
 
-	mg_list_extend(&argv, MG_WORDS(step->srun, "--job-name=mpiguard", "--mpi=none", "--overlap",
-				       "--ntasks-per-node=1", "--cpu-bind=none", "--gres=none",
-				       "--input=none", "--prolog=none", "--epilog=none", "--quiet",
-				       "--kill-on-bad-exit=0", "--wait=0", "--resv-ports=0",
-				       "--cpus-per-task=1"));
-	mg_list_add(&argv, mg_format(pool, "--jobid=%s", step->job));
-	mg_list_add(&argv, mg_format(pool, "--nodes=%zu", count));
-	mg_list_add(&argv, mg_format(pool, "--ntasks=%zu", count));
-	mg_list_add(&argv, mg_format(pool, "--nodelist=%s", step->nodes));
-	if (step->export)
-		mg_list_add(&argv, mg_format(pool, "--export=%s", step->export));
-	if (step->chdir)
-		mg_list_add(&argv, mg_format(pool, "--chdir=%s", step->chdir));
-	mg_list_add(&argv, step->helper);
+	if (step->groups.count == 0)
+		add_component(&argv, step, step->nodes, words);
+	for (size_t i = 0; i < step->groups.count; i++) {
+		if (!*step->groups.items[i])
+			continue;
+		mg_list_split(&argv, argv.count > 1 ? ":" : NULL, "");
+		mg_list_add(&argv, mg_format(pool, "--het-group=%zu", i));
+		add_component(&argv, step, step->groups.items[i], words);
+	}
 	return argv;
 }
 
@@ -52,18 +92,18 @@ struct mg_survey mg_collect_step(const struct mg_collector *collector, struct mg
 	struct mg_pool *pool = collector->env.pool;
 	struct mg_env env = mg_env_without_slurm_options(&collector->env);
 	struct mg_list names = mg_hostlist_expand(pool, collector->nodes);
-	struct mg_list argv = srun_command(collector, names.count);
 	/* Slurm takes a while to close a step, and the launch need not wait for that. */
 	struct mg_child child = { .cancelled = collector->cancelled,
 				  .end_marker = collector->few_ports ? NULL : MG_REPORT_END,
 				  .end_marker_count = names.count };
 	struct mg_survey survey;
 	struct mg_list words;
+	struct mg_list argv;
 
 	request.in_step = true;
 	request.library_path = NULL;
 	words = mg_request_write(&request);
-	mg_list_extend(&argv, mg_list_array(&words));
+	argv = srun_command(collector, &words);
 	/* The deep check loads the user's libpmix, so it is an ordinary step. */
 	mg_env_set(&env, MG_STEP_ROLE, request.deep ? NULL : "gate", NULL);
 	child.argv = mg_list_array(&argv);

@@ -118,6 +118,10 @@ static void edit_tasks(struct mg_decision *decision, const struct mg_launch *lau
 	/* This also overrules a role in --export. */
 	mg_env_set(tasks, MG_STEP_ROLE, "task", NULL);
 	mg_edit_nested(decision, launch, here, policy);
+	if (launch->srun.heterogeneous && !launch->srun.own_export && !decision->skip)
+		mg_env_set(&decision->edits, "SRUN_EXPORT_ENV",
+			   mg_format(pool, MG_LATE_EXPORTS "%s", mg_or(launch->srun.export, "ALL")),
+			   "the gate's verdict has to reach every component");
 	if (type && !mg_equal(type, launch->type)) {
 		decision->type = type;
 		mg_env_set(&decision->edits, "SLURM_MPI_TYPE", type,

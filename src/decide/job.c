@@ -25,6 +25,8 @@ struct mg_env mg_job_receive(struct mg_env *env)
 	struct mg_env sent = mg_env_copy(env);
 
 	mg_env_drop(env, MG_OWN_VALUE "* " MG_PARENT_VALUE "* " MG_STEP_MESSAGES, NULL);
+	if (mg_starts(mg_env_get(env, "SRUN_EXPORT_ENV"), MG_LATE_EXPORTS))
+		mg_env_set(env, "SRUN_EXPORT_ENV", NULL, NULL);
 	return sent;
 }
 

@@ -8,7 +8,7 @@ bool mg_holds_whole_job(const struct mg_launch *launch)
 	const struct mg_srun *srun = &launch->srun;
 
 	if (launch->origin != MG_SRUN_TASKS || launch->skip || srun->overlaps ||
-	    srun->heterogeneous)
+	    srun->heterogeneous || launch->step.components.count > 0)
 		return false;
 	/* A job that srun makes for its step has no other nodes. */
 	if (!mg_env_get(&launch->env, "SLURM_JOB_ID"))

@@ -27,12 +27,7 @@ enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts 
 			  const struct mg_policy *policy, const struct mg_decision *decision)
 {
 	if (!policy->active || policy->check == MG_CHECK_OFF || policy->check == MG_CHECK_WARN ||
-	    decision->refuse)
-		return MG_WATCH_NOTHING;
-	/* A step on one part of a heterogeneous job has no gate, but may have been given its type.
-	 */
-	if (launch->skip &&
-	    (launch->skip == MG_SKIP_MISREAD || launch->type_source != MG_TYPE_CHOSEN))
+	    decision->refuse || launch->skip)
 		return MG_WATCH_NOTHING;
 	if (is_one_job(launch, here, policy) && !launch->srun.keeps_going)
 		return MG_WATCH_END;

@@ -39,3 +39,32 @@ bool mg_is_heterogeneous_step(const struct mg_launch *launch)
 	return launch->srun.heterogeneous && mg_env_get(&launch->env, "SLURM_JOB_ID") &&
 	       !mg_env_get(&launch->env, "SLURM_HET_SIZE");
 }
+
+const char *mg_leading_job(const struct mg_step *step)
+{
+	return step->components.count > 0 ? step->components.items[0] : step->job;
+}
+
+/* A bare srun sets only the older name. */
+static const char *group_value(const struct mg_env *env, const char *name, long group)
+{
+	return mg_env_first(env, mg_format(env->pool, "%s_HET_GROUP_%ld %s_PACK_GROUP_%ld", name,
+					   group, name, group));
+}
+
+struct mg_list mg_group_values(const struct mg_env *env, const char *name, const char *job)
+{
+	long count = mg_number(mg_env_get(env, "SLURM_HET_SIZE"));
+	struct mg_list values = { .pool = env->pool };
+	bool has_job = false;
+
+	for (long i = 0; i < count; i++) {
+		const char *value = group_value(env, name, i);
+
+		if (!value)
+			break;
+		mg_list_add(&values, value);
+		has_job |= mg_equal(group_value(env, "SLURM_JOB_ID", i), job);
+	}
+	return has_job ? values : (struct mg_list){ .pool = env->pool };
+}

@@ -134,7 +134,9 @@ static void run_trials(struct mg_pipeline *pipeline, struct mg_collector step,
 
 	if (nodes.count == 0 || mg_now() + TRIAL_SECONDS > pipeline->deadline)
 		return;
-	step.nodes = mg_hostlist_fold(nodes.pool, &nodes);
+	/* In a heterogeneous job, the others have a task with nothing to do. */
+	if (step.groups.count == 0)
+		step.nodes = mg_hostlist_fold(nodes.pool, &nodes);
 	answers = step.collect(&step, request, pipeline->deadline);
 	for (size_t i = 0; i < answers.count; i++) {
 		const struct mg_facts *answer = &answers.nodes[i];

@@ -105,7 +105,8 @@ struct mg_collector mg_collector_of(const struct mg_pipeline *pipeline)
 				      .env = mg_srun_exported(&launch->env, launch->srun.export),
 				      .cancelled = pipeline->context.cancelled,
 				      .srun = pipeline->context.srun,
-				      .job = launch->step.job,
+				      .job = mg_leading_job(&launch->step),
+
 				      .export = launch->srun.export,
 				      .chdir = launch->srun.chdir,
 				      .few_ports = launch->site.last_port > 0 };

@@ -41,6 +41,7 @@ const char *mg_changes_of(const struct mg_pipeline *pipeline)
 		for (size_t n = 0; n < MG_COUNT(change_names); n++)
 			if (mg_variable_changed(&edits->items[i]) &&
 			    mg_among(edits->items[i].name, change_names[n].variables) &&
+			    !mg_starts(edits->items[i].value, MG_LATE_EXPORTS) &&
 			    !mg_list_has(&changes, change_names[n].name))
 				mg_list_add(&changes, change_names[n].name);
 	if (launch->launcher && mg_equal(launch->launcher->protocol, "prte") &&

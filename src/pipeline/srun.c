@@ -29,7 +29,7 @@ static void read_type(struct mg_launch *launch, const char *site_default)
 		launch->type_source = MG_TYPE_VARIABLE;
 }
 
-/* Once its steps are made, a refusal reaches only one component of a heterogeneous launch. */
+/* Once its steps are made, a refusal may reach only one component of a heterogeneous launch. */
 static void judge_before_steps(struct mg_pipeline *pipeline)
 {
 	struct mg_pipeline judged = *pipeline;
@@ -51,6 +51,11 @@ void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
 	pipeline->policy = mg_settings_policy(settings);
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
 	launch->site = pipeline->context.site;
+	/* For each later component, srun reads its variables again, and they beat these options. */
+	launch->foreign_option |=
+		launch->srun.heterogeneous &&
+		((launch->srun.own_export && mg_env_get(env, "SLURM_EXPORT_ENV")) ||
+		 mg_env_first(env, "SRUN_EXPORT_ENV SLURM_WORKING_DIR SLURM_REMOTE_CWD"));
 	read_type(launch, pipeline->context.default_type);
 	recognise_daemons(pipeline);
 	if (!launch->launcher) {
@@ -141,9 +146,6 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 
 	launch->step = *step;
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
-	if (!launch->skip && !launch->srun.heterogeneous &&
-	    mg_env_get(&launch->env, "SLURM_HET_SIZE"))
-		launch->skip = MG_SKIP_HETEROGENEOUS_JOB;
 	if (!launch->skip && !launch->srun.multi_prog && !is_among_programs(launch, step->command))
 		launch->skip = MG_SKIP_MISREAD;
 	/* A cli_filter may have changed it unseen. An observer judges the type that it would have
@@ -172,10 +174,8 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 		mg_judge_here(pipeline, MG_SKIP_COPIED_PROGRAM);
 	if (pipeline->decision.skip)
 		return;
-	/* Each component of a heterogeneous job is a job of its own, and would need its own gate.
-	 */
-	if (launch->srun.heterogeneous && !mg_is_heterogeneous_step(launch))
-		mg_judge_here(pipeline, MG_SKIP_HETEROGENEOUS_JOB);
+	if (launch->srun.other_job && (launch->srun.heterogeneous || launch->srun.names_groups))
+		mg_judge_here(pipeline, MG_SKIP_OTHER_JOBS_GROUPS);
 	else
 		mg_gate_step(pipeline);
 }

@@ -149,7 +149,6 @@ static void describe(struct mg_facts *facts, const struct process *first)
 	/* A farm's Python may have MPI loaded only for HDF5. */
 	facts->calls_init =
 		mg_may_start_mpi(elf) || mg_loaded_find(&first->loaded, "MPI.* Rmpi.so pbdMPI.so");
-	facts->unsure = mg_env_get(&first->env, "SLURM_HET_SIZE") != NULL;
 	mg_elf_close(elf);
 	facts->client_path = facts->client_psec = facts->client_gds = NULL;
 	facts->expected = expected_here(first);

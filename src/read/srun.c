@@ -67,18 +67,19 @@ static const char *const option_names[] = {
 #define CONTAINER_OPTIONS "container* image uenv* environment edf singularity-* apptainer-*"
 #define CONTAINER_PLUGINS "pyxis_* shifter* singularity* apptainer* uenv* sarus*"
 #define SPECIAL_OPTIONS                                                                            \
-	"async autocomplete cluster clusters debugger-test help het-group interactive "            \
-	"no-allocate pack-group test-only usage version"
-#define NODE_OPTIONS "nodelist nodefile exclude relative distribution constraint"
+	"async autocomplete cluster clusters debugger-test help interactive no-allocate "          \
+	"test-only usage version"
+#define GROUP_OPTIONS "het-group pack-group"
+#define NODE_OPTIONS "nodelist nodefile exclude relative distribution constraint " GROUP_OPTIONS
 /* A value of 1 means one task for the first of each pair, and tells nothing for the second. */
 #define COUNTING_OPTIONS "ntasks-per-node tasks-per-node"
 #define MULTIPLYING_OPTIONS                                                                        \
 	"ntasks-per-core ntasks-per-socket ntasks-per-gpu ntasks-per-tres gpus-per-task gpus "     \
-	"jobid"
+	"jobid " GROUP_OPTIONS
 #define COUNTING_VARIABLES "SLURM_NTASKS_PER_NODE"
 #define MULTIPLYING_VARIABLES                                                                      \
 	"SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES SLURM_GPUS_PER_TASK "    \
-	"SLURM_HOSTFILE"
+	"SLURM_HOSTFILE SLURM_HET_SIZE"
 #define PLUGIN_OPTIONS "SLURM_SPANK__SLURM_SPANK_OPTION_* _SLURM_SPANK_OPTION_*"
 
 struct option {
@@ -147,8 +148,11 @@ static void take(struct reader *reader, struct option option, const char *value)
 	launch->srun.other_job |= mg_equal(name, "jobid") &&
 				  !mg_equal(value, mg_env_get(&launch->env, "SLURM_JOB_ID"));
 	launch->srun.exclusive |= mg_equal(name, "exclusive");
-	if (launch->srun.heterogeneous &&
-	    mg_among(name, "chdir export task-prolog multi-prog bcast"))
+	launch->srun.own_export |= mg_equal(name, "export");
+	launch->srun.names_groups |= mg_among(name, GROUP_OPTIONS);
+	launch->srun.heterogeneous |=
+		mg_among(name, GROUP_OPTIONS) && strpbrk(mg_or(value, ""), ",-");
+	if (launch->srun.command && mg_among(name, "chdir export task-prolog multi-prog bcast"))
 		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
 	launch->srun.keeps_going |= mg_equal(name, "no-kill") ||
 				    (mg_equal(name, "kill-on-bad-exit") && mg_equal(value, "0"));
@@ -279,6 +283,7 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 		launch->skip = MG_SKIP_SPECIAL_STEP;
 	launch->srun.chdir = mg_env_first(env, "SLURM_WORKING_DIR SLURM_REMOTE_CWD");
 	launch->srun.export = mg_env_first(env, "SRUN_EXPORT_ENV SLURM_EXPORT_ENV");
+	launch->srun.own_export = mg_env_get(env, "SRUN_EXPORT_ENV");
 	reader->counted_several = mg_env_names(env, MULTIPLYING_VARIABLES).count > 0;
 	for (size_t i = 0; i < counts.count; i++)
 		reader->counted_several |= !mg_equal(mg_env_get(env, counts.items[i]), "1");
@@ -346,9 +351,6 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 	read_variables(&reader, env);
 	if (!read_programs(&reader) && !launch->skip)
 		launch->skip = MG_SKIP_SPECIAL_STEP;
-	/* These belong to one component. */
-	launch->foreign_option |=
-		launch->srun.heterogeneous && (launch->srun.chdir || launch->srun.export);
 	if (launch->srun.heterogeneous && (launch->srun.image || launch->srun.multi_prog))
 		launch->hidden = MG_SKIP_SEVERAL_PROGRAMS;
 	if (launch->srun.multi_prog && launch->srun.command && !launch->hidden)

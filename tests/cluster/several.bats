@@ -29,30 +29,6 @@ load programs
 	warned mpi-mixed
 }
 
-@test "srun a : b, as a step and as a job" {
-	joined 'salloc -Q -N2 srun -N1 -n1 hello-debian : -N1 -n1 hello-debian'
-	joined 'srun -Q -w n1 hello-mpich : -w n2 hello-mpich'
-	farm 'salloc -Q -N2 srun -N1 -n1 hello-debian : -N1 -n1 sh -c "hello-debian \$SLURM_PROCID"'
-	unmark
-	run login 'srun --mpi=pmix -w n1 hello-mpich : -w n2 hello-mpich'
-	refused pmi-mismatch head
-	run login 'salloc -N2 srun -N1 -n1 hello-mpich : -N1 -n1 hello-mpich'
-	refused pmi-unavailable head
-	says --multi-prog
-}
-
-@test "srun a : b with a broken node ends, and the job's next step runs" {
-	damage n2 'rm -f /usr/lib/*/libmpich.so* /usr/lib/*/libmpi.so.40* /usr/lib/*/openmpi/lib/libmpi.so*'
-	LIMIT=25 run login 'salloc -N2 sh -c "srun -N1 -n1 hello-debian : -N1 -n1 hello-debian || srun -I20 -N2 hostname"'
-	says 'error: n2: ' '[library-missing]'
-	has_line n1
-	LIMIT=25 run -127 login 'srun -w n1 hello-mpich : -w n2 hello-mpich'
-	says 'error: n2: ' '[rank-died]'
-	cluster_is_healthy
-	stock
-	hangs login 'srun --mpi=pmi2 -w n1 hello-mpich : -w n2 hello-mpich'
-}
-
 @test "--bcast and --task-prolog" {
 	damage head 'cp /usr/local/bin/hello-mpich /tmp/app'
 	joined 'srun -N2 --bcast=/tmp/copy /tmp/app'

@@ -68,6 +68,19 @@ ended() {
 	ended "scancel $id"
 }
 
+@test "any component of a heterogeneous job stands for all" {
+	waiter mpicc.openmpi
+	started 2 -w n1 : -w n2 'srun ./app : ./app'
+	run -0 login "mpiguard why $id+1"
+	says '2 of 2 ranks' 'on n[1-2]' 'no fault was found'
+	ended
+	started 0 -w n1 : -w n2 'srun --mpi=pmix ./app : sleep 60'
+	until_why 'rank 1 of 2'
+	failed
+	says 'n2: rank 1 of 2' '[ranks-missing]'
+	ended "scancel $id"
+}
+
 @test "a connection that is never answered" {
 	reconfigure SrunPortRange=61001-63000
 	firewall n2 drop

@@ -93,6 +93,7 @@ int main(void)
 		{ "script", add_script_tests },
 		{ "chain", add_chain_tests },
 		{ "nested", add_nested_tests },
+		{ "heterogeneous", add_heterogeneous_tests },
 		{ "node", add_node_tests },
 		{ "fleet", add_fleet_tests },
 		{ 0 },

@@ -53,13 +53,20 @@ static const char *first_nodes(struct mg_pool *memory, const struct mg_step *ste
 	return step->nodes == 1 ? "n1" : mg_format(memory, "n[1-%u]", step->nodes);
 }
 
+/* Their jobs are 7, 8 and so on. */
+static struct mg_list groups;
+
 static const char *ask_controller(struct mg_pool *memory, const struct mg_step *step)
 {
 	struct mg_list calls = calls_of("controller");
+	const char *range;
 
 	mg_list_add(&calls, "layout");
 	write_file(scratch_folder(), "controller.calls", mg_join(&calls, "\n"));
-	return first_nodes(memory, step);
+	if (groups.count == 0)
+		return first_nodes(memory, step);
+	range = groups.items[mg_number(step->job) - 7];
+	return mg_equal(range, "-") ? NULL : range;
 }
 
 struct mg_pipeline replay(struct replay launch)
@@ -88,6 +95,10 @@ struct mg_pipeline replay(struct replay launch)
 	/* srun itself gives up on a type that it cannot load. */
 	if (pipeline.decision.findings.count > 0)
 		return pipeline;
+	groups = mg_split(&pool, launch.groups, " ");
+	step.components.pool = &pool;
+	for (size_t i = 0; i < groups.count; i++)
+		mg_list_add(&step.components, mg_format(&pool, "%zu", 7 + i));
 	step.tasks = launch.tasks ? launch.tasks : step.nodes;
 	step.job_nodes = mg_or(launch.job_nodes, first_nodes(&pool, &step));
 	step.command = pipeline.launch.programs.count ? pipeline.launch.programs.items->words

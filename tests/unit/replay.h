@@ -14,6 +14,7 @@ struct replay {
 	const char *mpirun; /* the command line of srun's parent */
 	const char *site;
 	const char *job_nodes; /* if the step has only some of them */
+	const char *groups;    /* of a heterogeneous job: the step's nodes in each, or "-" */
 	unsigned tasks;	       /* if not one on each node */
 	unsigned step;
 	bool task_prolog;

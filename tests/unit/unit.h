@@ -41,6 +41,7 @@ void add_chain_tests(TCase *tests);
 void add_fleet_tests(TCase *tests);
 void add_node_tests(TCase *tests);
 void add_nested_tests(TCase *tests);
+void add_heterogeneous_tests(TCase *tests);
 void add_startup_tests(TCase *tests);
 void add_report_tests(TCase *tests);
 void add_decide_tests(TCase *tests);

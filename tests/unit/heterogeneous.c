@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Steps of several components, and steps in a heterogeneous job. */
+#include "replay.h"
+
+static const struct {
+	struct replay launch;
+	const char *gate; /* its options that pick groups and nodes */
+	size_t requests;
+} gates[] = {
+	{ { "a : b", "mpich", "mpich no-libmpi mpich", "pmi2, error library-missing n2, refused",
+	    .groups = "n1 n[2-3]" },
+	  "--het-group=0 --nodelist=n1 : --het-group=1 --nodelist=n[2-3]",
+	  2 },
+	{ { "--het-group=0,2 a", "openmpi5", "openmpi5 no-libpmix",
+	    "pmix, error pmix-missing n2, refused", .groups = "n1 - n2" },
+	  "--het-group=0 --nodelist=n1 : --het-group=2 --nodelist=n2",
+	  3 },
+	{ { "a : b", "mpich", "mpich mpich", "pmi2", .groups = "n[1-2] n2" },
+	  "--het-group=0 --nodelist=n[1-2]",
+	  2 },
+	{ { "a", "mpich", "mpich mpich", "pmi2", "SLURM_HET_SIZE=2", .groups = "n[1-2] n3" },
+	  "--het-group=0 --nodelist=n[1-2]",
+	  1 },
+	/* A node that lacks only one of the programs may be given the other. */
+	{ { "a : b", "mpich", "mpich one-absent", "pmi2, held program-missing n2",
+	    .groups = "n1 n2" },
+	  "--het-group=0 --nodelist=n1 : --het-group=1 --nodelist=n2",
+	  2 },
+};
+
+START_TEST(one_gate_asks_each_node_of_the_steps_groups_once)
+{
+	struct mg_pipeline pipeline = replay(gates[_i].launch);
+	struct mg_list calls = calls_of("srun");
+	struct mg_list places = { .pool = &pool };
+
+	ck_assert_str_eq(result_of(&pipeline), gates[_i].launch.result);
+	ck_assert_uint_eq(calls.count, 1);
+	for (const char *const *word = words(*calls.items); *word; word++)
+		if (mg_among(*word, "--het-group=* --nodelist=* :"))
+			mg_list_add(&places, *word);
+	ck_assert_str_eq(mg_join(&places, " "), gates[_i].gate);
+	ck_assert_uint_eq(calls_of("controller").count, gates[_i].requests);
+}
+
+static const struct replay exports[] = {
+	{ "a : b", "mpich", .result = MG_LATE_EXPORTS "ALL" },
+	{ "a : b", "mpich", .result = MG_LATE_EXPORTS "NONE", "SLURM_EXPORT_ENV=NONE" },
+	{ "a : b", "mpich", .result = "A", "SRUN_EXPORT_ENV=A" },
+	{ "--export=A a : b", "mpich" },
+	{ "a : b", "plain" },
+	{ "-N2 a", "mpich" },
+};
+
+START_TEST(the_gates_marks_are_exported_beside_what_the_job_exports)
+{
+	struct replay launch = exports[_i];
+	struct mg_pipeline pipeline;
+	struct mg_env task;
+
+	launch.nodes = "mpich mpich";
+	pipeline = replay(launch);
+	task = pipeline.decision.edits;
+	ck_assert_pstr_eq(mg_env_get(&task, "SRUN_EXPORT_ENV"), launch.result);
+	ck_assert(!mg_after(mg_changes_of(&pipeline), "export"));
+	mg_job_receive(&task);
+	ck_assert_pstr_eq(mg_env_get(&task, "SRUN_EXPORT_ENV"),
+			  mg_env_get(&pipeline.launch.env, "SRUN_EXPORT_ENV"));
+}
+
+START_TEST(groups_that_were_inherited_from_another_job_do_not_count)
+{
+	struct mg_env env =
+		env_of("SLURM_HET_SIZE=2 SLURM_JOB_ID_HET_GROUP_0=7 SLURM_JOB_ID_PACK_GROUP_1=8");
+	struct mg_list jobs = mg_group_values(&env, "SLURM_JOB_ID", "8");
+
+	ck_assert_str_eq(mg_join(&jobs, " "), "7 8");
+	ck_assert_uint_eq(mg_group_values(&env, "SLURM_JOB_ID", "9").count, 0);
+}
+
+void add_heterogeneous_tests(TCase *tests)
+{
+	add_table_test(tests, one_gate_asks_each_node_of_the_steps_groups_once, gates);
+	add_table_test(tests, the_gates_marks_are_exported_beside_what_the_job_exports, exports);
+	tcase_add_test(tests, groups_that_were_inherited_from_another_job_do_not_count);
+}
