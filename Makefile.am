@@ -69,9 +69,9 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
-	src/cli/jobs.c src/cli/log.c src/cli/log.h src/cli/main.c src/cli/output.c \
-	src/cli/probe.c src/cli/record.c src/cli/report.c src/cli/run.c src/cli/shared.c \
-	src/cli/wait.c src/cli/why.c
+	src/cli/jobs.c src/cli/log.c src/cli/log.h src/cli/logfile.c src/cli/main.c \
+	src/cli/output.c src/cli/probe.c src/cli/record.c src/cli/report.c src/cli/run.c \
+	src/cli/shared.c src/cli/summary.c src/cli/summary.h src/cli/wait.c src/cli/why.c
 mpiguard_LDADD = $(helper_libraries)
 
 completiondir = $(datadir)/bash-completion/completions

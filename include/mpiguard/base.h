@@ -103,6 +103,10 @@ static inline const char *mg_or(const char *text, const char *fallback)
 bool mg_equal(const char *text, const char *other);
 bool mg_starts(const char *text, const char *prefix);
 bool mg_ends(const char *text, const char *suffix);
+/* The byte-order mark that some editors put first. */
+#define MG_BOM "\xef\xbb\xbf"
+/* Its length if the text starts with it, or 0. */
+size_t mg_bom_length(const char *text);
 /* Is `word` among the space-separated `words`? One that ends in `*` there stands for a prefix. */
 bool mg_among(const char *word, const char *words);
 

@@ -73,6 +73,7 @@ enum mg_stop {
 	MG_STOP_NOT_IN_IMAGE,
 	MG_STOP_INTERPRETER,
 	MG_STOP_OTHER_PROGRAM,
+	MG_STOP_LINE_ENDS,
 	MG_STOP_COUNT
 };
 
@@ -220,6 +221,8 @@ struct mg_launch {
 };
 
 struct mg_launch mg_launch_new(enum mg_origin origin, const struct mg_env *env);
+/* Takes the words of one program, and stops at the ":" before the next or at the end. */
+struct mg_list mg_program_words(struct mg_pool *pool, const char *const **word);
 /* The first program, or NULL if they cannot be checked. */
 const struct mg_program *mg_launch_program(const struct mg_launch *launch);
 /* A step of one task that needs nothing of PMIx. Most are a farm's, so they get only a glance. */

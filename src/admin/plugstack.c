@@ -6,7 +6,6 @@
 
 #define FILE_LIMIT ((size_t)1 << 20)
 #define MOST_FILES 1000
-#define BOM "\xef\xbb\xbf"
 
 static struct mg_stack_line parse_line(struct mg_pool *pool, const char *text)
 {
@@ -128,7 +127,7 @@ void mg_check_encoding(struct mg_findings *findings, const struct mg_stack *stac
 
 	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count;
 	     file++) {
-		bool marked = mg_starts(file->text, BOM);
+		bool marked = mg_bom_length(file->text) > 0;
 		size_t at = 0;
 
 		while (!marked && at < file->count && !file->lines[at].spoilt_by_cr)

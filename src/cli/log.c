@@ -11,7 +11,6 @@
 #define LONGEST_NAME 64
 #define MOST_DIGITS 9
 #define MOST_BRACKETS 4
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static long take_number(const char **at)
 {
@@ -93,7 +92,7 @@ static char *rfc5424_message(char *text)
 	if (!text)
 		return NULL;
 	text = next_word(text);
-	text += mg_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	text += mg_bom_length(text);
 	return text + (*text == ' ');
 }
 

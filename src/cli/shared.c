@@ -81,10 +81,8 @@ struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
 	pipeline.launch.site.tmp_fs = slurm->tmp_fs;
 	for (const char *const *word = mg_list_array(&cli->operands); *word;
 	     word += *word != NULL) {
-		struct mg_list words = { .pool = cli->pool };
+		struct mg_list words = mg_program_words(cli->pool, &word);
 
-		for (; *word && !mg_equal(*word, ":"); word++)
-			mg_list_add(&words, *word);
 		if (words.count > 0)
 			MG_APPEND(cli->pool, &pipeline.launch.programs,
 				  (struct mg_program){ words.items });

@@ -11,6 +11,15 @@ struct mg_launch mg_launch_new(enum mg_origin origin, const struct mg_env *env)
 				   .daemons = none };
 }
 
+struct mg_list mg_program_words(struct mg_pool *pool, const char *const **word)
+{
+	struct mg_list words = { .pool = pool };
+
+	for (; *word && **word && !mg_equal(**word, ":"); ++*word)
+		mg_list_add(&words, **word);
+	return words;
+}
+
 const struct mg_program *mg_launch_program(const struct mg_launch *launch)
 {
 	return launch->programs.count > 0 && !launch->hidden ? launch->programs.items : NULL;

@@ -20,10 +20,11 @@ static const char *const failures[] = { "none",	     "cancelled", "late",	   "er
 					"no-helper", "no-ssh",	  "no-connection", "no-address",
 					"no-login",  NULL };
 
-static const char *const stops[] = { "none",	      "rank",	"loop",		 "commands",
-				     "no-command",    "syntax", "unknown-value", "limit",
-				     "option",	      "image",	"not-in-image",	 "interpreter",
-				     "other-program", NULL };
+static const char *const stops[] = { "none",	      "rank",	      "loop",
+				     "commands",      "no-command",   "syntax",
+				     "unknown-value", "limit",	      "option",
+				     "image",	      "not-in-image", "interpreter",
+				     "other-program", "line-ends",    NULL };
 
 #define TEXT MG_FIELD_TEXT
 #define NUMBER MG_FIELD_NUMBER

@@ -81,12 +81,18 @@ static bool enforcing_would_refuse(const struct mg_pipeline *pipeline)
 	return mg_findings_have_error(&decision.findings);
 }
 
+static const char *action_of(const struct mg_findings *findings, const char *changes, bool observe)
+{
+	if (mg_findings_have_error(findings))
+		return observe ? "would-refuse" : "refused";
+	if (observe)
+		return changes ? "would-change" : "would-warn";
+	return findings->count > 0 ? "warned" : "changed";
+}
+
 const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
 			  const char *changes, bool ended)
 {
-	static const char *const actions[][2] = { { "changed", "would-change" },
-						  { "warned", "would-warn" },
-						  { "refused", "would-refuse" } };
 	bool error = ended || mg_findings_have_error(findings);
 	struct mg_log_entry entry;
 	const char *text;
@@ -101,11 +107,7 @@ const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_fi
 	entry.would_refuse = !error && findings->count > 0 &&
 			     pipeline->policy.check == MG_CHECK_WARN &&
 			     enforcing_would_refuse(pipeline);
-	entry.action = ended ? "ended"
-			     : actions[error ? 2
-					     : findings->count > 0 &&
-						       !(changes && pipeline->policy.observe)]
-				      [pipeline->policy.observe];
+	entry.action = ended ? "ended" : action_of(findings, changes, pipeline->policy.observe);
 	text = mg_log_text(&entry, findings);
 	mg_syslog(findings->pool,
 		  error			? LOG_ERR

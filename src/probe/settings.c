@@ -11,8 +11,7 @@ static void read_settings(struct mg_env *settings, const char *path, const char 
 {
 	struct mg_pool *pool = settings->pool;
 	const char *text = mg_image_read(NULL, pool, path, FILE_LIMIT, NULL);
-	struct mg_list lines =
-		mg_split(pool, mg_starts(text, "\xef\xbb\xbf") ? text + 3 : text, "\n");
+	struct mg_list lines = mg_split(pool, text ? text + mg_bom_length(text) : NULL, "\n");
 
 	for (size_t i = 0; i < lines.count; i++) {
 		const char *line = mg_before(pool, lines.items[i], "#");

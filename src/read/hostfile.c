@@ -9,7 +9,6 @@
 #define LONGEST_NAME 253
 #define LONGEST_LINE 4096
 #define MOST_ERRORS 10
-#define BOM "\xef\xbb\xbf"
 
 #define COUNT_KEYS "slots cpu count"
 #define NUMBER_KEYS                                                                                \
@@ -288,9 +287,9 @@ void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *tex
 	const char *end = text + length;
 	size_t errors = 0;
 
-	if (length >= strlen(BOM) && memcmp(text, BOM, strlen(BOM)) == 0) {
+	if (length >= strlen(MG_BOM) && memcmp(text, MG_BOM, strlen(MG_BOM)) == 0) {
 		saw(&reader, BYTE_ORDER_MARK);
-		text += strlen(BOM);
+		text += strlen(MG_BOM);
 	}
 	for (; text < end && errors < MOST_ERRORS; reader.line++) {
 		const char *newline = line_end(&reader, text, end);

@@ -102,7 +102,7 @@ static const char *const *read_option(struct reader *reader, const char *const *
 /* Reads one program and its options. Returns the words after its ":", or NULL. */
 static const char *const *read_program(struct reader *reader, const char *const *word)
 {
-	struct mg_list words = { .pool = reader->pool };
+	struct mg_list words;
 
 	reader->program = (struct mg_program){ .assignments.pool = reader->pool };
 	while (word && *word && **word == '-' && !mg_equal(*word, "--"))
@@ -110,8 +110,7 @@ static const char *const *read_program(struct reader *reader, const char *const 
 	reader->launch->mpirun.ranks += reader->program.ranks;
 	if (word && mg_equal(*word, "--"))
 		word++;
-	for (; word && *word && !mg_equal(*word, ":"); word++)
-		mg_list_add(&words, *word);
+	words = mg_program_words(reader->pool, &word);
 	reader->program.words = words.items;
 	if (words.count > 0)
 		MG_APPEND(reader->pool, &reader->launch->programs, reader->program);

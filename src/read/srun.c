@@ -324,12 +324,11 @@ static bool read_programs(struct reader *reader)
 	struct mg_launch *launch = &reader->launch;
 
 	while (read_options(reader)) {
-		struct mg_list words = { .pool = reader->pool };
+		struct mg_list words;
 
 		if (!launch->srun.command)
 			launch->srun.command = reader->next;
-		for (; *reader->next && !mg_equal(*reader->next, ":"); reader->next++)
-			mg_list_add(&words, *reader->next);
+		words = mg_program_words(reader->pool, &reader->next);
 		/* A component without a command runs the next one's. */
 		if (words.count > 0)
 			MG_APPEND(reader->pool, &launch->programs,

@@ -41,6 +41,7 @@ static const char *const stop_reasons[MG_STOP_COUNT] = {
 	[MG_STOP_NOT_IN_IMAGE] = "it is not in the image or its mounts",
 	[MG_STOP_INTERPRETER] = "mpiguard does not follow what it runs",
 	[MG_STOP_OTHER_PROGRAM] = "it is not seen to start MPI, as the other programs do",
+	[MG_STOP_LINE_ENDS] = "it has CRLF line ends, and the shell takes the CR for text",
 };
 
 const char *mg_chain_text(struct mg_pool *pool, const struct mg_facts *facts)

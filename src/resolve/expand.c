@@ -276,7 +276,7 @@ static void add_character(struct shell *sh, struct word *word, bool quoted)
 
 	mg_sh_advance(sh, escape ? 2 : 1);
 	if (at[escape] == '\r')
-		mg_sh_stop(sh, MG_STOP_SYNTAX);
+		mg_sh_stop(sh, MG_STOP_LINE_ENDS);
 	else if (*at == '{' && at[1] != '}' && word->fields && !quoted)
 		add(sh, word, MG_UNKNOWN_TEXT, true); /* bash's {a,b} */
 	else

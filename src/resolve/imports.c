@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define BOM "\xef\xbb\xbf"
-
 /* Returns the text after the string that starts here. */
 static const char *skip_string(const char *text)
 {
@@ -66,7 +64,7 @@ struct mg_list mg_python_imports(struct mg_pool *pool, const char *source)
 	struct mg_list names = { .pool = pool };
 	struct mg_buffer line = { .pool = pool };
 
-	for (source += mg_starts(source, BOM) ? strlen(BOM) : 0; *source; line.length = 0) {
+	for (source += mg_bom_length(source); *source; line.length = 0) {
 		bool indented = *source == ' ' || *source == '\t';
 		struct mg_list statements;
 

@@ -24,7 +24,7 @@ static void add_statement(struct mg_list *names, const char *statement)
 struct mg_list mg_r_packages(struct mg_pool *pool, const char *source)
 {
 	struct mg_list names = { .pool = pool };
-	const char *start = source += mg_starts(source, "\xef\xbb\xbf") ? 3 : 0;
+	const char *start = source += mg_bom_length(source);
 	size_t depth = 0;
 	char quote = '\0';
 

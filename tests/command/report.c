@@ -100,6 +100,8 @@ static const struct refusal unreadable[] = {
 	{ "mpiguard report .", 1, "cannot read .: Is a directory" },
 	{ "printf '\\37\\213\\10' >log.gz; mpiguard report log.gz", 1, "compressed with gzip" },
 	{ "printf '\\3757zXZ' | mpiguard report", 1, "standard input: it is compressed with xz" },
+	{ "printf 'event=node\\revent=node\\r' | mpiguard report", 1,
+	  "its lines end with CR alone" },
 };
 
 START_TEST(an_unreadable_file_is_named)

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The counts that `mpiguard report` makes of log lines. */
+#pragma once
+
+#include "log.h"
+
+/* These bound the memory, whatever the logs hold. */
+#define MOST_ENTRIES 20000
+#define SLOTS 65521
+#define RECENT 4093
+
+/* The parts of a key: for launches, and for broken nodes. */
+enum {
+	USER,
+	PROGRAM,
+	ACTION,
+	WHAT,
+	PARTS
+};
+enum {
+	FINDING,
+	NODES
+};
+
+struct entry {
+	const char *key[PARTS];
+	uint64_t hash;
+	size_t count;
+	size_t from_nodes; /* kept apart, since these lines repeat those in `count` */
+};
+
+struct table {
+	struct entry items[MOST_ENTRIES];
+	unsigned slots[SLOTS]; /* positions in `items`, plus one */
+	size_t count;
+	size_t text;
+};
+
+struct summary {
+	struct mg_pool *pool;
+	struct table ranges, nodes, enforcing, relying;
+	uint64_t recent[RECENT]; /* what nodes have told lately */
+	size_t lines, doubtful, overlong, left_out;
+};
+
+/* summary.c */
+
+void summary_add(struct summary *summary, const struct log_line *line);
+/* After the last line: fills `nodes` from `ranges`, and sorts the tables for printing. */
+void summary_finish(struct summary *summary);
+
+/* logfile.c */
+
+/* Adds the plugin's lines in a file, or for "-" in standard input. Gives the reason if it fails. */
+const char *summary_read(struct summary *summary, const char *path);
