@@ -83,6 +83,13 @@ hangs() {
 	((status == 124 || status == 137)) || fail "it did not hang"
 }
 
+# goes_wrong COMMAND...: for launches that stock Slurm either fails or never ends.
+goes_wrong() {
+	dirty
+	LIMIT=3 run "$@"
+	((status != 0)) || fail "it succeeded"
+}
+
 # Changing the cluster.
 
 # shellcheck disable=SC2120 # The tests give it arguments.

@@ -84,12 +84,16 @@ load programs
 	warned spawn-needs-mpirun
 	run -0 login 'salloc -N2 mpiexec.hydra ./app'
 	silent
+	stock
+	goes_wrong login 'srun -N2 --mpi=pmi2 ./app spawn'
 }
 
 @test "intercept=mpirun checks an mpirun on one node, and one over ssh" {
 	launch='export PATH=/usr/local/mpi/debian/bin:$PATH LOADEDMODULES=openmpi/5.0; mpirun -n 2 hello-mpich'
 	run job -N1 -n2 "$launch"
 	separate_runs 2
+	run -0 job -N1 -n2 'mpirun.openmpi -n 2 gmx --version'
+	count 2 'GROMACS version:'
 	unmark
 	plugin intercept=mpirun
 	run job -N1 -n2 "$launch"

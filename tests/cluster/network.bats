@@ -36,6 +36,8 @@ load programs
 	for node in n1 n2; do damage "$node" 'mount -t tmpfs tmpfs /sys/class; mkdir -p /sys/class/infiniband/mlx5_0'; done
 	run -0 job -N2 'OMPI_MCA_btl=self,sm srun ./quiet'
 	silent
+	stock
+	goes_wrong job -N2 'srun --mpi=pmix hello-debian'
 }
 
 @test "a node that cannot reach mpirun is named, unless mpirun's ports are open" {
@@ -65,8 +67,7 @@ load programs
 	LIMIT=3 run job -N3 'OMPI_MCA_btl_tcp_if_exclude=lo srun ./app'
 	warned address-duplicate
 	stock
-	LIMIT=3 run job -N3 'srun --mpi=pmix ./app'
-	((status != 0)) || fail "it works on stock Slurm"
+	goes_wrong job -N3 'srun --mpi=pmix ./app'
 }
 
 @test "run: a changed host key and a refused login" {
@@ -79,9 +80,8 @@ load programs
 	refused login-refused n1
 	run login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' mpiguard run -- mpiexec.hydra -hosts n1 -n 2 hello-mpich"
 	one_job 2 1
-	run login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' timeout -s KILL 3 mpiexec.hydra -hosts n1,n2 hello-mpich &>out; cat out"
-	dirty
-	no_job
+	goes_wrong login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' mpiexec.hydra -hosts n1,n2 hello-mpich &>out"
+	goes_wrong login 'HYDRA_LAUNCHER_EXTRA_ARGS=-oPubkeyAuthentication=no setsid -w mpiexec.hydra -hosts n1 hello-mpich &>out'
 }
 
 @test "run: a daemon that is not in the remote PATH, and an mpirun that cannot see Slurm" {

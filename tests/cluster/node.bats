@@ -77,18 +77,24 @@ healthy() {
 	says 'limit exceeded on number of files'
 }
 
-@test "a truncated library, and a libpmix without its functions" {
-	damage n2 'truncate -s 2M $(realpath /usr/lib/*/libmpich.so.12)
-		echo "int other;" | gcc -shared -fPIC -o $(realpath /usr/lib/*/pmix2/lib/libpmix.so.2).new -xc -
-		library=$(realpath /usr/lib/*/pmix2/lib/libpmix.so.2); mv $library.new $library'
+@test "a truncated library" {
+	damage n2 'truncate -s 2M $(realpath /usr/lib/*/libmpich.so.12)'
 	run login 'srun -w n1,n2 hello-mpich'
 	refused file-truncated n2
-	run login 'srun -w n1,n2 --mpi=pmix hostname'
-	refused pmix-missing n2
-	says PMIx_
 	healthy 'srun hello-mpich'
 	stock
 	hangs login 'srun -w n1,n2 --mpi=pmi2 hello-mpich'
+}
+
+@test "a libpmix without its functions" {
+	damage n2 'library=$(realpath /usr/lib/*/pmix2/lib/libpmix.so.2)
+		echo "int other;" | gcc -shared -fPIC -o $library.new -xc -; mv $library.new $library'
+	run login 'srun -w n1,n2 --mpi=pmix hostname'
+	refused pmix-missing n2
+	says PMIx_
+	healthy 'srun hello-debian'
+	stock
+	goes_wrong login 'srun -w n1,n2 --mpi=pmix hostname'
 }
 
 @test "a symbol that one node's library lacks is held under srun, and warned of under mpirun" {
@@ -100,6 +106,8 @@ healthy() {
 	says 'n2: no library defines extra' '[symbol-missing]'
 	run -0 job -N2 -w n1,n2 'mpiexec.hydra ./app'
 	warned symbol-missing
+	stock
+	goes_wrong login 'srun -w n1,n2 --mpi=pmi2 ./app call'
 }
 
 @test "a program for a newer CPU" {
@@ -113,6 +121,8 @@ healthy() {
 	else
 		run -127 login 'srun -N2 ./v4'
 		says 'needs an x86-64-v4 CPU' '[cpu-too-old]'
+		stock
+		run -127 login 'srun -N2 --mpi=pmi2 ./v4'
 	fi
 }
 
@@ -143,6 +153,8 @@ healthy() {
 	says 'n2: has another build of the program than n[1,3]' "n2: has other settings in its MPI's files" btl=self
 	run login 'OMPI_MCA_btl=self,tcp srun -N3 hello-debian'
 	one_job 3
+	stock
+	goes_wrong login 'srun -N3 --mpi=pmix hello-debian'
 }
 
 @test "a libfabric provider or a UCX transport that a node lacks" {

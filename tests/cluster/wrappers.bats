@@ -151,6 +151,10 @@ library_programs() {
 	run -1 login 'mpiguard check ./app'
 	says '[mpi-twice]'
 	same "$SRUN -N2 ./app" ran
+	stock
+	run login "$SRUN -N2 ./app call"
+	failed
+	says 'Invalid communicator'
 }
 
 @test "a link that is repointed between two launches leads to the new program's type" {
