@@ -34,8 +34,8 @@ libcore_la_SOURCES = \
 	src/decide/running.c src/decide/startup.c src/decide/translate.c src/decide/type.c \
 	src/decide/unreported.c \
 	src/report/syslog.c src/report/text.c \
-	src/pipeline/gate.c src/pipeline/network.c src/pipeline/plan.c src/pipeline/record.c \
-	src/pipeline/srun.c
+	src/pipeline/components.c src/pipeline/gate.c src/pipeline/network.c src/pipeline/plan.c \
+	src/pipeline/record.c src/pipeline/srun.c
 
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \

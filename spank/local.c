@@ -197,15 +197,13 @@ void local_after_options(void)
 /* Slurm tells of whichever component's thread came first, and has set the totals as variables. */
 static void read_whole_step(struct mg_step *step)
 {
-	long nodes = mg_number(getenv("SLURM_NNODES"));
+	long nodes = mg_number(getenv("SLURM_JOB_NUM_NODES"));
 	long tasks = mg_number(getenv("SLURM_NTASKS"));
 
 	/* Only a kill of its leader reaches all of a heterogeneous job. */
-	step->job = mg_leading_job(step);
-	if (nodes > 0 && tasks >= nodes) {
-		step->nodes = (unsigned)nodes;
-		step->tasks = (unsigned)tasks;
-	}
+	step->job = mg_strdup(&plugin.pool, mg_or(getenv("SLURM_JOB_ID"), step->job));
+	step->nodes = nodes > 0 ? (unsigned)nodes : step->nodes;
+	step->tasks = tasks > step->nodes ? (unsigned)tasks : step->nodes;
 }
 
 static bool read_step(spank_t spank, struct mg_step *step)
@@ -267,16 +265,12 @@ static void report(const struct mg_decision *decision)
  */
 static void refuse(const struct mg_step *step)
 {
-	struct mg_buffer mark = { .pool = &plugin.pool };
-
-	mg_append(&mark, "%s.%u", step->job, step->id);
-	for (size_t i = 0; i < step->components.count; i++)
-		mg_append(&mark, " %s.%u", step->components.items[i], step->id);
-	setenv(MG_STEP_REFUSED, mg_buffer_text(&mark), 1);
-	if (!marks_reach_all_tasks()) {
-		watch_end_now(&pipeline);
+	setenv(MG_STEP_REFUSED, mg_format(&plugin.pool, "%s.%u", step->job, step->id), 1);
+	/* A cli_filter may have changed --export unseen, so some tasks may start in any case. */
+	if (pipeline.launch.srun.heterogeneous)
+		watch_end(&pipeline, marks_reach_all_tasks());
+	if (!marks_reach_all_tasks())
 		return;
-	}
 	/* slurmstepd would die there, and in a step of 7 nodes or more hold up the rest. */
 	if (mg_findings_have(&pipeline.decision.findings, MG_PMIX_MISSING) ||
 	    mg_findings_have(&pipeline.decision.findings, MG_SLURMD_STALE) ||

@@ -78,24 +78,29 @@ static const char *default_partition(void)
 
 void options_place(const struct mg_env *env, const char *variables)
 {
+	const char *job = spank_context() == S_CTX_LOCAL ? mg_env_get(env, "SLURM_JOB_ID") : NULL;
 	struct mg_settings unused = mg_settings_of_site(&plugin.pool, NULL, 0);
+	const char *usual = mg_env_first(env, variables);
+	struct mg_list partitions;
 	struct mg_list argv;
 	struct mg_srun srun;
-	const char *partition;
 
 	if (!*plugin.settings.value[MG_PARTITIONS])
 		return;
 	argv = mg_read_strings(&plugin.pool, "/proc/self/cmdline");
-	/* salloc's options are like srun's. A step stays in its job's partition. */
+	/* salloc's options are like srun's. A step stays in its job's partitions. */
 	srun = mg_read_srun(mg_list_array(&argv), env, &unused).srun;
-	partition = srun.partition;
-	if (spank_context() == S_CTX_LOCAL && mg_env_get(env, "SLURM_JOB_ID"))
-		partition = mg_or(mg_env_get(env, "SLURM_JOB_PARTITION"), partition);
-	partition = mg_or(partition, mg_env_first(env, variables));
-	if (srun.other_job)
-		mg_settings_place(&plugin.settings, NULL);
-	else
-		mg_settings_place(&plugin.settings, partition ? partition : default_partition());
+	partitions = mg_group_values(env, "SLURM_JOB_PARTITION", job);
+	if (job && partitions.count == 0)
+		mg_list_split(&partitions, mg_env_get(env, "SLURM_JOB_PARTITION"), "");
+	if (partitions.count == 0)
+		partitions = srun.partitions;
+	for (size_t i = 0; i < partitions.count && !srun.other_job; i++) {
+		if (!*partitions.items[i] && !usual)
+			usual = mg_or(default_partition(), "?");
+		partitions.items[i] = mg_or(partitions.items[i], usual);
+	}
+	mg_settings_place(&plugin.settings, srun.other_job ? NULL : mg_join(&partitions, ","));
 }
 
 struct mg_env options_receive(struct mg_env *env)

@@ -66,8 +66,8 @@ void launcher_after_refusal(const struct mg_launcher *launcher);
 /* Opens the port, and names it to the tasks. watch_start() does that too, if need be. */
 void watch_listen(const struct mg_pipeline *pipeline);
 void watch_start(const struct mg_pipeline *pipeline);
-/* In place of watch_start(): kills the step until srun ends. */
-void watch_end_now(const struct mg_pipeline *pipeline);
+/* In place of watch_start(): kills the step until srun ends, at once or after a moment. */
+void watch_end(const struct mg_pipeline *pipeline, bool later);
 /* Tells whether held findings were shown. */
 bool watch_finish(void);
 

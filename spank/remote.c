@@ -110,6 +110,14 @@ static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sen
 		apply(spank, env);
 }
 
+/* In a heterogeneous job, the variable names the leader. */
+static bool is_refused(const struct mg_env *sent, uint32_t job, uint32_t step)
+{
+	return mg_among(mg_env_get(sent, MG_STEP_REFUSED),
+			mg_format(&plugin.pool, "%u.%u %ld.%u", job, step,
+				  mg_number(mg_env_get(sent, "SLURM_JOB_ID")), step));
+}
+
 /* A broken node's own log is where its administrator looks. */
 static _Noreturn void end_refused_task(const struct mg_env *sent)
 {
@@ -149,8 +157,7 @@ void remote_task(spank_t spank)
 		gate_task(spank, &env);
 	sent = options_receive(&env);
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
-	if (mg_among(mg_format(&plugin.pool, "%u.%u", job, step),
-		     mg_env_get(&sent, MG_STEP_REFUSED)))
+	if (is_refused(&sent, job, step))
 		end_refused_task(&sent);
 	if (mg_env_get(&sent, MG_STEP_PAUSE))
 		sleep(PAUSE_SECONDS);

@@ -17,6 +17,8 @@
 #define GRACE_SECONDS 1.0
 /* Other ranks may be writing their core files too. */
 #define CORE_SECONDS 4.0
+/* For the tasks of a refused step to end by themselves. */
+#define REFUSAL_SECONDS 3.0
 #define MOST_KILLS 30
 /* A slow prolog can start a node's tasks long after srun has launched them. */
 #define LISTEN_SECONDS (5 * MG_STARTUP_SECONDS)
@@ -44,6 +46,9 @@ static void read_reports(void)
 	       poll(&(struct pollfd){ listener, POLLIN }, 1, 0) > 0) {
 		if (!mg_deaths_read(&plugin.pool, listener, token, &death))
 			continue;
+		/* A node counts the tasks of its own component. */
+		if (watched->launch.srun.heterogeneous)
+			death.task = -1;
 		show_held |= mg_death_shows_held(&watched->decision, &death);
 		if (WCOREDUMP(death.status))
 			grace = CORE_SECONDS;
@@ -82,6 +87,12 @@ static void *end_step(void *unused)
 		poll(NULL, 0, (int)(GRACE_SECONDS * 1000));
 	}
 	return unused;
+}
+
+static void *end_step_later(void *unused)
+{
+	poll(NULL, 0, (int)(REFUSAL_SECONDS * 1000));
+	return end_step(unused);
 }
 
 static void *watch(void *unused)
@@ -154,10 +165,10 @@ void watch_start(const struct mg_pipeline *pipeline)
 		start_thread(pipeline, watch);
 }
 
-void watch_end_now(const struct mg_pipeline *pipeline)
+void watch_end(const struct mg_pipeline *pipeline, bool later)
 {
 	finished = true;
-	start_thread(pipeline, end_step);
+	start_thread(pipeline, later ? end_step_later : end_step);
 }
 
 bool watch_finish(void)

@@ -17,8 +17,9 @@ struct mg_collector {
 	const char *job;
 	const char *nodes; /* a range */
 	struct mg_list
-		groups;	    /* in a heterogeneous job, which `job` leads: each one's nodes, or "" */
-	const char *export; /* the gated step's own, or NULL */
+		groups; /* in a heterogeneous job, which `job` leads: each one's nodes, or "" */
+	const int *programs; /* each group's `only` for the request. May be NULL */
+	const char *export;  /* the gated step's own, or NULL */
 	const char *chdir;
 	bool few_ports; /* so wait until the gate's srun has given its own back */
 

@@ -55,7 +55,8 @@ struct mg_program {
 	const char *const *words;
 	struct mg_list assignments; /* NAME=VALUE for its ranks, or NAME to pass mpirun's own on */
 	const char *folder;
-	long ranks; /* 0 if the launcher decides */
+	long ranks;	    /* 0 if the launcher decides */
+	const char *groups; /* of a heterogeneous job that srun starts it in, such as "0,2-3" */
 };
 
 /* Why a chain was not followed to its end. src/report/text.c has the words. */
@@ -127,8 +128,8 @@ struct mg_srun {
 	const char *const *command; /* NULL if there is none, or an unknown option hides it */
 	const char *chdir;
 	const char *export;
-	const char *node_options; /* those that pick nodes, as one text */
-	const char *partition;
+	const char *node_options;  /* those that pick nodes, as one text */
+	struct mg_list partitions; /* one for each component; "" if it names none */
 	const char *task_prolog;
 	const char *image; /* pyxis's */
 	const char *mounts;

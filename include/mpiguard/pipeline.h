@@ -66,6 +66,12 @@ void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why);
 void mg_gate_step(struct mg_pipeline *pipeline);
 
 /*
+ * components.c: tells the collector the step's nodes and program in each group of a heterogeneous
+ * job. Returns all the nodes, or NULL if the controller did not give them.
+ */
+const char *mg_place_components(const struct mg_pipeline *pipeline, struct mg_collector *collector);
+
+/*
  * network.c: each node knocks at a port of the next, and at one beside mpirun's. Only where that
  * meets silence does a second step try with a listener.
  */

@@ -33,7 +33,7 @@
 /* From srun to the tasks of one step. */
 #define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
 #define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate", "daemon" or "task" */
-#define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP, for each component */
+#define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP */
 #define MG_STEP_LOG "SLURM_MPIGUARD_STEP_LOG"	      /* its line, for the broken nodes to repeat */
 #define MG_STEP_PAUSE "SLURM_MPIGUARD_STEP_PAUSE"     /* it may have been cancelled */
 #define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
@@ -87,6 +87,7 @@ struct mg_request {
 	int no_pmi2;   /* leave it out of Slurm's types */
 	int task_list; /* then one program in two commands is a farm */
 	int multiple;  /* ":" separates programs in the words */
+	int only;      /* the one of those that this node gets, from 1; 0 if that is not known */
 	const char *task_prolog;
 	const char *image;
 	const char *mounts;

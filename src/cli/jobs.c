@@ -54,6 +54,10 @@ const char *cli_job_name(struct mg_pool *pool, const char *job)
 {
 	const char *task = mg_slurm_field(pool, job, "ArrayTaskId");
 
+	/* The number of a heterogeneous job's leader stands for all components. */
+	if (*mg_slurm_field(pool, job, "HetJobId"))
+		return mg_format(pool, "%s+%s", mg_slurm_field(pool, job, "HetJobId"),
+				 mg_slurm_field(pool, job, "HetJobOffset"));
 	return *task ? mg_format(pool, "%s_%s", mg_slurm_field(pool, job, "ArrayJobId"), task)
 		     : mg_slurm_field(pool, job, "JobId");
 }

@@ -55,7 +55,8 @@ static void read_lines(struct summary *summary, FILE *file, char *buffer, size_t
 		}
 		length = (size_t)(end - start);
 		memmove(buffer, start, length);
-		length += fread(buffer + length, 1, LONGEST_LINE - length, file);
+		if (!feof(file) && !ferror(file))
+			length += fread(buffer + length, 1, LONGEST_LINE - length, file);
 	}
 }
 

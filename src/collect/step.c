@@ -47,8 +47,9 @@ void mg_collector_set_groups(struct mg_collector *collector, const struct mg_lis
 }
 
 static void add_component(struct mg_list *argv, const struct mg_collector *step, const char *nodes,
-			  const struct mg_list *words)
+			  const struct mg_request *request)
 {
+	struct mg_list words = mg_request_write(request);
 	struct mg_pool *pool = argv->pool;
 	size_t count = mg_hostlist_expand(pool, nodes).count;
 
@@ -66,22 +67,23 @@ static void add_component(struct mg_list *argv, const struct mg_collector *step,
 	if (step->chdir)
 		mg_list_add(argv, mg_format(pool, "--chdir=%s", step->chdir));
 	mg_list_add(argv, step->helper);
-	mg_list_extend(argv, mg_list_array(words));
+	mg_list_extend(argv, mg_list_array(&words));
 }
 
-static struct mg_list srun_command(const struct mg_collector *step, const struct mg_list *words)
+static struct mg_list srun_command(const struct mg_collector *step, struct mg_request request)
 {
 	struct mg_pool *pool = step->env.pool;
 	struct mg_list argv = mg_split(pool, step->srun, "");
 
 	if (step->groups.count == 0)
-		add_component(&argv, step, step->nodes, words);
+		add_component(&argv, step, step->nodes, &request);
 	for (size_t i = 0; i < step->groups.count; i++) {
 		if (!*step->groups.items[i])
 			continue;
 		mg_list_split(&argv, argv.count > 1 ? ":" : NULL, "");
 		mg_list_add(&argv, mg_format(pool, "--het-group=%zu", i));
-		add_component(&argv, step, step->groups.items[i], words);
+		request.only = step->programs ? step->programs[i] : 0;
+		add_component(&argv, step, step->groups.items[i], &request);
 	}
 	return argv;
 }
@@ -97,13 +99,11 @@ struct mg_survey mg_collect_step(const struct mg_collector *collector, struct mg
 				  .end_marker = collector->few_ports ? NULL : MG_REPORT_END,
 				  .end_marker_count = names.count };
 	struct mg_survey survey;
-	struct mg_list words;
 	struct mg_list argv;
 
 	request.in_step = true;
 	request.library_path = NULL;
-	words = mg_request_write(&request);
-	argv = srun_command(collector, &words);
+	argv = srun_command(collector, request);
 	/* The deep check loads the user's libpmix, so it is an ordinary step. */
 	mg_env_set(&env, MG_STEP_ROLE, request.deep ? NULL : "gate", NULL);
 	child.argv = mg_list_array(&argv);

@@ -96,18 +96,32 @@ static struct mg_comparison outliers(const struct mg_groups *groups, const char 
 	return result;
 }
 
+static struct mg_comparison compare_builds_of(struct mg_pool *pool, const char *name,
+					      const struct mg_survey *survey)
+{
+	struct mg_groups builds = { .pool = pool };
+
+	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
+	     node++)
+		if (node->build && mg_equal(mg_or(node->name, ""), name))
+			mg_groups_add(&builds, mg_format(pool, "build %s", node->build), node->node,
+				      NULL);
+	return outliers(&builds, "another build of the program",
+			"copy the same build to all of them, or run it from a shared folder");
+}
+
 struct mg_comparison mg_compare_builds(const struct mg_launch *launch,
 				       const struct mg_survey *survey)
 {
-	struct mg_groups builds = { .pool = launch->env.pool };
+	struct mg_groups programs = { .pool = launch->env.pool };
+	struct mg_comparison result = { 0 };
 
-	for (const struct mg_facts *node = survey->nodes;
-	     node && node < survey->nodes + survey->count; node++)
-		if (node->build && !launch->srun.bcast)
-			mg_groups_add(&builds, mg_format(builds.pool, "build %s", node->build),
-				      node->node, NULL);
-	return outliers(&builds, "another build of the program",
-			"copy the same build to all of them, or run it from a shared folder");
+	/* The groups of a heterogeneous job each have their own. */
+	for (size_t i = 0; i < survey->count && !launch->srun.bcast; i++)
+		mg_groups_add(&programs, mg_or(survey->nodes[i].name, ""), "", NULL);
+	for (size_t i = 0; i < programs.count && i < MG_MOST_PROGRAMS && !result.finding.text; i++)
+		result = compare_builds_of(programs.pool, programs.items[i].key, survey);
+	return result;
 }
 
 struct mg_comparison mg_compare_settings(const struct mg_launch *launch,

@@ -91,10 +91,11 @@ void mg_judge_death(struct mg_findings *findings, const struct mg_decision *deci
 		findings,
 		(struct mg_finding){
 			MG_RANK_DIED, MG_REFUSE, death->node,
-			mg_format(
-				pool,
-				"rank %d %s at start-up, and the others would wait for it for ever",
-				death->task, how),
+			mg_format(pool,
+				  "%s %s at start-up, and the others would wait for it for ever",
+				  death->task < 0 ? "a rank"
+						  : mg_format(pool, "rank %d", death->task),
+				  how),
 			.fix = mg_format(pool,
 					 "see what it printed; if only that node has the fault, "
 					 "submit with --exclude=%s",

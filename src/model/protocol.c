@@ -158,6 +158,7 @@ static const struct mg_field request_fields[] = {
 	ASK(brief, BOOLEAN),
 	ASK(no_pmi2, BOOLEAN),
 	ASK(task_list, BOOLEAN),
+	ASK(only, NUMBER),
 	ASK(multiple, BOOLEAN),
 	ASK(task_prolog, TEXT),
 	ASK(image, TEXT),

@@ -120,27 +120,6 @@ static bool take_gate(const struct mg_pipeline *pipeline)
 	       pipeline->launch.step.id < 2 * MG_GATES_PER_JOB;
 }
 
-/* Each component of a heterogeneous job is a job. Those that take part have a step of one number.
- */
-static const char *component_nodes(const struct mg_pipeline *pipeline,
-				   struct mg_collector *collector)
-{
-	const struct mg_launch *launch = &pipeline->launch;
-	struct mg_list ranges = { .pool = launch->env.pool };
-	struct mg_step part = launch->step;
-
-	for (size_t i = 0; i < part.components.count; i++) {
-		const char *range = NULL;
-
-		part.job = part.components.items[i];
-		if (launch->srun.heterogeneous || mg_equal(part.job, launch->step.job))
-			range = pipeline->context.step_nodes(ranges.pool, &part);
-		mg_list_add(&ranges, mg_or(range, ""));
-	}
-	mg_collector_set_groups(collector, &ranges);
-	return mg_or(collector->nodes, NULL);
-}
-
 static const char *step_nodes(const struct mg_pipeline *pipeline)
 {
 	const struct mg_step *step = &pipeline->launch.step;
@@ -161,8 +140,9 @@ static void ask_step(struct mg_pipeline *pipeline)
 	struct mg_launch *launch = &pipeline->launch;
 	bool own_host;
 
-	pipeline->nodes = launch->step.components.count > 0 ? component_nodes(pipeline, &collector)
-							    : step_nodes(pipeline);
+	pipeline->nodes = launch->step.components.count > 0
+				  ? mg_place_components(pipeline, &collector)
+				  : step_nodes(pipeline);
 	own_host = mg_equal(pipeline->nodes, mg_node_name(&launch->env));
 	if (!pipeline->nodes) {
 		pipeline->survey.here.failure = MG_FAILED_ERROR;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Resolves and probes each program. It is not known which of them a node will get. */
+/* Resolves and probes each program. Mostly it is not known which of them a node will get. */
 #include "mpiguard/pipeline.h"
 
 #include "mpiguard/probe.h"
@@ -102,6 +102,7 @@ struct mg_facts mg_programs_facts(const struct mg_request *request, const struct
 	struct mg_list words = { .pool = env->pool };
 	struct mg_list names = { .pool = env->pool };
 	struct mg_facts all = { 0 };
+	int number = 0;
 
 	for (size_t i = 0; i <= request->words.count; i++) {
 		const char *word = request->words.items[i];
@@ -109,6 +110,8 @@ struct mg_facts mg_programs_facts(const struct mg_request *request, const struct
 
 		if (word && !(request->multiple && mg_equal(word, ":"))) {
 			mg_list_add(&words, word);
+		} else if (request->only > 0 && ++number != request->only) {
+			words = (struct mg_list){ .pool = env->pool };
 		} else if (words.count > 0) {
 			facts = facts_of(words.items, request, env);
 			if (request->task_list && mg_list_has(&names, mg_basename(facts.program)))

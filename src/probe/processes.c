@@ -118,12 +118,18 @@ static int expected_here(const struct process *process)
 	struct mg_pool *pool = process->env.pool;
 	struct mg_list runs =
 		mg_split(pool, mg_env_get(&process->env, "SLURM_STEP_TASKS_PER_NODE"), ",");
-	long place = mg_number(mg_env_get(&process->env, "SLURM_NODEID"));
+	struct mg_list nodes =
+		mg_hostlist_expand(pool, mg_env_get(&process->env, "SLURM_STEP_NODELIST"));
+	long place = 0;
 
 	if (mg_starts(process->facts.world, "mpirun"))
 		return (int)mg_number(
 			mg_env_first(&process->env, "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS"));
-	for (size_t i = 0; i < runs.count; i++) {
+	/* SLURM_NODEID follows the order of a heterogeneous step's components instead. */
+	while ((size_t)place < nodes.count &&
+	       !mg_equal(nodes.items[place], mg_env_get(&process->env, "SLURMD_NODENAME")))
+		place++;
+	for (size_t i = 0; i < runs.count && nodes.count > 0; i++) {
 		place -= mg_number(mg_before(pool, mg_or(mg_after(runs.items[i], "(x"), "1"), ")"));
 		if (place < 0)
 			return (int)mg_number(mg_before(pool, runs.items[i], "("));

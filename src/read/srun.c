@@ -75,11 +75,10 @@ static const char *const option_names[] = {
 #define COUNTING_OPTIONS "ntasks-per-node tasks-per-node"
 #define MULTIPLYING_OPTIONS                                                                        \
 	"ntasks-per-core ntasks-per-socket ntasks-per-gpu ntasks-per-tres gpus-per-task gpus "     \
-	"jobid " GROUP_OPTIONS
-#define COUNTING_VARIABLES "SLURM_NTASKS_PER_NODE"
+	"jobid"
 #define MULTIPLYING_VARIABLES                                                                      \
 	"SLURM_NTASKS_PER_CORE SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES SLURM_GPUS_PER_TASK "    \
-	"SLURM_HOSTFILE SLURM_HET_SIZE"
+	"SLURM_HOSTFILE"
 #define PLUGIN_OPTIONS "SLURM_SPANK__SLURM_SPANK_OPTION_* _SLURM_SPANK_OPTION_*"
 
 struct option {
@@ -96,6 +95,8 @@ struct reader {
 	const char *const *next;
 	const char *ntasks;
 	const char *nodes;
+	const char *partition; /* of this component */
+	const char *groups;    /* likewise */
 	bool cpus_per_task;
 	bool counted_several;
 };
@@ -166,7 +167,10 @@ static void take(struct reader *reader, struct option option, const char *value)
 	else if (mg_equal(name, "mpi"))
 		launch->type = value;
 	else if (mg_equal(name, "partition"))
-		launch->srun.partition = value;
+		reader->partition = value;
+	else if (mg_among(name, GROUP_OPTIONS))
+		reader->groups =
+			mg_before(reader->pool, mg_or(mg_after(value, "["), mg_or(value, "")), "]");
 	else if (mg_equal(name, "task-prolog"))
 		launch->srun.task_prolog = value;
 	else if (mg_equal(name, "chdir"))
@@ -273,7 +277,6 @@ static void read_pyxis_variables(struct mg_launch *launch, const struct mg_env *
 
 static void read_variables(struct reader *reader, const struct mg_env *env)
 {
-	struct mg_list counts = mg_env_names(env, COUNTING_VARIABLES);
 	struct mg_list plugins = mg_env_names(env, PLUGIN_OPTIONS);
 	struct mg_launch *launch = &reader->launch;
 
@@ -283,10 +286,9 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 		launch->skip = MG_SKIP_SPECIAL_STEP;
 	launch->srun.chdir = mg_env_first(env, "SLURM_WORKING_DIR SLURM_REMOTE_CWD");
 	launch->srun.export = mg_env_first(env, "SRUN_EXPORT_ENV SLURM_EXPORT_ENV");
-	launch->srun.own_export = mg_env_get(env, "SRUN_EXPORT_ENV");
-	reader->counted_several = mg_env_names(env, MULTIPLYING_VARIABLES).count > 0;
-	for (size_t i = 0; i < counts.count; i++)
-		reader->counted_several |= !mg_equal(mg_env_get(env, counts.items[i]), "1");
+	launch->srun.own_export =
+		mg_env_names(env, "SRUN_EXPORT_ENV* SLURM_EXPORT_ENV_*").count > 0 ||
+		mg_equal(mg_env_get(env, "SLURM_EXPORT_ENV"), "");
 	for (size_t i = 0; i < plugins.count; i++)
 		read_plugin_variable(launch, mg_after(plugins.items[i], "_SPANK_OPTION_"));
 	read_pyxis_variables(launch, env);
@@ -300,8 +302,6 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 	launch->srun.keeps_going = mg_equal(mg_env_get(env, "SLURM_KILL_BAD_EXIT"), "0") ||
 				   mg_env_get(env, "SLURM_NO_KILL");
 	launch->may_change = mg_env_first(env, "LD_AUDIT");
-	reader->nodes = mg_env_get(env, "SLURM_JOB_NUM_NODES");
-	reader->cpus_per_task = mg_env_first(env, "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK");
 }
 
 static bool read_options(struct reader *reader)
@@ -322,22 +322,71 @@ static bool read_options(struct reader *reader)
 static bool read_programs(struct reader *reader)
 {
 	struct mg_launch *launch = &reader->launch;
+	struct mg_list groups = { .pool = reader->pool };
 
-	while (read_options(reader)) {
+	for (size_t component = 0;; component++) {
+		bool has_more = read_options(reader);
 		struct mg_list words;
 
+		mg_list_add(&launch->srun.partitions, mg_or(reader->partition, ""));
+		if (!has_more)
+			return false;
+		mg_list_add(&groups,
+			    mg_or(reader->groups, mg_format(reader->pool, "%zu", component)));
+		reader->partition = reader->groups = NULL;
 		if (!launch->srun.command)
 			launch->srun.command = reader->next;
 		words = mg_program_words(reader->pool, &reader->next);
 		/* A component without a command runs the next one's. */
-		if (words.count > 0)
+		if (words.count > 0) {
 			MG_APPEND(reader->pool, &launch->programs,
-				  (struct mg_program){ words.items, .folder = launch->srun.chdir });
+				  (struct mg_program){ words.items, .folder = launch->srun.chdir,
+						       .groups = mg_join(&groups, ",") });
+			groups = (struct mg_list){ .pool = reader->pool };
+		}
 		if (!*reader->next++)
 			return true;
 		launch->srun.heterogeneous = true;
 	}
-	return false;
+}
+
+/* srun prefers NAME_HET_GROUP_N to NAME. */
+static struct mg_env variables_of_group(const struct mg_env *env, const char *group)
+{
+	const char *suffix = mg_format(env->pool, "_HET_GROUP_%s", group);
+	struct mg_env own = mg_env_copy(env);
+
+	for (size_t i = 0; i < env->count; i++) {
+		const char *name = env->items[i].name;
+
+		if (mg_ends(name, suffix))
+			mg_env_set(&own, mg_strndup(env->pool, name, strlen(name) - strlen(suffix)),
+				   env->items[i].value, NULL);
+	}
+	return own;
+}
+
+static bool has_several_tasks(const struct reader *reader)
+{
+	const struct mg_launch *launch = &reader->launch;
+	struct mg_env env = launch->env;
+
+	if (launch->srun.heterogeneous || launch->programs.count > 1)
+		return true;
+	if (reader->ntasks)
+		return mg_number(reader->ntasks) != 1;
+	if (mg_env_get(&env, "SLURM_HET_SIZE") && launch->programs.count > 0)
+		env = variables_of_group(&env, mg_or(launch->programs.items->groups, "0"));
+	/* In a job, srun makes as many tasks as fit the CPUs that each is to have. */
+	if ((reader->cpus_per_task ||
+	     mg_env_first(&env, "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK")) &&
+	    mg_env_get(&env, "SLURM_JOB_ID") && !mg_env_get(&env, "SLURM_NTASKS"))
+		return true;
+	return reader->counted_several || mg_env_names(&env, MULTIPLYING_VARIABLES).count > 0 ||
+	       !mg_equal(mg_or(mg_env_get(&env, "SLURM_NTASKS_PER_NODE"), "1"), "1") ||
+	       !mg_equal(mg_or(reader->nodes, mg_or(mg_env_get(&env, "SLURM_JOB_NUM_NODES"), "1")),
+			 "1") ||
+	       mg_number(mg_env_first(&env, "SLURM_NTASKS SLURM_NPROCS")) > 1;
 }
 
 struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
@@ -347,6 +396,7 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 				 .node_options.pool = env->pool, .next = argv + (*argv != NULL) };
 	struct mg_launch *launch = &reader.launch;
 
+	launch->srun.partitions.pool = env->pool;
 	read_variables(&reader, env);
 	if (!read_programs(&reader) && !launch->skip)
 		launch->skip = MG_SKIP_SPECIAL_STEP;
@@ -357,17 +407,7 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 	launch->may_change |= launch->srun.task_prolog != NULL;
 	launch->srun.node_options = mg_buffer_text(&reader.node_options);
 	launch->type_source = launch->type ? MG_TYPE_FLAG : MG_TYPE_DEFAULT;
-	if (launch->srun.heterogeneous || launch->programs.count > 1)
-		launch->several = true;
-	else if (reader.ntasks)
-		launch->several = mg_number(reader.ntasks) != 1;
-	else
-		/* In a job, srun makes as many tasks as fit the CPUs that each is to have. */
-		launch->several = reader.counted_several ||
-				  !mg_equal(mg_or(reader.nodes, "1"), "1") ||
-				  (reader.cpus_per_task && mg_env_get(env, "SLURM_JOB_ID") &&
-				   !mg_env_get(env, "SLURM_NTASKS")) ||
-				  mg_number(mg_env_first(env, "SLURM_NTASKS SLURM_NPROCS")) > 1;
+	launch->several = has_several_tasks(&reader);
 	return *launch;
 }
 

@@ -88,13 +88,14 @@ starts_beside_busy_step() {
 	used_no_ssh
 }
 
+# bats test_tags=long
 @test "the Slurm bootstrap stays an external launcher for every MPI" {
 	for mpi in debian mpich intel ompi4 mpich5; do
 		starts_beside_busy_step "$mpi"
 	done
 }
 
-# bats test_tags=main
+# bats test_tags=main,long
 @test "the same under MpiParams=disable_slurm_hydra_bootstrap" {
 	reconfigure MpiParams=disable_slurm_hydra_bootstrap
 	for mpi in debian mpich intel ompi4; do
@@ -116,6 +117,7 @@ starts_beside_busy_step() {
 	starts_beside_busy_step mpich MPIGUARD_DISABLE=1
 }
 
+# bats test_tags=long
 @test "a user's own steps are never external launchers" {
 	run job -N2 -n4 "$BUSY"'
 		ln -s /bin/true a

@@ -25,10 +25,12 @@ is_refused() {
 	hangs job -N3 "with-mpi $1 mpirun -n 3 hello-$1"
 }
 
+# bats test_tags=long
 @test "Intel MPI is refused, where it would hang" {
 	is_refused intel
 }
 
+# bats test_tags=long
 @test "MPICH is refused, where it would hang" {
 	is_refused mpich5
 }

@@ -127,6 +127,7 @@ write_python_hello() {
 	has_line ran
 }
 
+# bats test_tags=long
 @test "the program is found as srun finds it" {
 	login 'mkdir -p "my dir" bin; cp /usr/local/bin/hello-mpich "my dir/my app"
 		cp /usr/local/bin/hello-mpich bin/app; cp bin/app here; ln -s bin/app link'

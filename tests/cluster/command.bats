@@ -103,7 +103,7 @@ json() {
 	done
 }
 
-# bats test_tags=main
+# bats test_tags=main,long
 @test "check --deep finds a mismatch that reading files does not" {
 	need ompi4
 	damage n2 ': >/opt/mpi/ompi4/lib/pmix/mca_psec_native.so'

@@ -16,6 +16,7 @@ image() {
 		cp -L --parents /bin/sh \$(ldd /bin/sh image/opt/bin/app | grep -o '/[^ ]*\\.so[^ ]*' | sort -u) image"
 }
 
+# bats test_tags=long
 @test "Apptainer: a folder and a SIF get the type of the MPI inside" {
 	need apptainer
 	image mpich

@@ -67,6 +67,7 @@ goes_on_silently() {
 	goes_on_with_a_warning "$LAUNCH 2> >(while read -r line; do touch warned; echo \"\$line\"; done)"
 }
 
+# bats test_tags=long
 @test "a library's file system blocks for longer than UnkillableStepTimeout" {
 	reconfigure UnkillableStepTimeout=2 KillWait=1
 	root n2 'gcc -o fs /src/tests/cluster/blocking_fs.c -lfuse3
@@ -168,6 +169,7 @@ interrupted() {
 	cluster_is_healthy
 }
 
+# bats test_tags=long
 @test "a short soak leaves the cluster clean" {
 	dirty
 	run -0 "$source_dir/tests/soak" 14

@@ -46,6 +46,7 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 	[[ -z $(syslog n1)$(syslog n2) ]]
 }
 
+# bats test_tags=long
 @test "partitions= leaves other partitions as they are" {
 	dirty
 	root head 'scontrol create PartitionName=other Nodes=ALL'
@@ -61,6 +62,12 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 		run login "batch $outside 'printenv HYDRA_LAUNCHER_EXTRA_ARGS'"
 		has_line --external-launcher
 	done
+	for launch in 'srun -Q -pall hello-mpich : -pother hello-mpich' 'salloc -Q -pother : -pall -n2 srun --het-group=1 hello-mpich'; do
+		run login "$launch"
+		separate_runs 2
+	done
+	run login 'salloc -Q -pother : -pother -n2 srun --het-group=1 hello-mpich'
+	one_job 2 1
 }
 
 @test "lock= keeps users from a setting, and says so" {
@@ -75,6 +82,7 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 	silent
 }
 
+# bats test_tags=long
 @test "a refused batch job is requeued without its broken node" {
 	reconfigure "${QUICK_REQUEUE[@]}"
 	remove_libpmix n2

@@ -48,7 +48,7 @@ remove_libmpi() {
 }
 
 # From 7 nodes on, each slurmstepd waits a minute for those below it in a tree.
-# bats test_tags=pmix
+# bats test_tags=pmix,long
 @test "a refusal on eight nodes leaves none waiting for the one without libpmix" {
 	local script='srun --mpi=pmix sh -c "touch started" && exit; srun -I$PATIENCE true'
 	resize 8

@@ -21,6 +21,7 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 	says --multi-prog
 }
 
+# bats test_tags=long
 @test "each way to start a step in a heterogeneous job gives a type, and a farm none" {
 	HOSTS=1 joined "$JOB srun hello-debian"
 	HOSTS=1 joined "$JOB srun --het-group=1 hello-mpich"
@@ -34,6 +35,7 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 	[[ $(sort -u <<<"$output") == $'step 0 kept\nstep 2 kept\nstep 3' ]] || fail 'other steps or variables'
 }
 
+# bats test_tags=long
 @test "a broken node in any component is named, no rank starts, and the next step runs" {
 	damage n2 'rm -f /usr/lib/*/libmpich.so* /usr/lib/*/libmpi.so.40* /usr/lib/*/openmpi/lib/libmpi.so*'
 	for launch in 'srun -w n1 hello-mpich : -w n2 hello-mpich' 'srun -w n2 hello-mpich : -w n1 hello-mpich' \
@@ -50,29 +52,38 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 	says 'error: n2: ' '[library-missing]' 'ending the step'
 	((status != 0 && status != 124)) || fail 'it succeeded or hung'
 	LIMIT=25 run -127 login 'srun --mpi-check=local -w n1 hello-mpich : -w n2 hello-mpich'
-	says 'error: n2: ' '[rank-died]'
+	says 'error: n2: a rank exited' '[rank-died]'
+	LIMIT=25 run -127 login "$JOB sh -c 'env -i PATH=\$PATH srun --jobid=\$SLURM_JOB_ID --het-group=1,2 hello-mpich'"
+	says '[rank-died]'
 	cluster_is_healthy
 	stock
 	hangs login 'srun --mpi=pmi2 -w n1 hello-mpich : -w n2 hello-mpich'
 }
 
+# bats test_tags=long
 @test "a component whose node lacks libpmix is named" {
 	remove_libpmix n2
 	run login 'srun -w n1 hello-debian : -w n2 hello-debian'
 	refused pmix-missing n2
+	run login "salloc -w n1 : -w n2 --comment=mine sh -c 'srun hello-debian : hello-debian; squeue -h -o %k'"
+	has_line 'mpiguard: pmix-missing on n2'
+	has_line mine
 	cluster_is_healthy
 	stock
-	LIMIT=3 run login 'srun --mpi=pmix -w n1 hello-debian : -w n2 hello-debian'
-	no_job
+	goes_wrong login 'srun --mpi=pmix -w n1 hello-debian : -w n2 hello-debian'
 }
 
 @test "each component needs only its own program" {
-	damage n1 'cp /usr/local/bin/hello-debian /opt/ocean'
-	damage n2 'cp /usr/local/bin/hello-debian /opt/air'
-	damage head 'cp /usr/local/bin/hello-debian /opt/ocean; cp /opt/ocean /opt/air'
-	joined 'srun -Q -w n1 /opt/ocean : -w n2 /opt/air'
+	login 'mpicc.openmpi -O2 -g -o air /src/contrib/lab/hello.c'
+	for node in head n1; do damage "$node" 'cp /usr/local/bin/hello-debian /opt/ocean'; done
+	for node in head n2; do damage "$node" 'cp air /opt/air'; done
+	joined 'MPIGUARD_CHECK=strict srun -Q -w n1 /opt/ocean : -w n2 /opt/air'
+	unmark
+	run login 'srun -w n1 /opt/ocean : -w n3 /opt/air'
+	refused program-missing n3
 }
 
+# bats test_tags=long
 @test "a firewall, and an address that all nodes have, are found across components" {
 	reconfigure SrunPortRange=61001-63000
 	for node in n1 n2 n3; do damage "$node" 'ip link add docker0 up type bridge; ip address add 172.17.0.1/16 dev docker0'; done

@@ -56,6 +56,7 @@ wrong_launcher() {
 	wrong_launcher debian mpich 'uses MPICH 4.2' 'mpirun of Open MPI 5.0'
 }
 
+# bats test_tags=long
 @test "an MPICH program under Open MPI 4's mpirun is refused" {
 	wrong_launcher ompi4 mpich5 'uses MPICH 5.0' 'mpirun of Open MPI 4.1.6'
 }
@@ -128,6 +129,7 @@ incomplete() {
 	incomplete mpich library-missing '/usr/lib/*/libmpich.so*'
 }
 
+# bats test_tags=long
 @test "a host list on Hydra's command line is not taken for the program" {
 	need intel
 	for mpi in mpich intel; do
@@ -186,6 +188,7 @@ site_mpi() {
 		-Wl,-rpath,/opt/site,--allow-shlib-undefined"
 }
 
+# bats test_tags=long
 @test "nodes that would load different families are listed" {
 	need intel mpich5
 	site_mpi /opt/mpi/mpich5/lib /opt/mpi/intel/lib

@@ -7,6 +7,7 @@ load helpers
 load differential
 load programs
 
+# bats test_tags=long
 @test "a node that admits only ssh and Slurm is named, unless MPI's ports are open" {
 	reconfigure SrunPortRange=61001-63000
 	firewall n2 drop 20000-20099
@@ -27,6 +28,7 @@ load programs
 	hangs job -N3 'srun --mpi=pmix hello-debian'
 }
 
+# bats test_tags=long
 @test "a firewall that rejects is named too, but not where the job has another fabric" {
 	reconfigure SrunPortRange=61001-63000
 	firewall n2 reject
@@ -40,6 +42,7 @@ load programs
 	goes_wrong job -N2 'srun --mpi=pmix hello-debian'
 }
 
+# bats test_tags=long
 @test "a node that cannot reach mpirun is named, unless mpirun's ports are open" {
 	reconfigure SrunPortRange=61001-63000
 	firewall head drop 20000-20099
@@ -54,6 +57,7 @@ load programs
 	hangs login 'salloc -N2 mpiexec.hydra hello-mpich &>out'
 }
 
+# bats test_tags=long
 @test "Open MPI avoids an address that all nodes have, unless its interfaces are chosen" {
 	for node in n1 n2 n3; do damage "$node" 'ip link add docker0 up type bridge; ip address add 172.17.0.1/16 dev docker0'; done
 	mpi_program app mpicc.openmpi 'static char b[1 << 22]; for (int i = 0; i < 8; i++) MPI_Bcast(b, sizeof b, MPI_CHAR, i % 3, MPI_COMM_WORLD);

@@ -18,6 +18,7 @@ healthy() {
 	unmark
 }
 
+# bats test_tags=long
 @test "a full /tmp stops what keeps files there, and nothing else" {
 	fill /tmp
 	for launch in 'srun hello-debian' 'mpirun.openmpi hello-debian'; do
@@ -34,6 +35,7 @@ healthy() {
 	hangs job -N2 -w n1,n2 'srun --mpi=pmix hello-debian'
 }
 
+# bats test_tags=long
 @test "a full /dev/shm is named where ranks share a node" {
 	fill /dev/shm
 	run job -N2 -n4 -w n1,n2 'mpiexec.hydra hello-mpich'
@@ -86,6 +88,7 @@ healthy() {
 	hangs login 'srun -w n1,n2 --mpi=pmi2 hello-mpich'
 }
 
+# bats test_tags=long
 @test "a libpmix without its functions" {
 	damage n2 'library=$(realpath /usr/lib/*/pmix2/lib/libpmix.so.2)
 		echo "int other;" | gcc -shared -fPIC -o $library.new -xc -; mv $library.new $library'
@@ -97,6 +100,7 @@ healthy() {
 	goes_wrong login 'srun -w n1,n2 --mpi=pmix hostname'
 }
 
+# bats test_tags=long
 @test "a symbol that one node's library lacks is held under srun, and warned of under mpirun" {
 	for node in head n1 n3; do damage "$node" 'echo "void extra(void) { }" | gcc -shared -fPIC -o /usr/lib/libextra.so -xc -'; done
 	damage n2 'echo "int other;" | gcc -shared -fPIC -o /usr/lib/libextra.so -xc -'
@@ -157,6 +161,7 @@ healthy() {
 	goes_wrong login 'srun -N3 --mpi=pmix hello-debian'
 }
 
+# bats test_tags=long
 @test "a libfabric provider or a UCX transport that a node lacks" {
 	need intel
 	damage n2 'rm /opt/mpi/intel/lib/libtcp-fi.so'

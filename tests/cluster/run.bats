@@ -37,6 +37,7 @@ last_pod_appears() {
 	ranks 2 1
 }
 
+# bats test_tags=long
 @test "a worker whose name resolves only after a few seconds is waited for" {
 	pods
 	run login 'mpirun.openmpi --hostfile hosts hello-debian'
@@ -46,12 +47,14 @@ last_pod_appears() {
 	one_job 3
 }
 
+# bats test_tags=long
 @test "a worker that never resolves is named at the deadline" {
 	pods
 	run -1 login "export ${KUBEFLOW//$'\n'/}; mpiguard run --timeout 4 -- mpirun.openmpi hello-debian"
 	refused host-unresolved n2.job.svc
 }
 
+# bats test_tags=long
 @test "a worker whose sshd starts late is waited for, and one without is named" {
 	damage n2 'kill "$(cat /run/sshd.pid)"'
 	run -1 login 'mpiguard run --timeout 4 -- mpiexec.hydra -hosts n1,n2 hello-mpich'
@@ -61,6 +64,7 @@ last_pod_appears() {
 	one_job 2
 }
 
+# bats test_tags=long
 @test "hostfiles named by Hydra's variables are waited for" {
 	need intel
 	echo gone >"$here/hosts"
@@ -111,6 +115,7 @@ last_pod_appears() {
 	silent
 }
 
+# bats test_tags=long
 @test "a host that cannot resolve the launcher is named" {
 	forget n2 head
 	run -1 login 'mpiguard run --timeout 4 -- mpiexec.hydra -hosts n1,n2 hello-mpich'

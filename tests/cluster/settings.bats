@@ -36,6 +36,7 @@ over_rsh() {
 	each_mpi over_ssh --mpi-bootstrap=ssh
 }
 
+# bats test_tags=long
 @test "--mpi-bootstrap=slurm overrides the user's variables for every MPI" {
 	local ssh=I_MPI_HYDRA_BOOTSTRAP=ssh,HYDRA_LAUNCHER=ssh,OMPI_MCA_plm=rsh,PRTE_MCA_plm=ssh
 	each_mpi over_ssh "--export=ALL,$ssh"

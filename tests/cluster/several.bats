@@ -41,6 +41,7 @@ load programs
 	farm 'srun -Q -N2 --task-prolog=$PWD/prolog hello-debian'
 }
 
+# bats test_tags=long
 @test "mpirun a : b, and mappings that fill every node, name a broken one" {
 	damage n2 'rm -f /usr/lib/*/libmpich.so* /usr/lib/*/libmpi.so.40* /usr/lib/*/openmpi/lib/libmpi.so*'
 	run login 'salloc -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich x'

@@ -141,6 +141,7 @@ cancelled() {
 	one_job 2
 }
 
+# bats test_tags=long
 @test "a job that is suspended during the gate is still checked" {
 	helper_is n2 "touch $HERE/gating; until [ -e $HERE/resumed ]; do sleep 0.1; done; exec \$real \"\$@\""
 	root head '(until [[ -e gating ]]; do sleep 0.05; done; job=$(squeue -ho %i)

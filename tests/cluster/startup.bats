@@ -14,6 +14,7 @@ ended() {
 	cluster_is_healthy
 }
 
+# bats test_tags=long
 @test "a library that lacks a symbol on one node ends the step, where a named type hangs" {
 	login 'echo "void extra(void) { }" | gcc -shared -fPIC -o libextra.so -xc -
 		sed "s/MPI_Init(/void extra(void); extra(); &/" /src/contrib/lab/hello.c |

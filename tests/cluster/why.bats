@@ -74,10 +74,10 @@ ended() {
 	run -0 login "mpiguard why $id+1"
 	says '2 of 2 ranks' 'on n[1-2]' 'no fault was found'
 	ended
-	started 0 -w n1 : -w n2 'srun --mpi=pmix ./app : sleep 60'
-	until_why 'rank 1 of 2'
+	started 0 -w n2 -n2 : -w n1 -n1 'srun --mpi=pmix sleep 60 : ./app'
+	until_why 'ranks 0-1 of 3'
 	failed
-	says 'n2: rank 1 of 2' '[ranks-missing]'
+	says 'error: n2: ranks 0-1 of 3' '[ranks-missing]'
 	ended "scancel $id"
 }
 

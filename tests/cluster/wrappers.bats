@@ -59,6 +59,7 @@ exec $(dirname $0)/bin/solver "$@"'
 	count 2 'rank 0 of 1'
 }
 
+# bats test_tags=long
 @test "profilers and debuggers, nested in any order" {
 	select_gpu
 	script each 'for i in 1 2; do "$@"; done'

@@ -4,25 +4,30 @@
 
 static const struct {
 	struct replay launch;
-	const char *gate; /* its options that pick groups and nodes */
+	const char *gate; /* its words that pick groups, nodes and programs */
 	size_t requests;
 } gates[] = {
 	{ { "a : b", "mpich", "mpich no-libmpi mpich", "pmi2, error library-missing n2, refused",
 	    .groups = "n1 n[2-3]" },
-	  "--het-group=0 --nodelist=n1 : --het-group=1 --nodelist=n[2-3]",
+	  "--het-group=0 --nodelist=n1 only=1 : --het-group=1 --nodelist=n[2-3] only=2",
 	  2 },
 	{ { "--het-group=0,2 a", "openmpi5", "openmpi5 no-libpmix",
 	    "pmix, error pmix-missing n2, refused", .groups = "n1 - n2" },
 	  "--het-group=0 --nodelist=n1 : --het-group=2 --nodelist=n2",
 	  3 },
-	{ { "a : b", "mpich", "mpich mpich", "pmi2", .groups = "n[1-2] n2" },
-	  "--het-group=0 --nodelist=n[1-2]",
+	{ { "--het-group=2 a : --het-group=0 : b", "mpich", "mpich mpich", "pmi2",
+	    .groups = "n1 - n2" },
+	  "--het-group=0 --nodelist=n1 only=2 : --het-group=2 --nodelist=n2",
+	  3 },
+	{ { "a : a", "mpich", "mpich mpich mpich", "pmi2", .groups = "n[1-2] n2" },
+	  "--het-group=0 --nodelist=n[1-2] only=1",
 	  2 },
-	{ { "a", "mpich", "mpich mpich", "pmi2", "SLURM_HET_SIZE=2", .groups = "n[1-2] n3" },
-	  "--het-group=0 --nodelist=n[1-2]",
+	{ { "--het-group=1 -N2 a", "mpich", "mpich mpich", "pmi2", .groups = "n3 n[1-2]",
+	    .group = 1 },
+	  "--het-group=1 --nodelist=n[1-2]",
 	  1 },
-	/* A node that lacks only one of the programs may be given the other. */
-	{ { "a : b", "mpich", "mpich one-absent", "pmi2, held program-missing n2",
+	/* These may be meant as separate runs. */
+	{ { "a : b", "two-families", "two-families two-families", "none, warning mpi-mixed n[1-2]",
 	    .groups = "n1 n2" },
 	  "--het-group=0 --nodelist=n1 : --het-group=1 --nodelist=n2",
 	  2 },
@@ -36,17 +41,28 @@ START_TEST(one_gate_asks_each_node_of_the_steps_groups_once)
 
 	ck_assert_str_eq(result_of(&pipeline), gates[_i].launch.result);
 	ck_assert_uint_eq(calls.count, 1);
+	assert_has(*calls.items, "--jobid=7 ");
 	for (const char *const *word = words(*calls.items); *word; word++)
-		if (mg_among(*word, "--het-group=* --nodelist=* :"))
+		if (mg_among(*word, "--het-group=* --nodelist=* only=* :"))
 			mg_list_add(&places, *word);
 	ck_assert_str_eq(mg_join(&places, " "), gates[_i].gate);
 	ck_assert_uint_eq(calls_of("controller").count, gates[_i].requests);
+}
+
+START_TEST(a_group_that_the_controller_does_not_give_is_no_pass)
+{
+	struct mg_pipeline pipeline =
+		replay((struct replay){ "a : b", "mpich", "mpich mpich", .groups = "n1 -" });
+
+	ck_assert_str_eq(result_of(&pipeline), "pmi2, warning check-incomplete head");
 }
 
 static const struct replay exports[] = {
 	{ "a : b", "mpich", .result = MG_LATE_EXPORTS "ALL" },
 	{ "a : b", "mpich", .result = MG_LATE_EXPORTS "NONE", "SLURM_EXPORT_ENV=NONE" },
 	{ "a : b", "mpich", .result = "A", "SRUN_EXPORT_ENV=A" },
+	{ "a : b", "mpich", .env = "SLURM_EXPORT_ENV_HET_GROUP_1=NONE" },
+	{ "a : b", "mpich", .env = "SLURM_EXPORT_ENV=" },
 	{ "--export=A a : b", "mpich" },
 	{ "a : b", "plain" },
 	{ "-N2 a", "mpich" },
@@ -82,5 +98,6 @@ void add_heterogeneous_tests(TCase *tests)
 {
 	add_table_test(tests, one_gate_asks_each_node_of_the_steps_groups_once, gates);
 	add_table_test(tests, the_gates_marks_are_exported_beside_what_the_job_exports, exports);
+	tcase_add_test(tests, a_group_that_the_controller_does_not_give_is_no_pass);
 	tcase_add_test(tests, groups_that_were_inherited_from_another_job_do_not_count);
 }

@@ -99,6 +99,7 @@ struct mg_pipeline replay(struct replay launch)
 	step.components.pool = &pool;
 	for (size_t i = 0; i < groups.count; i++)
 		mg_list_add(&step.components, mg_format(&pool, "%zu", 7 + i));
+	step.job = mg_format(&pool, "%u", 7 + launch.group);
 	step.tasks = launch.tasks ? launch.tasks : step.nodes;
 	step.job_nodes = mg_or(launch.job_nodes, first_nodes(&pool, &step));
 	step.command = pipeline.launch.programs.count ? pipeline.launch.programs.items->words

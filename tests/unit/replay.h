@@ -15,6 +15,7 @@ struct replay {
 	const char *site;
 	const char *job_nodes; /* if the step has only some of them */
 	const char *groups;    /* of a heterogeneous job: the step's nodes in each, or "-" */
+	unsigned group;	       /* the one whose job the step is in */
 	unsigned tasks;	       /* if not one on each node */
 	unsigned step;
 	bool task_prolog;
