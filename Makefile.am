@@ -41,8 +41,8 @@ libcore_la_SOURCES = \
 libhelper_a_SOURCES = \
 	src/image/image.c src/image/sif.c src/image/squashfs.c \
 	src/resolve/chain.c src/resolve/conda.c src/resolve/containers.c src/resolve/expand.c \
-	src/resolve/imports.c src/resolve/launches.c src/resolve/packages.c src/resolve/python.c \
-	src/resolve/r.c src/resolve/scan.c src/resolve/script.c src/resolve/shell.h \
+	src/resolve/files.c src/resolve/imports.c src/resolve/launches.c src/resolve/packages.c \
+	src/resolve/python.c src/resolve/r.c src/resolve/scan.c src/resolve/script.c src/resolve/shell.h \
 	src/resolve/statement.c src/resolve/substitute.c src/resolve/variables.c \
 	src/resolve/wrappers.c \
 	src/probe/components.c src/probe/cpu.c src/probe/elf.c src/probe/entry.c \

@@ -40,7 +40,6 @@ const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool
 struct mg_list mg_image_links(const struct mg_image *image, struct mg_pool *pool, const char *path);
 /* Where this host has that file. NULL if it is absent, or in a squashfs. */
 const char *mg_image_host_path(const struct mg_image *image, const char *path);
-/* Only the pattern's last part may have wildcards. */
 struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *folder,
 			     const char *pattern);
 struct mg_file mg_file_open(const struct mg_image *image, const char *path);

@@ -91,11 +91,12 @@ struct mg_chain {
 	bool runs_others; /* a shell, interpreter or launcher: its own libraries tell nothing */
 	bool unsure;	  /* something that was not read may change what it loads */
 	bool runs_mpirun; /* a script that starts an mpirun with several ranks */
-	struct mg_list modules;	  /* the MPI extension modules that it could import */
-	bool imports_mpi;	  /* it is certain to import one of them */
-	const char *own_mpi;	  /* the library by which mpi4py will choose among them */
-	struct mg_image *image;	  /* that the program is in, or NULL */
-	const char *folder;	  /* its working folder there */
+	struct mg_list modules; /* the MPI extension modules that it could import */
+	bool imports_mpi;	/* it is certain to import one of them */
+	const char *own_mpi;	/* the library by which mpi4py will choose among them */
+	struct mg_image *image; /* that the program is in, or NULL */
+	const char *folder;	/* its working folder there */
+	const char *runscript;	/* there, which the runtime is about to give the remaining words */
 	const char *clean_option; /* the runtime's option that drops the launcher's variables */
 	const char *closes_files; /* the wrapper that closes the launcher's socket */
 	struct mg_list sources;	  /* other files and folders that the result depends on */

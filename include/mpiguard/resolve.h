@@ -18,16 +18,25 @@ struct mg_setup {
 /* For a task with this environment, in the current folder. It follows a script's cd. */
 struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env,
 			   struct mg_setup setup);
-/* A command's path, in the chain's image if it has one. NULL if it is absent. */
-const char *mg_chain_find(const struct mg_chain *chain, const char *name);
-void mg_chain_add_source(struct mg_chain *chain, const char *path);
-/* The result depends on where the path's links point. It is in the chain's image, if that has one.
- */
-void mg_chain_add_links(struct mg_chain *chain, const char *path);
 /* A variable's value, on which the result then depends. */
 const char *mg_chain_variable(struct mg_chain *chain, const char *name);
 /* Notes why the chain ends here, and returns NULL. */
 const char *const *mg_chain_stop(struct mg_chain *chain, enum mg_stop stop, const char *place);
+
+/* files.c: these paths are in the chain's image, if it has one. */
+
+/* A command's path. NULL if it is absent. */
+const char *mg_chain_find(const struct mg_chain *chain, const char *name);
+const char *mg_chain_realpath(const struct mg_chain *chain, const char *path);
+bool mg_chain_has(const struct mg_chain *chain, const char *path);
+/* At most `limit` bytes from the start of a regular file, or NULL. */
+const char *mg_chain_read(const struct mg_chain *chain, const char *path, size_t limit);
+struct mg_list mg_chain_glob(const struct mg_chain *chain, const char *folder, const char *pattern);
+/* The result depends on this file or folder; or on where the path's links point. */
+void mg_chain_add_file(struct mg_chain *chain, const char *path);
+void mg_chain_add_links(struct mg_chain *chain, const char *path);
+/* It depends on this path of the host's. */
+void mg_chain_add_source(struct mg_chain *chain, const char *path);
 
 /*
  * Each of these takes a command and returns the one that it will run, with its changes made in the
@@ -102,10 +111,12 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 /* packages.c */
 
 /* Where this interpreter looks for installed packages, apart from PYTHONPATH. */
-struct mg_list mg_package_folders(const char *interpreter, const struct mg_env *env);
+struct mg_list mg_package_folders(const struct mg_chain *chain, const char *interpreter,
+				  bool with_users);
 /* Does the installed package of this name, among those metadata folders, require mpi4py outright?
  */
-bool mg_requires_mpi4py(const struct mg_list *metadata, const char *name);
+bool mg_requires_mpi4py(const struct mg_chain *chain, const struct mg_list *metadata,
+			const char *name);
 
 /* imports.c: the dotted names that Python source is certain to import. Relative ones keep their
  * dots. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define MOST_LINKS 40
+#define MOST_MATCHES 4096
 #define FETCH_LIMIT ((uint64_t)64 << 20)
 
 struct mg_image *mg_image_open(struct mg_pool *pool, const char *path)
@@ -131,24 +132,41 @@ const char *mg_image_host_path(const struct mg_image *image, const char *path)
 	return path ? on_host(image, path) : NULL;
 }
 
+/* Adds the paths in a folder that match one part of a pattern. */
+static void add_matches(const struct mg_image *image, struct mg_list *paths, const char *folder,
+			const char *part)
+{
+	struct mg_pool *pool = paths->pool;
+	const char *real = mg_image_realpath(image, pool, folder);
+	const char *host = real ? on_host(image, real) : NULL;
+	struct mg_list names = { .pool = pool };
+
+	if (real && !strpbrk(part, "*?[")) {
+		if (mg_image_realpath(image, pool, mg_path_in(pool, real, part)))
+			mg_list_add(paths, mg_path_in(pool, real, part));
+	} else if (real) {
+		names = host ? mg_glob(pool, host, "*") : mg_squashfs_names(image, real);
+	}
+	for (size_t i = 0; i < names.count && paths->count < MOST_MATCHES; i++)
+		if (fnmatch(part, mg_basename(names.items[i]), 0) == 0)
+			mg_list_add(paths, mg_path_in(pool, real, mg_basename(names.items[i])));
+}
+
 struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *folder,
 			     const char *pattern)
 {
-	struct mg_list paths = { .pool = pool };
-	struct mg_list names;
-	const char *host;
+	struct mg_list parts = mg_split(pool, pattern, "/");
+	struct mg_list paths = mg_split(pool, *pattern == '/' ? "/" : folder, "");
 
 	if (!image)
 		return mg_glob(pool, folder, pattern);
-	folder =
-		mg_image_realpath(image, pool, mg_path_in(pool, folder, mg_dirname(pool, pattern)));
-	if (!folder)
-		return paths;
-	host = on_host(image, folder);
-	names = host ? mg_glob(pool, host, "*") : mg_squashfs_names(image, folder);
-	for (size_t i = 0; i < names.count; i++)
-		if (fnmatch(mg_basename(pattern), mg_basename(names.items[i]), 0) == 0)
-			mg_list_add(&paths, mg_path_in(pool, folder, mg_basename(names.items[i])));
+	for (size_t n = 0; n < parts.count; n++) {
+		struct mg_list folders = paths;
+
+		paths = (struct mg_list){ .pool = pool };
+		for (size_t i = 0; i < folders.count; i++)
+			add_matches(image, &paths, folders.items[i], parts.items[n]);
+	}
 	return paths;
 }
 
@@ -201,11 +219,15 @@ const char *mg_image_read(const struct mg_image *image, struct mg_pool *pool, co
 			  size_t limit, size_t *length)
 {
 	struct mg_file file = mg_file_open(image, path);
+	struct stat status;
 	char *text;
 	ssize_t got;
 
 	if (file.fd < 0)
 		return NULL;
+	/* Files in /proc and /sys claim to be empty. */
+	if (fstat(file.fd, &status) == 0 && status.st_size > 0 && (uint64_t)status.st_size < limit)
+		limit = (size_t)status.st_size;
 	mg_file_fetch(&file, 0, limit);
 	text = mg_alloc(pool, limit + 1, 1);
 	got = text ? pread(file.fd, text, limit, 0) : -1;

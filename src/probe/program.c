@@ -114,14 +114,15 @@ static void inspect_modules(struct mg_facts *facts, const struct mg_chain *chain
 	struct mg_facts chosen = *facts;
 
 	for (size_t i = 0; i < modules.count; i++) {
-		struct mg_loaded loaded = mg_loader_list(NULL, modules.items[i], env);
+		struct mg_loaded loaded = mg_loader_list(chain->image, modules.items[i], env);
 		struct mg_facts found = *facts;
 
 		chosen.truncated =
 			mg_or(chosen.truncated, modules.count == 1 ? loaded.truncated : NULL);
 		if (!find_mpi(&found, &loaded, env) || (chosen.family && !found.family) ||
 		    (chain->own_mpi &&
-		     !mg_equal(mg_realpath(env->pool, chain->own_mpi), found.library)))
+		     !mg_equal(mg_image_realpath(chain->image, env->pool, chain->own_mpi),
+			       found.library)))
 			continue;
 		if (chosen.family && !mg_equal(chosen.family, found.family))
 			return;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/resolve.h"
 
-#include "mpiguard/facts.h"
-
 #include "mpiguard/mpi.h"
 
 #include <string.h>
@@ -37,50 +35,11 @@ const char *const *mg_chain_stop(struct mg_chain *chain, enum mg_stop stop, cons
 	return NULL;
 }
 
-void mg_chain_add_source(struct mg_chain *chain, const char *path)
-{
-	/* srun looks at it from another folder. */
-	path = mg_path_in(chain->env.pool, mg_current_folder(chain->env.pool), path);
-	if (!mg_list_has(&chain->sources, path))
-		mg_list_add(&chain->sources, path);
-}
-
-void mg_chain_add_links(struct mg_chain *chain, const char *path)
-{
-	struct mg_list links = mg_image_links(chain->image, chain->env.pool, path);
-
-	for (size_t i = 0; i < links.count; i++) {
-		const char *source = mg_format(links.pool, MG_LINK_MARK "%s", links.items[i]);
-
-		if (!mg_list_has(&chain->sources, source))
-			mg_list_add(&chain->sources, source);
-	}
-}
-
 const char *mg_chain_variable(struct mg_chain *chain, const char *name)
 {
 	if (!mg_list_has(&chain->variables, name))
 		mg_list_add(&chain->variables, name);
 	return mg_env_get(&chain->env, name);
-}
-
-const char *mg_chain_find(const struct mg_chain *chain, const char *name)
-{
-	struct mg_pool *pool = chain->env.pool;
-	const char *search = mg_env_get(&chain->env, "PATH");
-	struct mg_list folders = mg_split(pool, strchr(name, '/') ? chain->folder : search, ":");
-
-	/* Without PATH, wrappers search where the C library says. */
-	if (!chain->image)
-		return mg_find_program(
-			pool, name, search || chain->links.count == 0 ? search : "/bin:/usr/bin");
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *path = mg_path_in(pool, folders.items[i], name);
-
-		if (*path == '/' && mg_image_realpath(chain->image, pool, path))
-			return path;
-	}
-	return NULL;
 }
 
 /* The result depends on the first `count` of these words, if they are the command line's own. */
@@ -167,21 +126,10 @@ static const char *const *follow_source(struct walk *walk, const char *source,
 	return script.command;
 }
 
-/* One inside a squashfs changes only with that. */
-static void note_file(struct mg_chain *chain, const char *path)
-{
-	if (path && chain->image)
-		mg_chain_add_links(chain, path);
-	if (path && (path = mg_image_host_path(chain->image, path)))
-		mg_chain_add_source(chain, path);
-}
-
 static const char *read_source(struct mg_chain *chain, const char *path)
 {
-	if (chain->image)
-		path = mg_path_in(chain->env.pool, chain->folder, path);
-	note_file(chain, path);
-	return mg_image_read(chain->image, chain->env.pool, path, MG_SCRIPT_LIMIT + 1, NULL);
+	mg_chain_add_file(chain, path);
+	return mg_chain_read(chain, path, MG_SCRIPT_LIMIT + 1);
 }
 
 /* sh [OPTION...] FILE [ARGUMENT...], or sh [OPTION...] -c TEXT [NAME [ARGUMENT...]]. */
@@ -237,10 +185,10 @@ static void enter_interpreter(struct walk *walk, const char *runner, const char 
 	struct mg_chain *chain = &walk->chain;
 	const char *name = mg_basename(runner);
 
-	if (runner && !chain->image && mg_starts(name, "python"))
+	if (runner && mg_starts(name, "python"))
 		note_read(walk, arguments,
 			  mg_resolve_python(chain, runner, arguments, walk->guess));
-	else if (runner && !chain->image && mg_among(name, "R Rscript"))
+	else if (runner && mg_among(name, "R Rscript"))
 		note_read(walk, arguments, mg_resolve_r(chain, runner, arguments));
 	else
 		mg_chain_stop(chain, MG_STOP_INTERPRETER, mg_or(name, chain->name));
@@ -259,6 +207,15 @@ static const char *const *follow_wrapper(struct mg_chain *chain, const char *con
 	return mg_unwrap_one(command, &chain->env);
 }
 
+static const char *const *with_runscript(struct mg_chain *chain, const char *const *arguments)
+{
+	struct mg_list command = mg_split(chain->env.pool, chain->runscript, "");
+
+	chain->runscript = NULL;
+	mg_list_extend(&command, arguments);
+	return mg_list_array(&command);
+}
+
 /* Returns the next command, or NULL where the chain ends. */
 static const char *const *follow(struct walk *walk, const char *const *command)
 {
@@ -271,9 +228,9 @@ static const char *const *follow(struct walk *walk, const char *const *command)
 		note_read(walk, command, inner ? (size_t)(inner - command) : SIZE_MAX);
 		if (!inner && !chain->stop)
 			mg_chain_stop(chain, MG_STOP_OPTION, name);
-		return inner && (mg_is_binding_tool(name) || are_known(chain, command, inner))
-			       ? inner
-			       : NULL;
+		if (!inner || !(mg_is_binding_tool(name) || are_known(chain, command, inner)))
+			return NULL;
+		return chain->runscript ? with_runscript(chain, inner) : inner;
 	}
 	if (!are_known(chain, command, NULL) || !chain->path)
 		return NULL;
@@ -322,7 +279,7 @@ static void name_link(struct walk *walk, const char *const *command)
 	chain->path = mg_chain_find(chain, mg_or(*command, ""));
 	chain->arguments = command + 1;
 	if (chain->image || chain->links.count > 0)
-		note_file(chain, chain->path);
+		mg_chain_add_file(chain, chain->path);
 	chain->position = 0;
 	for (size_t i = 0; walk->words[i]; i++)
 		if (walk->words[i] == *command)
@@ -351,7 +308,7 @@ struct mg_chain mg_resolve(const char *const *words, const struct mg_env *env,
 	name_link(&walk, command);
 	while (!chain->stop && (command = follow(&walk, command))) {
 		last = mg_or(chain->path, last);
-		note_file(chain, chain->image ? NULL : chain->path);
+		mg_chain_add_file(chain, chain->image ? NULL : chain->path);
 		mg_list_add(&chain->links, chain->name);
 		name_link(&walk, command);
 		if (chain->links.count > MOST_LINKS)

@@ -10,6 +10,7 @@
 	"--no-init --no-umask --no-privs --sharens -c --contain -i --ipc -p --pid --uts -f "       \
 	"--fakeroot"
 #define APPTAINER_CLEANING "-e --cleanenv -C --containall --compat"
+#define APPTAINER_WITHOUT_HOME "--no-home -c --contain -C --containall --compat"
 #define APPTAINER_VALUES                                                                           \
 	"-B --bind --env --pwd --cwd -H --home -W --workdir -S --scratch --no-mount"
 #define CHARLIECLOUD_FLAGS                                                                         \
@@ -74,7 +75,7 @@ static void put_lines(struct mg_chain *chain, const char *text)
 
 static const char *read_in_image(const struct mg_chain *chain, const char *path)
 {
-	return mg_image_read(chain->image, chain->env.pool, path, MG_SCRIPT_LIMIT, NULL);
+	return mg_chain_read(chain, path, MG_SCRIPT_LIMIT);
 }
 
 /* APPTAINER_NAME, or the older SINGULARITY_NAME. */
@@ -85,6 +86,11 @@ static const char *apptainer_variable(struct mg_chain *chain, const char *name)
 
 	return mg_or(mg_chain_variable(chain, mg_format(chain->env.pool, "APPTAINER%s", name)),
 		     old);
+}
+
+static bool is_set(struct mg_chain *chain, const char *name)
+{
+	return mg_among(apptainer_variable(chain, name), "1 t* T*");
 }
 
 /* The files from 94 on are the runtime's own. */
@@ -101,7 +107,7 @@ static void set_apptainer_environment(struct mg_chain *chain, struct container *
 		const char *text = read_in_image(chain, files.items[i]);
 
 		if (!mg_among(mg_basename(files.items[i]), "94-* 95-* 99-*") &&
-		    mg_after(text, "PATH"))
+		    (mg_after(text, "PATH") || mg_after(text, "PYTHON")))
 			chain->unsure |= mg_read_script(text, MG_WORDS("sh"), &chain->env).stop !=
 					 MG_STOP_NO_COMMAND;
 	}
@@ -141,23 +147,32 @@ const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const
 	struct mg_pool *pool = chain->env.pool;
 	struct container container = { { pool }, { pool }, mg_current_folder(pool) };
 	const char *const *word = command + 1;
+	const char *home =
+		mg_or(apptainer_variable(chain, "_HOME"), mg_chain_variable(chain, "HOME"));
+	bool mounts_home = !is_set(chain, "_NO_HOME") && !is_set(chain, "_CONTAIN") &&
+			   !mg_after(apptainer_variable(chain, "_NO_MOUNT"), "home");
 	const char *value;
+	bool runs;
 
 	mg_list_extend(&container.mounts, MG_WORDS("/tmp", "/var/tmp", container.folder));
-	mg_list_split(&container.mounts, mg_chain_variable(chain, "HOME"), "");
 	mg_list_split(&container.mounts, apptainer_variable(chain, "_BIND"), ",");
 	mg_list_split(&container.mounts, apptainer_variable(chain, "_BINDPATH"), ",");
-	if (mg_among(apptainer_variable(chain, "_CLEANENV"), "1 t* T*"))
+	if (is_set(chain, "_CLEANENV"))
 		chain->clean_option = "APPTAINER_CLEANENV";
 	while (mg_among(*word, "-q --quiet -s --silent -v --verbose -d --debug"))
 		word++;
-	if (!mg_equal(*word, "exec"))
+	runs = mg_equal(*word, "run");
+	if (!runs && !mg_equal(*word, "exec"))
 		return mg_chain_stop(chain, MG_STOP_OPTION, *command);
 	for (word++; mg_starts(*word, "-"); word++) {
 		const char *name = next_option(pool, &word, APPTAINER_VALUES, &value);
 
 		if (!mg_among(name, APPTAINER_FLAGS " " APPTAINER_CLEANING " " APPTAINER_VALUES))
 			return mg_chain_stop(chain, MG_STOP_OPTION, *word);
+		if (mg_equal(name, "--no-mount")
+			    ? mg_after(value, "home") != NULL
+			    : mg_among(name, APPTAINER_WITHOUT_HOME) && !mg_equal(value, "false"))
+			mounts_home = false;
 		if (mg_among(name, APPTAINER_CLEANING) && !mg_equal(value, "false"))
 			chain->clean_option = name;
 		else if (mg_among(name, "-B --bind"))
@@ -166,9 +181,14 @@ const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const
 			mg_list_split(&container.assignments, value, ",");
 		else if (mg_among(name, "--pwd --cwd"))
 			container.folder = value;
+		else if (mg_among(name, "-H --home"))
+			home = value;
 	}
-	if (!enter(chain, *word && word[1] ? *word : NULL, &container))
+	mg_list_split(&container.mounts, mounts_home ? home : NULL, "");
+	if (!enter(chain, *word && (runs || word[1]) ? *word : NULL, &container))
 		return NULL;
+	mg_env_set(&chain->env, "HOME", mg_or(mg_after(home, ":"), home), NULL);
+	chain->runscript = runs ? "/.singularity.d/runscript" : NULL;
 	set_apptainer_environment(chain, &container);
 	return word + 1;
 }

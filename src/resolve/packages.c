@@ -19,13 +19,14 @@ static const struct {
 	{ "lib64/python", "/site-packages" },
 };
 
-static void add_prefix(struct mg_list *folders, const char *prefix, const char *version)
+static void add_prefix(const struct mg_chain *chain, struct mg_list *folders, const char *prefix,
+		       const char *version)
 {
 	struct mg_pool *pool = folders->pool;
 
 	for (size_t i = 0; i < MG_COUNT(layouts); i++) {
-		struct mg_list found = mg_glob(
-			pool, prefix,
+		struct mg_list found = mg_chain_glob(
+			chain, prefix,
 			mg_format(pool, "%s%s%s", layouts[i].before, version, layouts[i].after));
 
 		mg_list_extend(folders, mg_list_array(&found));
@@ -43,28 +44,31 @@ static const char *setting(struct mg_pool *pool, const char *config, const char 
 	return "";
 }
 
-struct mg_list mg_package_folders(const char *interpreter, const struct mg_env *env)
+struct mg_list mg_package_folders(const struct mg_chain *chain, const char *interpreter,
+				  bool with_users)
 {
+	const struct mg_env *env = &chain->env;
 	struct mg_pool *pool = env->pool;
-	const char *real = mg_or(mg_realpath(pool, interpreter), interpreter);
+	const char *real = mg_or(mg_chain_realpath(chain, interpreter), interpreter);
 	const char *number = mg_or(mg_after(mg_basename(real), "python"), "");
 	const char *version = strchr(number, '.') && !strpbrk(number, "*?[") ? number : "3*";
 	const char *venv = mg_dirname(pool, mg_dirname(pool, interpreter));
 	const char *config =
-		mg_read_file(pool, mg_path_in(pool, venv, "pyvenv.cfg"), CONFIG_LIMIT, NULL);
+		mg_chain_read(chain, mg_path_in(pool, venv, "pyvenv.cfg"), CONFIG_LIMIT);
 	const char *home = mg_or(setting(pool, config, "home"), mg_dirname(pool, real));
 	const char *base = mg_or(mg_env_get(env, "PYTHONHOME"), mg_dirname(pool, home));
 	struct mg_list folders = { .pool = pool };
 
 	if (config)
-		add_prefix(&folders, venv, version);
+		add_prefix(chain, &folders, venv, version);
 	if (config && !mg_equal(setting(pool, config, "include-system-site-packages"), "true"))
 		return folders;
-	add_prefix(&folders,
-		   mg_or(mg_env_get(env, "PYTHONUSERBASE"),
-			 mg_path_in(pool, mg_or(mg_env_get(env, "HOME"), "/"), ".local")),
-		   version);
-	add_prefix(&folders, base, version);
+	if (with_users)
+		add_prefix(chain, &folders,
+			   mg_or(mg_env_get(env, "PYTHONUSERBASE"),
+				 mg_path_in(pool, mg_or(mg_env_get(env, "HOME"), "/"), ".local")),
+			   version);
+	add_prefix(chain, &folders, base, version);
 	mg_list_add(&folders, mg_path_in(pool, base, "lib/python3/dist-packages"));
 	return folders;
 }
@@ -85,7 +89,8 @@ static bool lists_mpi4py(struct mg_pool *pool, const char *text, const char *key
 	return false;
 }
 
-bool mg_requires_mpi4py(const struct mg_list *metadata, const char *name)
+bool mg_requires_mpi4py(const struct mg_chain *chain, const struct mg_list *metadata,
+			const char *name)
 {
 	struct mg_pool *pool = metadata->pool;
 	size_t length = strlen(name);
@@ -98,10 +103,10 @@ bool mg_requires_mpi4py(const struct mg_list *metadata, const char *name)
 		if (strncasecmp(package, name, length) == 0 && strchr("-.", package[length]))
 			return lists_mpi4py(
 				pool,
-				mg_read_file(pool,
-					     mg_path_in(pool, folder,
-							wheel ? "METADATA" : "requires.txt"),
-					     METADATA_LIMIT, NULL),
+				mg_chain_read(chain,
+					      mg_path_in(pool, folder,
+							 wheel ? "METADATA" : "requires.txt"),
+					      METADATA_LIMIT),
 				wheel ? "requires-dist: " : "");
 	}
 	return false;

@@ -10,6 +10,7 @@
 
 struct search {
 	struct mg_pool *pool;
+	struct mg_chain *chain;
 	struct mg_list own_folders; /* the script's, and then PYTHONPATH */
 	struct mg_list metadata;    /* of all installed packages */
 	struct mg_list files;	    /* found so far, to be read in turn */
@@ -29,9 +30,9 @@ static bool find_modules(struct search *search, const char *folder, const char *
 
 		folder = mg_path_in(search->pool, folder, parts.items[i]);
 		file = mg_format(search->pool, "%s/__init__.py", folder);
-		if (!mg_exists(file))
+		if (!mg_chain_has(search->chain, file))
 			file = mg_format(search->pool, "%s.py", folder);
-		if (!mg_exists(file))
+		if (!mg_chain_has(search->chain, file))
 			continue;
 		found = true;
 		if (search->files.count < MOST_FILES && !mg_list_has(&search->files, file))
@@ -59,7 +60,7 @@ static void follow(struct search *search, const char *name, const char *importer
 	for (size_t i = 1; i < search->own_folders.count; i++)
 		if (find_modules(search, search->own_folders.items[i], name))
 			break;
-	search->mpi4py = mg_requires_mpi4py(&search->metadata, top);
+	search->mpi4py = mg_requires_mpi4py(search->chain, &search->metadata, top);
 }
 
 static void follow_source(struct search *search, const char *source, const char *folder)
@@ -90,18 +91,27 @@ static size_t read_arguments(struct search *search, const char *const *words)
 			return (size_t)(word - words) + 1;
 	}
 	if (*word) {
-		script = mg_or(mg_realpath(search->pool, *word), *word);
+		script = mg_or(mg_chain_realpath(search->chain, *word), *word);
 		search->own_folders.items[0] = mg_dirname(search->pool, script);
 		mg_list_add(&search->files, *word);
 	}
 	return (size_t)(word - words) + 1;
 }
 
-static void add_matches(struct mg_list *list, const struct mg_list *folders, const char *pattern,
-			bool first_only)
+/* -s and -I leave out the user's own packages. */
+static bool has_users_packages(struct mg_chain *chain, const char *const *word)
+{
+	for (; mg_starts(*word, "-") && !mg_among(*word, "-c* -m*"); word++)
+		if ((*word)[1] != '-' && strcspn(*word, "sI") < strcspn(*word, "cmWX"))
+			return false;
+	return !mg_or(mg_chain_variable(chain, "PYTHONNOUSERSITE"), NULL);
+}
+
+static void add_matches(const struct mg_chain *chain, struct mg_list *list,
+			const struct mg_list *folders, const char *pattern, bool first_only)
 {
 	for (size_t i = 0; i < folders->count && !(first_only && list->count > 0); i++) {
-		struct mg_list found = mg_glob(list->pool, folders->items[i], pattern);
+		struct mg_list found = mg_chain_glob(chain, folders->items[i], pattern);
 
 		mg_list_extend(list, mg_list_array(&found));
 	}
@@ -115,9 +125,10 @@ static void use_own_mpi(struct mg_chain *chain, const char *interpreter,
 			const struct mg_list *installed)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct mg_list found = mg_glob(pool, mg_dirname(pool, interpreter), "../lib/libmpi.so*");
+	struct mg_list found =
+		mg_chain_glob(chain, mg_dirname(pool, interpreter), "../lib/libmpi.so*");
 
-	add_matches(&found, installed, "../../libmpi.so*", true);
+	add_matches(chain, &found, installed, "../../libmpi.so*", true);
 	chain->own_mpi = mg_or(mg_chain_variable(chain, "MPI4PY_LIBMPI"), *mg_list_array(&found));
 	if (chain->own_mpi)
 		mg_env_set(&chain->env, "LD_LIBRARY_PATH",
@@ -130,8 +141,9 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 			 const char *const *arguments, bool guess)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct search search = { pool, mg_split(pool, ".", ""), { pool }, { pool } };
-	struct mg_list installed = mg_package_folders(interpreter, &chain->env);
+	struct search search = { pool, chain, mg_split(pool, ".", ""), { pool }, { pool } };
+	struct mg_list installed =
+		mg_package_folders(chain, interpreter, has_users_packages(chain, arguments));
 	struct mg_list folders = mg_split(pool, mg_env_get(&chain->env, "PYTHONPATH"), ":");
 	size_t read;
 
@@ -139,27 +151,26 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 		return 0;
 	mg_list_extend(&search.own_folders, mg_list_array(&folders));
 	mg_list_extend(&folders, mg_list_array(&installed));
-	add_matches(&search.metadata, &folders, "*-info", false);
+	add_matches(chain, &search.metadata, &folders, "*-info", false);
 	read = read_arguments(&search, arguments);
 	for (size_t i = 0; i < search.files.count && !search.mpi4py; i++) {
 		const char *file = search.files.items[i];
 
-		if (!mg_is_stream(file))
-			follow_source(&search, mg_read_file(pool, file, SOURCE_LIMIT, NULL),
-				      mg_dirname(pool, file));
+		follow_source(&search, mg_chain_read(chain, file, SOURCE_LIMIT),
+			      mg_dirname(pool, file));
 	}
 	mg_list_extend(&search.files, mg_list_array(&installed));
 	for (size_t i = 0; i < search.files.count; i++)
-		mg_chain_add_source(chain, search.files.items[i]);
+		mg_chain_add_file(chain, search.files.items[i]);
 	if (search.mpi4py || guess)
-		add_matches(&chain->modules, &folders, "mpi4py/MPI*.so", true);
+		add_matches(chain, &chain->modules, &folders, "mpi4py/MPI*.so", true);
 	if (chain->modules.count > 1)
 		use_own_mpi(chain, interpreter, &installed);
 	chain->imports_mpi = search.mpi4py && chain->modules.count > 0;
 	/* Horovod may still choose another transport. */
 	if (search.horovod || guess) {
-		add_matches(&chain->modules, &folders, "horovod/*/mpi_lib*.so", true);
-		add_matches(&chain->modules, &folders, "horovod/*/mpi_lib*/*.so", true);
+		add_matches(chain, &chain->modules, &folders, "horovod/*/mpi_lib*.so", true);
+		add_matches(chain, &chain->modules, &folders, "horovod/*/mpi_lib*/*.so", true);
 	}
 	return read;
 }

@@ -55,10 +55,10 @@ static struct mg_list library_folders(struct mg_chain *chain, const char *interp
 {
 	struct mg_pool *pool = chain->env.pool;
 	const char *prefix = mg_dirname(
-		pool, mg_dirname(pool, mg_or(mg_realpath(pool, interpreter), interpreter)));
+		pool, mg_dirname(pool, mg_or(mg_chain_realpath(chain, interpreter), interpreter)));
 	struct mg_list folders = mg_split(pool, mg_chain_variable(chain, "R_LIBS"), ":");
 	struct mg_list users =
-		mg_glob(pool, mg_or(mg_chain_variable(chain, "HOME"), "/"), "R/*-library/*");
+		mg_chain_glob(chain, mg_or(mg_chain_variable(chain, "HOME"), "/"), "R/*-library/*");
 	struct mg_list own = mg_split(pool, OWN_FOLDERS, " ");
 
 	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_USER"), ":");
@@ -80,10 +80,10 @@ static void add_package(struct mg_chain *chain, const char *interpreter, const c
 		const char *path =
 			mg_format(folders.pool, "%s/%s/libs/%s.so", folders.items[i], name, name);
 
-		chain->imports_mpi = mg_exists(path);
+		chain->imports_mpi = mg_chain_has(chain, path);
 		if (chain->imports_mpi) {
 			mg_list_add(&chain->modules, path);
-			mg_chain_add_source(chain, path);
+			mg_chain_add_file(chain, path);
 		}
 	}
 }
@@ -106,10 +106,9 @@ size_t mg_resolve_r(struct mg_chain *chain, const char *interpreter, const char 
 		else if (**word != '-' && !mg_among(*word, "CMD BATCH"))
 			file = *word;
 	}
-	if (file)
-		mg_chain_add_source(chain, file);
-	packages = mg_r_packages(pool, mg_or(mg_image_read(NULL, pool, file, SOURCE_LIMIT, NULL),
-					     mg_buffer_text(&source)));
+	mg_chain_add_file(chain, file);
+	packages = mg_r_packages(
+		pool, mg_or(mg_chain_read(chain, file, SOURCE_LIMIT), mg_buffer_text(&source)));
 	for (size_t i = 0; i < packages.count && !chain->imports_mpi; i++) {
 		if (mg_among(packages.items[i], "Rmpi doMPI"))
 			add_package(chain, interpreter, "Rmpi");

@@ -29,6 +29,29 @@ image() {
 	refused pmi-mismatch 'n[1-2]'
 }
 
+# bats test_tags=long
+@test "Apptainer: Python's imports are followed inside a SIF, and so is a runscript" {
+	need apptainer python
+	image mpich
+	printf '%s\n' 'from mpi4py import MPI' 'import os' \
+		'os.write(1, b"rank %d of %d on %s\n" % (MPI.COMM_WORLD.rank, MPI.COMM_WORLD.size, os.uname()[1].encode()))' \
+		'MPI.COMM_WORLD.Barrier()' >"$here/h.py"
+	echo 'import os; os.execv("/opt/bin/app", ["app"])' >"$here/farm.py"
+	script runscript 'exec /opt/mpi/python/bin/python3.12 "$@"'
+	login 'env=/opt/mpi/python; lib=$env/lib/python3.12
+		tar ch --exclude={__pycache__,pip,test,idlelib,ensurepip,"config-*"} $env/bin/python3.12 $lib $env/lib/ucx \
+			$(ldd $env/bin/python3.12 $lib/site-packages/mpi4py/MPI*.so $lib/lib-dynload/_ctypes.* |
+			grep -o "/[^ ]*\.so[^ :]*" | xargs realpath -s | sort -u) 2>/dev/null | tar x -C image
+		mkdir image/.singularity.d; sed s/bash/sh/ runscript | install /dev/stdin image/.singularity.d/runscript'
+	login "$APPTAINER build --mksquashfs-args '-comp lz4' image.sif image"
+	joined "srun -N2 $APPTAINER exec image.sif /opt/mpi/python/bin/python3.12 h.py"
+	joined "srun -N2 $APPTAINER run image.sif h.py"
+	farm "srun -Q -N2 $APPTAINER run image.sif farm.py"
+	unmark
+	run login "salloc -N2 mpirun.openmpi $APPTAINER exec --cleanenv image.sif /opt/mpi/python/bin/python3.12 h.py"
+	refused pmi-cut-off 'n[1-2]'
+}
+
 @test "Apptainer: --cleanenv and another family's mpirun are named" {
 	need apptainer
 	image mpich

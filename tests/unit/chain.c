@@ -20,9 +20,8 @@ static const char *const files[][2] = {
 	{ "again", "#!/bin/sh\nexec $0\n" },
 	{ "env/conda-meta", "" },
 	{ "env/bin/app", "" },
-	{ "image/x", "" },
 	{ "image/bin/inside", "" },
-	{ "image/.singularity.d/x", "" },
+	{ "image/.singularity.d/runscript", "#!/bin/sh\nexec inside \"$@\"\n" },
 	{ "image/.singularity.d/env/90-environment.sh", "export PATH=/link:$PATH\n" },
 };
 
@@ -41,6 +40,8 @@ static const struct {
 	{ "conda run -p env --live-stream app", "env/bin/app" },
 	{ "apptainer exec --nv -B bin:/host image /host/app", "/host/app" },
 	{ "singularity exec image inside", "/link/inside" },
+	{ "apptainer run image x", "/link/inside", .words_read = 3 },
+	{ "apptainer run image", "/link/inside" },
 	{ "ch-run -c /bin image -- ./inside", "/bin/inside" },
 	{ "./local app", .stop = MG_STOP_RANK },
 	{ "sh -c app~$SLURM_PROCID", .stop = MG_STOP_RANK },
@@ -61,6 +62,7 @@ static const struct {
 	{ "conda run -n absent app", .stop = MG_STOP_UNKNOWN_VALUE },
 	{ "apptainer exec docker://debian app", .stop = MG_STOP_IMAGE },
 	{ "apptainer exec --overlay x image inside", .stop = MG_STOP_OPTION },
+	{ "apptainer run --app other image", .stop = MG_STOP_OPTION },
 	{ "apptainer exec image app", .stop = MG_STOP_NOT_IN_IMAGE },
 };
 
@@ -121,6 +123,47 @@ START_TEST(an_images_links_and_libraries_never_lead_to_the_host)
 	ck_assert_pstr_eq(mg_loaded_find(&loaded, "libc.*"), "/link/libc.so.6");
 }
 
+static const char *const interpreters_files[][2] = {
+	{ "image/usr/bin/python3.9", "" },
+	{ "image/usr/bin/Rscript", "" },
+	{ "image/usr/lib/python3.9/site-packages/mpi4py/MPI.so", "" },
+	{ "image/usr/library/Rmpi/libs/Rmpi.so", "" },
+	{ "image/bin/tool", "#!/usr/bin/python3.9\nimport mpi4py" },
+	{ "work/job.py", "import solver" },
+	{ "work/solver.py", "from mpi4py import MPI" },
+	{ "work/farm.py", "import os" },
+	{ "user/.local/lib/python3.9/site-packages/mpi4py/MPI.so", "" },
+};
+
+/* The start of the module's path. The user has an mpi4py at home, which Python prefers. */
+static const char *const in_images[][2] = {
+	{ "ch-run -b work:/w -c /w image -- /usr/bin/python3.9 job.py", "/usr/lib/python" },
+	{ "ch-run -b work:/w -c /w image -- /usr/bin/python3.9 farm.py" },
+	{ "ch-run image -- /usr/bin/python3.9 work/job.py" },
+	{ "ch-run image -- /bin/tool", "/usr/lib/python" },
+	{ "apptainer exec -H user:/me image python3.9 work/job.py", "/me/.local" },
+	{ "apptainer exec -H user:/me image python3.9 -us work/job.py", "/usr/lib/python" },
+	{ "apptainer exec -H user:/me image python3.9 -Walways work/job.py", "/me/.local" },
+	{ "apptainer exec -H user:/me --env PYTHONNOUSERSITE=1 image tool", "/usr/lib/python" },
+	{ "apptainer exec -H user:/me --no-home image tool", "/usr/lib/python" },
+	{ "apptainer exec -H user:/me --no-mount tmp,home image tool", "/usr/lib/python" },
+	{ "apptainer exec image Rscript -e library(Rmpi)", "/usr/library/Rmpi" },
+	{ "apptainer exec image Rscript -e library(stats)" },
+};
+
+START_TEST(an_interpreter_in_an_image_imports_what_it_sees_there)
+{
+	struct mg_env env = enter_files();
+	struct mg_chain chain;
+
+	for (size_t i = 0; i < MG_COUNT(interpreters_files); i++)
+		write_file(scratch_folder(), interpreters_files[i][0], interpreters_files[i][1]);
+	chain = mg_resolve(words(in_images[_i][0]), &env, (struct mg_setup){ 0 });
+	ck_assert_int_eq(chain.stop, MG_FOLLOWED);
+	ck_assert(chain.imports_mpi == (in_images[_i][1] != NULL));
+	ck_assert(!chain.imports_mpi || mg_starts(chain.modules.items[0], in_images[_i][1]));
+}
+
 /* In each, "current" leads to the folder of the program. */
 static const char *const through_links[] = {
 	"sh -c $(readlink~-f~current/app)",
@@ -169,7 +212,6 @@ START_TEST(pbdmpi_is_found_in_r_libs)
 {
 	struct mg_env env = enter_files();
 
-	write_file(scratch_folder(), "pbdMPI/x", "");
 	write_file(scratch_folder(), "pbdMPI/libs/pbdMPI.so", "");
 	mg_env_put(&env, "R_LIBS=.");
 	ck_assert(mg_resolve(words("Rscript -e library(pbdMPI) x"), &env, (struct mg_setup){ 0 })
@@ -233,6 +275,7 @@ void add_chain_tests(TCase *tests)
 	add_table_test(tests, a_result_is_kept_until_a_link_on_its_way_is_repointed, through_links);
 	add_table_test(tests, an_option_that_drops_the_launchers_variables_is_noted, cleanings);
 	tcase_add_test(tests, an_images_links_and_libraries_never_lead_to_the_host);
+	add_table_test(tests, an_interpreter_in_an_image_imports_what_it_sees_there, in_images);
 	add_table_test(tests, only_packages_that_r_is_certain_to_load_count, r_sources);
 	tcase_add_test(tests, one_program_in_the_commands_of_two_single_tasks_is_a_farm);
 	add_table_test(tests, a_task_prolog_may_use_the_rank_only_for_devices, prologs);

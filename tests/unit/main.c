@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct mg_pool pool;
 static const char *folder;
@@ -24,6 +25,8 @@ const char *write_file(const char *in, const char *name, const char *text)
 {
 	const char *path = mg_path_in(&pool, in, name);
 
+	for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/'))
+		mkdir(mg_strndup(&pool, path, (size_t)(end - path)), 0700);
 	ck_assert_int_eq(mg_replace_file(&pool, path, text, scratch_folder()), 0);
 	return path;
 }

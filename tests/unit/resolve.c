@@ -26,7 +26,6 @@ START_TEST(only_certain_imports_count)
 }
 
 static const char *const files[][2] = {
-	{ "site/x", "" },
 	{ "site/mpi4py/MPI.so", "" },
 	{ "site/dask_mpi-1.dist-info/METADATA", "Name: x\r\nRequires-Dist: mpi4py (>=3)\r\n" },
 	{ "site/dask-1.dist-info/METADATA",

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Files as the chain's next program will see them: on this host, or in its image. */
+#include "mpiguard/resolve.h"
+
+#include "mpiguard/facts.h"
+
+#include <string.h>
+
+static const char *seen_from_folder(const struct mg_chain *chain, const char *path)
+{
+	return chain->image && path ? mg_path_in(chain->env.pool, chain->folder, path) : path;
+}
+
+const char *mg_chain_realpath(const struct mg_chain *chain, const char *path)
+{
+	return mg_image_realpath(chain->image, chain->env.pool, seen_from_folder(chain, path));
+}
+
+bool mg_chain_has(const struct mg_chain *chain, const char *path)
+{
+	return chain->image ? mg_chain_realpath(chain, path) != NULL : mg_exists(path);
+}
+
+const char *mg_chain_read(const struct mg_chain *chain, const char *path, size_t limit)
+{
+	return mg_image_read(chain->image, chain->env.pool, seen_from_folder(chain, path), limit,
+			     NULL);
+}
+
+struct mg_list mg_chain_glob(const struct mg_chain *chain, const char *folder, const char *pattern)
+{
+	return mg_image_glob(chain->image, chain->env.pool, seen_from_folder(chain, folder),
+			     pattern);
+}
+
+const char *mg_chain_find(const struct mg_chain *chain, const char *name)
+{
+	struct mg_pool *pool = chain->env.pool;
+	const char *search = mg_env_get(&chain->env, "PATH");
+	struct mg_list folders = mg_split(pool, strchr(name, '/') ? chain->folder : search, ":");
+
+	/* Without PATH, wrappers search where the C library says. */
+	if (!chain->image)
+		return mg_find_program(
+			pool, name, search || chain->links.count == 0 ? search : "/bin:/usr/bin");
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *path = mg_path_in(pool, folders.items[i], name);
+
+		if (*path == '/' && mg_image_realpath(chain->image, pool, path))
+			return path;
+	}
+	return NULL;
+}
+
+void mg_chain_add_source(struct mg_chain *chain, const char *path)
+{
+	/* srun looks at it from another folder. */
+	path = mg_path_in(chain->env.pool, mg_current_folder(chain->env.pool), path);
+	if (!mg_list_has(&chain->sources, path))
+		mg_list_add(&chain->sources, path);
+}
+
+void mg_chain_add_links(struct mg_chain *chain, const char *path)
+{
+	struct mg_list links = mg_image_links(chain->image, chain->env.pool, path);
+
+	for (size_t i = 0; i < links.count; i++) {
+		const char *source = mg_format(links.pool, MG_LINK_MARK "%s", links.items[i]);
+
+		if (!mg_list_has(&chain->sources, source))
+			mg_list_add(&chain->sources, source);
+	}
+}
+
+void mg_chain_add_file(struct mg_chain *chain, const char *path)
+{
+	path = seen_from_folder(chain, path);
+	if (path && chain->image)
+		mg_chain_add_links(chain, path);
+	/* One inside a squashfs changes only with that. */
+	if (path && (path = mg_image_host_path(chain->image, path)))
+		mg_chain_add_source(chain, path);
+}
