@@ -17,7 +17,7 @@ static const char *skip_string(const char *text)
 
 static void add_statement(struct mg_list *names, const char *statement)
 {
-	struct mg_list words = mg_split(names->pool, statement, " \t\r\n\f,()");
+	struct mg_list words = mg_split(names->pool, statement, " \t\n\f,()");
 	bool from = words.count > 3 && mg_equal(words.items[0], "from") &&
 		    mg_equal(words.items[2], "import");
 
@@ -48,7 +48,7 @@ static const char *read_line(struct mg_buffer *line, const char *at)
 		} else if (*at == '#') {
 			at += strcspn(at, "\n");
 		} else if (*at == '\\' && at[1]) {
-			at += mg_starts(at + 1, "\r\n") ? 3 : 2;
+			at += 2;
 			mg_append_bytes(line, " ", 1);
 		} else {
 			depth += strchr("([{", *at) != NULL;
@@ -59,12 +59,26 @@ static const char *read_line(struct mg_buffer *line, const char *at)
 	return at + (*at != '\0');
 }
 
+/* Python ends a line at CR, LF or both. */
+static const char *with_newlines(struct mg_pool *pool, const char *source)
+{
+	struct mg_buffer text = { .pool = pool };
+
+	for (const char *end; (end = strchr(source, '\r')); source = end + 1 + (end[1] == '\n')) {
+		mg_append_bytes(&text, source, (size_t)(end - source));
+		mg_append_bytes(&text, "\n", 1);
+	}
+	mg_append_bytes(&text, source, strlen(source));
+	return mg_buffer_text(&text);
+}
+
 struct mg_list mg_python_imports(struct mg_pool *pool, const char *source)
 {
 	struct mg_list names = { .pool = pool };
 	struct mg_buffer line = { .pool = pool };
 
-	for (source += mg_bom_length(source); *source; line.length = 0) {
+	for (source = with_newlines(pool, source + mg_bom_length(source)); *source;
+	     line.length = 0) {
 		bool indented = *source == ' ' || *source == '\t';
 		struct mg_list statements;
 

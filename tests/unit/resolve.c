@@ -9,6 +9,7 @@
 static const char *const sources[][2] = {
 	{ "import a, b.c as d\nfrom e import (f,\n  g as h)", "a b.c e e.f e.g" },
 	{ "\xef\xbb\xbfimport a\r\n\r\n# import b\r\nimport \\\r\n c # x", "a c" },
+	{ "# x\rimport a\rif b:\r import c\rs = 'd\\\r\nimport e'", "a" },
 	{ "from . import a; from ..b import c", ". .a ..b ..b.c" },
 	{ "try:\n  import a\nexcept: import b; import c\nif x: import d\ndef f():\n\timport e",
 	  "" },
