@@ -167,3 +167,30 @@ count_requests() {
 	run -1 login 'mpiguard why $(<id)'
 	says 'a launch was stopped: pmix-missing on n2'
 }
+
+@test "the gate of a heterogeneous job takes no GPU and runs no task hook" {
+	local job='salloc -Q -w n1 --gpus=1 : -w n2 --gpus=2' without
+	hooks() {
+		wc -l <"$state/home/task-hooks.log"
+	}
+	stock
+	without=$(hooks)
+	run login "$job srun --mpi=pmi2 hello-mpich : hello-mpich"
+	one_job 2
+	without=$((2 * $(hooks) - without))
+	plugin
+	run login "$job sh -c 'echo \$SLURM_JOB_ID >id; srun --mpi-explain hello-mpich : hello-mpich'"
+	ranks 2 2
+	has_line 'mpiguard: checked n[1-2]'
+	(($(hooks) == without)) || fail "the hooks ran $(hooks) times, and $without on stock Slurm"
+	id=$(<"$here/id")
+	poll 30 accounting_is_complete "$id"
+	run root head "sacct -nP -j $id -o JobName,State,AllocTRES"
+	count 2 'mpiguard|COMPLETED|'
+	[[ $(grep -c '^hello-mpich|.*gres/gpu' <<<"$output") == 2 && $(grep '^mpiguard|' <<<"$output") != *gres* ]] ||
+		fail 'the GPUs are not with the step alone'
+	unmark
+	remove_libpmix n2
+	run login "$job srun hello-debian : hello-debian"
+	refused pmix-missing n2
+}
