@@ -48,7 +48,7 @@ image() {
 	joined "srun -N2 $APPTAINER run image.sif h.py"
 	farm "srun -Q -N2 $APPTAINER run image.sif farm.py"
 	unmark
-	run login "salloc -N2 mpirun.openmpi $APPTAINER exec --cleanenv image.sif /opt/mpi/python/bin/python3.12 h.py"
+	run login "salloc -N2 mpiexec.hydra $APPTAINER exec --cleanenv image.sif /opt/mpi/python/bin/python3.12 h.py"
 	refused pmi-cut-off 'n[1-2]'
 }
 
