@@ -179,3 +179,5 @@ bool mg_facts_surely_mpi(const struct mg_facts *facts);
 struct mg_facts mg_facts_of_program(const struct mg_facts *facts);
 /* "Open MPI 5.0.7", or as much of it as is known. */
 const char *mg_facts_mpi(struct mg_pool *pool, const struct mg_facts *facts);
+/* Two programs of a step that load releases of one major version are left to try. */
+bool mg_facts_same_major(const struct mg_facts *a, const struct mg_facts *b);

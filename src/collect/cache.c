@@ -118,10 +118,10 @@ uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts
 		mg_list_split(&paths, named[i], "");
 	for (size_t i = 0; i < paths.count; i++) {
 		const char *path = paths.items[i];
+		const char *link = mg_starts(path, MG_LINK_MARK) ? path + 1 : NULL;
 		struct stat file;
 
-		if ((mg_starts(path, MG_LINK_MARK) ? lstat(path + 1, &file) : stat(path, &file)) <
-		    0)
+		if ((link ? lstat(link, &file) : stat(path, &file)) < 0)
 			file = (struct stat){ 0 };
 		stamp = mg_hash(stamp,
 				mg_format(pool, "%ju %jd %jd.%ld", (uintmax_t)file.st_ino,

@@ -76,6 +76,12 @@ static void add_fault(struct judge *judge, const struct mg_rule *rule, const str
 	    fault.certain, held);
 }
 
+/* A node that runs another program says nothing about this one. */
+static const char *subject(const struct mg_rule *rule, const struct mg_case *c)
+{
+	return rule->about_ranks ? mg_own_program(c->launch, c->node) : "";
+}
+
 static void apply(struct judge *judge, const struct mg_rule *rule, const struct mg_facts *nodes,
 		  size_t count)
 {
@@ -83,8 +89,8 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 	struct mg_groups causes = { .pool = c.pool };
 	struct mg_groups healthy = { .pool = c.pool };
 	struct mg_list examples = { .pool = c.pool };
+	struct mg_list passed = { .pool = c.pool }; /* the programs that some node can run */
 	bool avoidable = false;
-	bool nodes_differ = false;
 
 	for (size_t i = 0; i < count; i++) {
 		struct mg_fault fault;
@@ -95,7 +101,8 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 			mg_groups_add(fault.cause ? &causes : &healthy,
 				      mg_or(fault.cause, fault.instead), c.node->node, c.node);
 		avoidable |= !fault.cause && rule->about_ranks && c.launch->maybe_idle;
-		nodes_differ |= !fault.cause && c.node->complete;
+		if (!fault.cause && c.node->complete && !mg_list_has(&passed, subject(rule, &c)))
+			mg_list_add(&passed, subject(rule, &c));
 	}
 	if (causes.count == 0)
 		return;
@@ -111,7 +118,8 @@ static void apply(struct judge *judge, const struct mg_rule *rule, const struct 
 		c.range = mg_hostlist_fold(c.pool, &causes.items[i].members);
 		fault = rule->find(&c);
 		add_fault(judge, rule, &c, fault,
-			  (struct spread){ examples, avoidable, nodes_differ });
+			  (struct spread){ examples, avoidable,
+					   mg_list_has(&passed, subject(rule, &c)) });
 	}
 }
 

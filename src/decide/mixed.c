@@ -21,6 +21,25 @@ static bool compatible(struct mg_pool *pool, const struct mg_facts *a, const str
 	       (!a->version || !b->version || mg_equal(series(pool, a), series(pool, b)));
 }
 
+const char *mg_own_program(const struct mg_launch *launch, const struct mg_facts *node)
+{
+	return launch->step.components.count > 0 && launch->programs.count > 1
+		       ? mg_or(node->name, "")
+		       : "";
+}
+
+/* The first of these builds that is for the same program. */
+static const struct mg_facts *first_like(const struct mg_launch *launch,
+					 const struct mg_groups *builds,
+					 const struct mg_facts *node)
+{
+	const struct mg_group *build = builds->items;
+
+	while (!mg_equal(mg_own_program(launch, build->first), mg_own_program(launch, node)))
+		build++;
+	return build->first;
+}
+
 struct mg_comparison mg_compare_mpis(const struct mg_launch *launch, const struct mg_survey *survey)
 {
 	const struct mg_facts *nodes = survey->nodes;
@@ -31,27 +50,35 @@ struct mg_comparison mg_compare_mpis(const struct mg_launch *launch, const struc
 	struct mg_list names = { .pool = pool };
 	const struct mg_facts *first;
 	bool certain = !launch->maybe_idle;
+	bool differ = false;
 
 	*finding = (struct mg_finding){ .kind = MG_MPI_PATCH_LEVEL, .details.pool = pool };
 	for (size_t i = 0; i < survey->count; i++)
 		if (nodes[i].complete && nodes[i].family)
-			mg_groups_add(&builds, mg_facts_mpi(pool, &nodes[i]), nodes[i].node,
-				      &nodes[i]);
+			mg_groups_add(&builds,
+				      mg_format(pool, "%s\n%s", mg_facts_mpi(pool, &nodes[i]),
+						mg_own_program(launch, &nodes[i])),
+				      nodes[i].node, &nodes[i]);
 	if (builds.count < 2 || !launch->several)
 		return result;
 	first = builds.items[0].first;
 	for (size_t i = 0; i < builds.count; i++) {
 		const struct mg_facts *node = builds.items[i].first;
+		const struct mg_facts *peer = first_like(launch, &builds, node);
 
-		if (!compatible(pool, first, node))
+		if (!compatible(pool, peer, node) || !mg_facts_same_major(first, node))
 			finding->kind = MG_MPI_MIXED;
+		differ |= peer != node || finding->kind == MG_MPI_MIXED;
 		certain &= mg_facts_surely_mpi(node);
 		mg_list_extend(&names, mg_list_array(&builds.items[i].members));
 		mg_list_add(&finding->details,
 			    mg_format(pool, "%s: %s (%s)",
 				      mg_hostlist_fold(pool, &builds.items[i].members),
-				      builds.items[i].key, mg_or(node->library, "path unknown")));
+				      mg_facts_mpi(pool, node),
+				      mg_or(node->library, "path unknown")));
 	}
+	if (!differ)
+		return result;
 	finding->nodes = mg_hostlist_fold(pool, &names);
 	finding->text = mg_format(
 		pool, "%s would load different %s", mg_or(first->name, "the program"),

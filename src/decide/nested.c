@@ -49,8 +49,12 @@ void mg_edit_nested(struct mg_decision *decision, const struct mg_launch *launch
 		/* It is for srun alone. */
 		MG_APPEND(env->pool, tasks, (struct mg_variable){ "SLURM_OVERLAP", .before = "1" });
 	}
-	/* mpirun takes the job's list of nodes, and would find the step's counts beside it. */
-	if (here->runs_mpirun && !launch->several && !mg_env_get(env, "SLURM_STEP_ID")) {
+	/*
+	 * mpirun takes the job's list of nodes, and would find the step's counts beside it. In a
+	 * heterogeneous job, the list is the step's too.
+	 */
+	if (here->runs_mpirun && !launch->several && !mg_env_get(env, "SLURM_STEP_ID") &&
+	    !mg_env_get(env, "SLURM_HET_SIZE")) {
 		mg_env_set(tasks, MG_STEP_JOB_NODES, mg_env_get(env, "SLURM_NNODES"), NULL);
 		mg_env_set(tasks, MG_STEP_JOB_TASKS, mg_env_get(env, "SLURM_TASKS_PER_NODE"), NULL);
 	}

@@ -60,6 +60,8 @@ struct mg_comparison {
 };
 
 /* mixed.c */
+/* A node of a heterogeneous job looks only at its component's program. Elsewhere this is "". */
+const char *mg_own_program(const struct mg_launch *launch, const struct mg_facts *node);
 struct mg_comparison mg_compare_mpis(const struct mg_launch *launch,
 				     const struct mg_survey *survey);
 struct mg_comparison mg_compare_builds(const struct mg_launch *launch,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/facts.h"
 
+#include <stdlib.h>
+
 bool mg_facts_starts_mpi(const struct mg_facts *facts)
 {
 	return (facts->calls_init || facts->library_calls_init) && !facts->guessed;
@@ -16,6 +18,13 @@ const char *mg_facts_mpi(struct mg_pool *pool, const struct mg_facts *facts)
 	const char *family = mg_or(facts->family, "an unknown MPI");
 
 	return facts->version ? mg_format(pool, "%s %s", family, facts->version) : family;
+}
+
+bool mg_facts_same_major(const struct mg_facts *a, const struct mg_facts *b)
+{
+	return mg_equal(a->family, b->family) &&
+	       (!a->version || !b->version ||
+		strtol(a->version, NULL, 10) == strtol(b->version, NULL, 10));
 }
 
 struct mg_facts mg_facts_of_program(const struct mg_facts *facts)

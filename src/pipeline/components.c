@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Each component of a heterogeneous job is a job. Those that take part have a step of one number.
- */
+/* The gate of a heterogeneous job. Each component is a job, and their steps share one number. */
 #include "mpiguard/pipeline.h"
 
 /* From 1, or 0 unless exactly one program names the group. */

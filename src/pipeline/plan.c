@@ -106,7 +106,6 @@ struct mg_collector mg_collector_of(const struct mg_pipeline *pipeline)
 				      .cancelled = pipeline->context.cancelled,
 				      .srun = pipeline->context.srun,
 				      .job = mg_leading_job(&launch->step),
-
 				      .export = launch->srun.export,
 				      .chdir = launch->srun.chdir,
 				      .few_ports = launch->site.last_port > 0 };

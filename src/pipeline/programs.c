@@ -57,13 +57,6 @@ static int weight(const struct mg_facts *facts)
 	return 4 * is_faulty(facts) + 2 * (facts->cut_off != NULL) + (facts->family != NULL);
 }
 
-/* Programs that load different releases of one major version are left to try. */
-static const char *major_version(struct mg_pool *pool, const struct mg_facts *facts)
-{
-	return mg_format(pool, "%s %s", facts->family,
-			 mg_before(pool, mg_or(facts->version, ""), "."));
-}
-
 static struct mg_facts merge(struct mg_pool *pool, const struct mg_facts *a,
 			     const struct mg_facts *b)
 {
@@ -84,8 +77,7 @@ static struct mg_facts merge(struct mg_pool *pool, const struct mg_facts *a,
 		mg_format(pool, "%s\n%s\n%s", a->sources, b->sources, mg_or(other->program, ""));
 	both.variables = mg_format(pool, "%s %s", a->variables, b->variables);
 	both.chain = mg_format(pool, "%s\n:\n%s", a->chain, b->chain);
-	if (both.family && other->family &&
-	    !mg_equal(major_version(pool, a), major_version(pool, b)))
+	if (both.family && other->family && !mg_facts_same_major(a, b))
 		both.second_program =
 			mg_format(pool, "%s uses %s", other->name, mg_facts_mpi(pool, other));
 	/* The MPI programs would wait for a task that never joins them. */

@@ -48,7 +48,7 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 	one_job 3 2
 	run -1 login "$JOB mpiguard check hello-debian"
 	says 'n2: ' '[library-missing]' 'n[1,3]'
-	LIMIT=25 run login 'srun --export=ALL -w n1 hello-mpich : -w n2 hello-mpich'
+	LIMIT=25 run ! login 'srun --export=ALL -w n1 hello-mpich : -w n2 hello-mpich'
 	says 'error: n2: ' '[library-missing]' 'ending the step'
 	((status != 0 && status != 124)) || fail 'it succeeded or hung'
 	LIMIT=25 run -127 login 'srun --mpi-check=local -w n1 hello-mpich : -w n2 hello-mpich'
@@ -79,8 +79,16 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 	for node in head n2; do damage "$node" 'cp air /opt/air'; done
 	joined 'MPIGUARD_CHECK=strict srun -Q -w n1 /opt/ocean : -w n2 /opt/air'
 	unmark
-	run login 'srun -w n1 /opt/ocean : -w n3 /opt/air'
+	run login 'srun -w n1 /opt/ocean : -w n2,n3 /opt/air'
 	refused program-missing n3
+	LIMIT=25 run login 'srun -w n1 /opt/ocean : -w n3 /opt/air'
+	says 'error: n3: ' '[program-missing]'
+	((status != 0 && status != 124)) || fail 'it succeeded or hung'
+}
+
+@test "a script's mpirun in one component does not get another's counts" {
+	script driver 'printenv SLURM_{NNODES,TASKS_PER_NODE}; mpiexec.hydra -n 2 hello-mpich'
+	same 'salloc -Q -w n1,n2 --ntasks-per-node=2 : -w n3 srun --het-group=1 -n1 --overlap ./driver' 'rank 1 of 2'
 }
 
 # bats test_tags=long

@@ -49,6 +49,27 @@ START_TEST(one_gate_asks_each_node_of_the_steps_groups_once)
 	ck_assert_uint_eq(calls_of("controller").count, gates[_i].requests);
 }
 
+static const struct replay comparisons[] = {
+	{ "a : b", "mpich", "mpich no-libmpi@b", "pmi2, held library-missing n2",
+	  .groups = "n1 n2" },
+	{ "a : b", "mpich", "mpich no-libmpi@b mpich@b", "pmi2, error library-missing n2, refused",
+	  .groups = "n1 n[2-3]" },
+	{ "a : b", "openmpi5", "openmpi5 no-libpmix@b", "pmix, error pmix-missing n2, refused",
+	  .groups = "n1 n2" },
+	{ "a : b", "openmpi4", "openmpi4 openmpi4-patched@b", "pmix", .groups = "n1 n2" },
+	{ "a : b", "openmpi4", "openmpi4 openmpi4@b openmpi4-patched@b",
+	  "pmix, warning mpi-patch-level n[1-3]", .groups = "n1 n[2-3]" },
+	{ "a : b", "openmpi4", "openmpi4 openmpi5@b", "pmix, error mpi-mixed n[1-2], refused",
+	  .groups = "n1 n2" },
+};
+
+START_TEST(a_node_is_compared_with_those_that_run_its_program)
+{
+	struct mg_pipeline pipeline = replay(comparisons[_i]);
+
+	ck_assert_str_eq(result_of(&pipeline), comparisons[_i].result);
+}
+
 START_TEST(a_group_that_the_controller_does_not_give_is_no_pass)
 {
 	struct mg_pipeline pipeline =
@@ -98,6 +119,7 @@ void add_heterogeneous_tests(TCase *tests)
 {
 	add_table_test(tests, one_gate_asks_each_node_of_the_steps_groups_once, gates);
 	add_table_test(tests, the_gates_marks_are_exported_beside_what_the_job_exports, exports);
+	add_table_test(tests, a_node_is_compared_with_those_that_run_its_program, comparisons);
 	tcase_add_test(tests, a_group_that_the_controller_does_not_give_is_no_pass);
 	tcase_add_test(tests, groups_that_were_inherited_from_another_job_do_not_count);
 }

@@ -35,7 +35,8 @@ static const char *stand_in(const char *who, const char *names, const char *only
 								      ? MG_FAILED_CANCELLED
 								      : MG_FAILED_NO_HELPER };
 		else
-			facts = recorded(mg_before(&pool, list.items[i], "!"), node);
+			facts = recorded(mg_before(&pool, list.items[i], "!@"), node);
+		facts.name = mg_or(mg_after(list.items[i], "@"), facts.name);
 		facts.has_plugin = !mg_ends(list.items[i], "!no-plugin");
 		/* In place of the lab's files, for the cache to watch. */
 		facts.sources = in_scratch("program");

@@ -8,7 +8,7 @@
 struct replay {
 	const char *srun;  /* its command line, without its name */
 	const char *here;  /* the facts of srun's host */
-	const char *nodes; /* those of n1, n2 and so on; "-" sends no report */
+	const char *nodes; /* those of n1, n2 and so on; "-" sends no report; "@b" renames */
 	const char *result;
 	const char *env;
 	const char *mpirun; /* the command line of srun's parent */
