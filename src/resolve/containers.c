@@ -5,12 +5,13 @@
 #include <string.h>
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define ENVIRONMENT_FOLDER "/.singularity.d/env"
 #define APPTAINER_FLAGS                                                                            \
 	"--nv --rocm --unsquash --userns -u --writable-tmpfs -w --writable --no-home --no-eval "   \
 	"--no-init --no-umask --no-privs --sharens -c --contain -i --ipc -p --pid --uts -f "       \
 	"--fakeroot"
 #define APPTAINER_CLEANING "-e --cleanenv -C --containall --compat"
-#define APPTAINER_WITHOUT_HOME "--no-home -c --contain -C --containall --compat"
+#define APPTAINER_CONTAINING "-c --contain -C --containall --compat"
 #define APPTAINER_VALUES                                                                           \
 	"-B --bind --env --pwd --cwd -H --home -W --workdir -S --scratch --no-mount"
 #define CHARLIECLOUD_FLAGS                                                                         \
@@ -93,24 +94,44 @@ static bool is_set(struct mg_chain *chain, const char *name)
 	return mg_among(apptainer_variable(chain, name), "1 t* T*");
 }
 
+/* These stand for options that change what is run, or what the image holds. */
+static bool has_unread_variable(struct mg_chain *chain)
+{
+	for (const char *const *name = MG_WORDS("_APP", "_APPNAME", "_OVERLAY", "_OVERLAYIMAGE",
+						"_ENV_FILE", "_MOUNT");
+	     *name; name++)
+		if (mg_or(apptainer_variable(chain, *name), NULL))
+			return true;
+	return false;
+}
+
+/* It sets variables and runs no command, or else what the tasks will run is not known. */
+static void read_environment_file(struct mg_chain *chain, const char *path)
+{
+	struct mg_script script =
+		mg_read_script(mg_or(read_in_image(chain, path), ""), MG_WORDS("sh"), &chain->env);
+
+	mg_chain_add_file(chain, path);
+	for (size_t i = 0; i < script.variables.count; i++)
+		mg_chain_variable(chain, script.variables.items[i]);
+	if (script.stop != MG_STOP_NO_COMMAND)
+		mg_chain_stop(chain, script.stop ? script.stop : MG_STOP_COMMANDS, path);
+}
+
 /* The files from 94 on are the runtime's own. */
 static void set_apptainer_environment(struct mg_chain *chain, struct container *container)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct mg_list files = mg_image_glob(chain->image, pool, "/.singularity.d/env", "*.sh");
+	struct mg_list files = mg_chain_glob(chain, ENVIRONMENT_FOLDER, "*.sh");
 	struct mg_list passed = mg_env_names(&chain->env, "SINGULARITYENV_* APPTAINERENV_*");
 
 	mg_list_add(&chain->variables, "SINGULARITYENV_* APPTAINERENV_*");
+	mg_chain_add_file(chain, ENVIRONMENT_FOLDER);
 	mg_env_drop(&chain->env, "LD_LIBRARY_PATH", NULL);
 	mg_env_set(&chain->env, "PATH", DEFAULT_PATH, NULL);
-	for (size_t i = 0; i < files.count; i++) {
-		const char *text = read_in_image(chain, files.items[i]);
-
-		if (!mg_among(mg_basename(files.items[i]), "94-* 95-* 99-*") &&
-		    (mg_after(text, "PATH") || mg_after(text, "PYTHON")))
-			chain->unsure |= mg_read_script(text, MG_WORDS("sh"), &chain->env).stop !=
-					 MG_STOP_NO_COMMAND;
-	}
+	for (size_t i = 0; i < files.count && !chain->stop; i++)
+		if (!mg_among(mg_basename(files.items[i]), "94-* 95-* 99-*"))
+			read_environment_file(chain, files.items[i]);
 	for (size_t i = 0; i < passed.count; i++)
 		mg_list_add(&container->assignments,
 			    mg_format(pool, "%s=%s", mg_after(passed.items[i], "ENV_"),
@@ -142,19 +163,57 @@ static const char *next_option(struct mg_pool *pool, const char *const **word,
 	return *value ? name : NULL;
 }
 
+/* What the options say of the folders that Apptainer mounts without being asked. */
+struct usual_mounts {
+	const char *own_home; /* SOURCE[:TARGET] */
+	struct mg_list left_out;
+	bool contained;
+};
+
+static void take_mount_option(struct usual_mounts *usual, const char *name, const char *value)
+{
+	if (mg_among(name, "-H --home"))
+		usual->own_home = value;
+	else if (mg_equal(name, "--no-mount"))
+		mg_list_split(&usual->left_out, value, ",");
+	else if (mg_equal(name, "--no-home") && !mg_equal(value, "false"))
+		mg_list_add(&usual->left_out, "home");
+	else if (mg_among(name, APPTAINER_CONTAINING) && !mg_equal(value, "false"))
+		usual->contained = true;
+}
+
+/* They come last, as the first of two mounts at one place counts. */
+static void add_usual_mounts(struct mg_chain *chain, struct container *container,
+			     const struct usual_mounts *usual)
+{
+	const char *home = mg_or(usual->own_home, mg_chain_variable(chain, "HOME"));
+	const char *here = mg_current_folder(chain->env.pool);
+	struct mg_list *mounts = &container->mounts;
+
+	if ((!usual->contained || usual->own_home) && !mg_list_has(&usual->left_out, "home"))
+		mg_list_split(mounts, home, "");
+	if (!usual->contained && !mg_list_has(&usual->left_out, "tmp"))
+		mg_list_extend(mounts, MG_WORDS("/tmp", "/var/tmp"));
+	if (!usual->contained && !mg_list_has(&usual->left_out, "cwd"))
+		mg_list_split(mounts, here, "");
+	home = mg_or(mg_after(home, ":"), home);
+	mg_env_set(&chain->env, "HOME", home, NULL);
+	container->folder = mg_or(container->folder, usual->contained ? home : here);
+}
+
 const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const *command)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct container container = { { pool }, { pool }, mg_current_folder(pool) };
+	struct container container = { { pool }, { pool } };
+	struct usual_mounts usual = { apptainer_variable(chain, "_HOME"),
+				      mg_split(pool, apptainer_variable(chain, "_NO_MOUNT"), ","),
+				      is_set(chain, "_CONTAIN") };
 	const char *const *word = command + 1;
-	const char *home =
-		mg_or(apptainer_variable(chain, "_HOME"), mg_chain_variable(chain, "HOME"));
-	bool mounts_home = !is_set(chain, "_NO_HOME") && !is_set(chain, "_CONTAIN") &&
-			   !mg_after(apptainer_variable(chain, "_NO_MOUNT"), "home");
 	const char *value;
 	bool runs;
 
-	mg_list_extend(&container.mounts, MG_WORDS("/tmp", "/var/tmp", container.folder));
+	if (is_set(chain, "_NO_HOME"))
+		mg_list_add(&usual.left_out, "home");
 	mg_list_split(&container.mounts, apptainer_variable(chain, "_BIND"), ",");
 	mg_list_split(&container.mounts, apptainer_variable(chain, "_BINDPATH"), ",");
 	if (is_set(chain, "_CLEANENV"))
@@ -162,17 +221,14 @@ const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const
 	while (mg_among(*word, "-q --quiet -s --silent -v --verbose -d --debug"))
 		word++;
 	runs = mg_equal(*word, "run");
-	if (!runs && !mg_equal(*word, "exec"))
+	if ((!runs && !mg_equal(*word, "exec")) || has_unread_variable(chain))
 		return mg_chain_stop(chain, MG_STOP_OPTION, *command);
 	for (word++; mg_starts(*word, "-"); word++) {
 		const char *name = next_option(pool, &word, APPTAINER_VALUES, &value);
 
 		if (!mg_among(name, APPTAINER_FLAGS " " APPTAINER_CLEANING " " APPTAINER_VALUES))
 			return mg_chain_stop(chain, MG_STOP_OPTION, *word);
-		if (mg_equal(name, "--no-mount")
-			    ? mg_after(value, "home") != NULL
-			    : mg_among(name, APPTAINER_WITHOUT_HOME) && !mg_equal(value, "false"))
-			mounts_home = false;
+		take_mount_option(&usual, name, value);
 		if (mg_among(name, APPTAINER_CLEANING) && !mg_equal(value, "false"))
 			chain->clean_option = name;
 		else if (mg_among(name, "-B --bind"))
@@ -181,16 +237,13 @@ const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const
 			mg_list_split(&container.assignments, value, ",");
 		else if (mg_among(name, "--pwd --cwd"))
 			container.folder = value;
-		else if (mg_among(name, "-H --home"))
-			home = value;
 	}
-	mg_list_split(&container.mounts, mounts_home ? home : NULL, "");
+	add_usual_mounts(chain, &container, &usual);
 	if (!enter(chain, *word && (runs || word[1]) ? *word : NULL, &container))
 		return NULL;
-	mg_env_set(&chain->env, "HOME", mg_or(mg_after(home, ":"), home), NULL);
 	chain->runscript = runs ? "/.singularity.d/runscript" : NULL;
 	set_apptainer_environment(chain, &container);
-	return word + 1;
+	return chain->stop ? NULL : word + 1;
 }
 
 /* Its options may stand before and after the image. */

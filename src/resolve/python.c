@@ -98,13 +98,19 @@ static size_t read_arguments(struct search *search, const char *const *words)
 	return (size_t)(word - words) + 1;
 }
 
-/* -s and -I leave out the user's own packages. */
-static bool has_users_packages(struct mg_chain *chain, const char *const *word)
+static bool has_flag(const char *const *word, const char *letters)
 {
 	for (; mg_starts(*word, "-") && !mg_among(*word, "-c* -m*"); word++)
-		if ((*word)[1] != '-' && strcspn(*word, "sI") < strcspn(*word, "cmWX"))
-			return false;
-	return !mg_or(mg_chain_variable(chain, "PYTHONNOUSERSITE"), NULL);
+		if ((*word)[1] != '-' && strcspn(*word, letters) < strcspn(*word, "cmWX"))
+			return true;
+	return false;
+}
+
+static bool has_users_packages(struct mg_chain *chain, const char *const *arguments)
+{
+	const char *without = mg_or(mg_chain_variable(chain, "PYTHONNOUSERSITE"), "0");
+
+	return !has_flag(arguments, "sI") && (has_flag(arguments, "E") || mg_number(without) == 0);
 }
 
 static void add_matches(const struct mg_chain *chain, struct mg_list *list,

@@ -52,6 +52,16 @@ image() {
 	refused pmi-cut-off 'n[1-2]'
 }
 
+@test "Apptainer: an image's environment can make a farm" {
+	need apptainer
+	image mpich
+	login 'mkdir -p image/.singularity.d/env
+		printf "#!/bin/sh\nexec /opt/bin/app \$TASK\n" | install /dev/stdin image/.singularity.d/runscript'
+	joined "srun -N2 $APPTAINER run image"
+	login 'echo "export TASK=\$SLURM_PROCID" >image/.singularity.d/env/90-environment.sh'
+	farm "srun -Q -N2 $APPTAINER run image"
+}
+
 @test "Apptainer: --cleanenv and another family's mpirun are named" {
 	need apptainer
 	image mpich

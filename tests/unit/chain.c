@@ -63,6 +63,7 @@ static const struct {
 	{ "apptainer exec docker://debian app", .stop = MG_STOP_IMAGE },
 	{ "apptainer exec --overlay x image inside", .stop = MG_STOP_OPTION },
 	{ "apptainer run --app other image", .stop = MG_STOP_OPTION },
+	{ "env APPTAINER_APP=other apptainer run image", .stop = MG_STOP_OPTION },
 	{ "apptainer exec image app", .stop = MG_STOP_NOT_IN_IMAGE },
 };
 
@@ -86,6 +87,30 @@ START_TEST(a_chain_leads_to_the_program_or_says_why_not)
 		      chain.path);
 	if (commands[_i].words_read)
 		ck_assert_uint_eq(chain.words_read, commands[_i].words_read);
+}
+
+/* As a definition file's %environment or a Dockerfile's ENV leaves them. */
+static const struct {
+	const char *text;
+	enum mg_stop stop;
+} image_settings[] = {
+	{ "#!/bin/sh\nexport CUDA=\"${CUDA:-\"cuda>=12 brand=tesla,driver<471\"}\"\n",
+	  MG_FOLLOWED },
+	{ "export CUDA_VISIBLE_DEVICES=$SLURM_LOCALID\n", MG_FOLLOWED },
+	{ "export TASK=$SLURM_PROCID\n", MG_STOP_RANK },
+	{ ". /opt/venv/bin/activate\n", MG_STOP_SYNTAX },
+	{ "conda activate sim\n", MG_STOP_COMMANDS },
+};
+
+START_TEST(an_images_environment_is_read_like_a_script)
+{
+	struct mg_env env = enter_files();
+
+	write_file(scratch_folder(), "image/.singularity.d/env/91-environment.sh",
+		   image_settings[_i].text);
+	ck_assert_int_eq(
+		mg_resolve(words("apptainer run image"), &env, (struct mg_setup){ 0 }).stop,
+		image_settings[_i].stop);
 }
 
 static const char *const cleanings[][2] = {
@@ -145,8 +170,15 @@ static const char *const in_images[][2] = {
 	{ "apptainer exec -H user:/me image python3.9 -us work/job.py", "/usr/lib/python" },
 	{ "apptainer exec -H user:/me image python3.9 -Walways work/job.py", "/me/.local" },
 	{ "apptainer exec -H user:/me --env PYTHONNOUSERSITE=1 image tool", "/usr/lib/python" },
+	{ "apptainer exec -H user:/me --env PYTHONNOUSERSITE=0 image tool", "/me/.local" },
+	{ "env PYTHONNOUSERSITE=1 apptainer exec -H user:/me image python3.9 -E work/job.py",
+	  "/me/.local" },
 	{ "apptainer exec -H user:/me --no-home image tool", "/usr/lib/python" },
 	{ "apptainer exec -H user:/me --no-mount tmp,home image tool", "/usr/lib/python" },
+	{ "apptainer exec -H user:/me --contain image tool", "/me/.local" },
+	{ "apptainer exec --contain image python3.9 work/job.py" },
+	{ "apptainer exec --contain -B work:/tmp image python3.9 /tmp/job.py", "/usr/lib/python" },
+	{ "apptainer exec -B work:/tmp image python3.9 /tmp/job.py", "/usr/lib/python" },
 	{ "apptainer exec image Rscript -e library(Rmpi)", "/usr/library/Rmpi" },
 	{ "apptainer exec image Rscript -e library(stats)" },
 };
@@ -273,6 +305,7 @@ void add_chain_tests(TCase *tests)
 {
 	add_table_test(tests, a_chain_leads_to_the_program_or_says_why_not, commands);
 	add_table_test(tests, a_result_is_kept_until_a_link_on_its_way_is_repointed, through_links);
+	add_table_test(tests, an_images_environment_is_read_like_a_script, image_settings);
 	add_table_test(tests, an_option_that_drops_the_launchers_variables_is_noted, cleanings);
 	tcase_add_test(tests, an_images_links_and_libraries_never_lead_to_the_host);
 	add_table_test(tests, an_interpreter_in_an_image_imports_what_it_sees_there, in_images);
