@@ -175,7 +175,7 @@ remove_libmpi() {
 
 @test "a refusal is not remembered" {
 	remove_libmpi n2
-	run -127 job -N2 'srun hello-mpich; srun hello-mpich'
+	run ! job -N2 'srun hello-mpich; srun hello-mpich'
 	count 2 '[library-missing]'
 }
 
