@@ -225,12 +225,13 @@ site_mpi() {
 	says 'n1: Open MPI 4.1.6' 'n2: Open MPI 4.1.5'
 }
 
+# Hydra can die of SIGPIPE if a rank ends before its input has been passed on, so these read it.
 @test "srun -n2 mpirun is warned about, unless it runs once or names its hosts" {
-	run job -N2 'srun mpiexec.hydra -launcher fork -n 1 true'
+	run job -N2 'srun mpiexec.hydra -launcher fork -n 1 cat'
 	succeeded
 	warned nested-launcher
-	run job -N2 'srun -N1 -n1 mpiexec.hydra -launcher fork -n 1 true
-		srun mpiexec.hydra -launcher fork -hosts localhost -n 1 true'
+	run job -N2 'srun -N1 -n1 mpirun.openmpi -n 1 cat &&
+		srun mpiexec.hydra -launcher fork -hosts localhost -n 1 cat'
 	succeeded
 	silent
 }
