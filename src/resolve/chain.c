@@ -194,6 +194,19 @@ static void enter_interpreter(struct walk *walk, const char *runner, const char 
 		mg_chain_stop(chain, MG_STOP_INTERPRETER, mg_or(name, chain->name));
 }
 
+/* An mpirun that a script names has been judged by that script's text. */
+static void enter_launcher(struct walk *walk, const char *const *command)
+{
+	struct mg_chain *chain = &walk->chain;
+	struct mg_list words = { .pool = chain->env.pool };
+
+	mg_list_extend(&words, command);
+	note_read(walk, command, SIZE_MAX);
+	if (chain->position > 0 || chain->links.count == 0)
+		chain->runs_mpirun |= mg_text_runs_mpirun(words.pool, mg_join(&words, " "));
+	mg_chain_stop(chain, MG_STOP_INTERPRETER, mg_basename(chain->path));
+}
+
 static const char *const *follow_wrapper(struct mg_chain *chain, const char *const *command)
 {
 	const char *name = mg_basename(*command);
@@ -236,7 +249,9 @@ static const char *const *follow(struct walk *walk, const char *const *command)
 		return NULL;
 	if (mg_among(name, SHELLS))
 		return follow_shell(walk, command);
-	if (mg_among(name, RUNNERS) || mg_is_launcher_command(name))
+	if (mg_is_launcher_command(name))
+		enter_launcher(walk, command);
+	else if (mg_among(name, RUNNERS))
 		enter_interpreter(walk, chain->path, command + 1);
 	else if (!(inner = interpreter_command(chain, command)))
 		chain->runs_others = false;

@@ -55,13 +55,18 @@ load programs
 	no_job
 }
 
-@test "a one-task step's script can start an mpirun on the job's nodes" {
+@test "a one-task step, or its script, can start an mpirun on the job's nodes" {
 	for mpirun in 'mpiexec.hydra -n 4 hello-mpich' 'mpirun.openmpi -n 4 hello-debian'; do
 		script driver "echo begin; $mpirun; echo end"
-		run job -N2 -n4 'srun -N1 -n1 ./driver'
-		one_job 4 2
+		for command in ./driver "$mpirun"; do
+			run job -N2 -n4 "srun -N1 -n1 $command"
+			one_job 4 2
+		done
 	done
+	same 'salloc -Q -N1 -n2 srun -n1 mpiexec.hydra -n 2 hello-mpich' 'rank 1 of 2'
 	stock
+	run job -N2 -n4 'srun -N1 -n1 mpirun.openmpi -n 4 hello-debian'
+	no_job
 	run job -N2 -n4 'srun -N1 -n1 ./driver'
 	no_job
 	script driver 'printenv SLURM_{NNODES,TASKS_PER_NODE}; mpirun.openmpi -n 1 hello-debian'

@@ -13,6 +13,7 @@ static const char *const files[][2] = {
 	{ "bin/app", "" },
 	{ "bin/sh", "" },
 	{ "bin/Rscript", "" },
+	{ "bin/mpirun", "" },
 	{ "gpu", "#!/bin/sh\nexport CUDA_VISIBLE_DEVICES=$SLURM_LOCALID\nexec \"$@\"\n" },
 	{ "bind", "#!/usr/bin/env bash\nnumactl -N $SLURM_LOCALID \"$@\"\n" },
 	{ "vendor", "#!/bin/sh\nexec $(dirname $0)/bin/app \"$@\"\n" },
@@ -111,6 +112,26 @@ START_TEST(an_images_environment_is_read_like_a_script)
 	ck_assert_int_eq(
 		mg_resolve(words("apptainer run image"), &env, (struct mg_setup){ 0 }).stop,
 		image_settings[_i].stop);
+}
+
+static const struct {
+	const char *line;
+	bool needs_counts;
+} launchers[] = {
+	{ "mpirun -n 4 app", true },
+	{ "./gpu nice mpirun -n 4 app", true },
+	{ "mpirun -n 1 app" },
+	{ "mpirun -n 4 --oversubscribe app" },
+	{ "sh -c X=$SLURM_NNODES;mpirun~-n~4~app" },
+};
+
+START_TEST(an_mpirun_as_the_command_may_need_the_jobs_counts)
+{
+	struct mg_env env = enter_files();
+	struct mg_chain chain = mg_resolve(words(launchers[_i].line), &env, (struct mg_setup){ 0 });
+
+	ck_assert_int_eq(chain.stop, MG_STOP_INTERPRETER);
+	ck_assert(chain.runs_mpirun == launchers[_i].needs_counts);
 }
 
 static const char *const cleanings[][2] = {
@@ -306,6 +327,7 @@ void add_chain_tests(TCase *tests)
 	add_table_test(tests, a_chain_leads_to_the_program_or_says_why_not, commands);
 	add_table_test(tests, a_result_is_kept_until_a_link_on_its_way_is_repointed, through_links);
 	add_table_test(tests, an_images_environment_is_read_like_a_script, image_settings);
+	add_table_test(tests, an_mpirun_as_the_command_may_need_the_jobs_counts, launchers);
 	add_table_test(tests, an_option_that_drops_the_launchers_variables_is_noted, cleanings);
 	tcase_add_test(tests, an_images_links_and_libraries_never_lead_to_the_host);
 	add_table_test(tests, an_interpreter_in_an_image_imports_what_it_sees_there, in_images);
