@@ -163,16 +163,17 @@ load programs
 		'rank 1 of 2'
 }
 
+# The jobs name their nodes, since the one before may still be completing on some.
 @test "same: MpiDefault=pmi2" {
 	reconfigure MpiDefault=pmi2
-	same 'srun -Q -N2 hello-mpich; srun -Q -N2 hostname' 'rank 1 of 2'
+	same 'srun -Q -w n1,n2 hello-mpich; srun -Q -w n1,n2 hostname' 'rank 1 of 2'
 }
 
 # bats test_tags=main
 @test "same: MpiDefault=pmix" {
 	reconfigure MpiDefault=pmix
-	same 'srun -Q -N2 hello-debian; srun -Q -N2 sh -c hello-debian; salloc -Q -N2 mpiexec.hydra hello-mpich' \
-		'rank 1 of 2'
+	same 'srun -Q -w n1,n2 hello-debian; srun -Q -w n1,n2 sh -c hello-debian
+		salloc -Q -w n1,n2 mpiexec.hydra hello-mpich' 'rank 1 of 2'
 }
 
 @test "same: LaunchParameters=test_exec" {
