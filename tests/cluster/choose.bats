@@ -104,7 +104,7 @@ write_python_hello() {
 @test "plain srun: mpi4py in a conda environment, with that environment's MPICH" {
 	need python
 	write_python_hello /opt/mpi/python/bin/python
-	run login 'srun -N2 --mpi-explain ./hello.py'
+	run login "$NO_UCX srun -N2 --mpi-explain ./hello.py"
 	ranks 2 2
 	says 'SLURM_MPI_TYPE=pmi2' 'uses MPICH 5'
 }
@@ -153,7 +153,7 @@ write_python_hello() {
 @test "a library path that env supplies counts" {
 	need mpich5
 	login 'gcc -I/opt/mpi/mpich5/include -o app /src/contrib/lab/hello.c /opt/mpi/mpich5/lib/libmpi.so'
-	run login 'srun -N2 env LD_LIBRARY_PATH=/opt/mpi/mpich5/lib ./app'
+	run login "$NO_UCX srun -N2 env LD_LIBRARY_PATH=/opt/mpi/mpich5/lib ./app"
 	one_job 2
 }
 

@@ -44,8 +44,8 @@ image() {
 			grep -o "/[^ ]*\.so[^ :]*" | xargs realpath -s | sort -u) 2>/dev/null | tar x -C image
 		mkdir image/.singularity.d; sed s/bash/sh/ runscript | install /dev/stdin image/.singularity.d/runscript'
 	login "$APPTAINER build --mksquashfs-args '-comp lz4' image.sif image"
-	joined "srun -N2 $APPTAINER exec image.sif /opt/mpi/python/bin/python3.12 h.py"
-	joined "srun -N2 $APPTAINER run image.sif h.py"
+	joined "$NO_UCX srun -N2 $APPTAINER exec image.sif /opt/mpi/python/bin/python3.12 h.py"
+	joined "$NO_UCX srun -N2 $APPTAINER run image.sif h.py"
 	farm "srun -Q -N2 $APPTAINER run image.sif farm.py"
 	unmark
 	run login "salloc -N2 mpiexec.hydra $APPTAINER exec --cleanenv image.sif /opt/mpi/python/bin/python3.12 h.py"

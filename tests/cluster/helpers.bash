@@ -176,6 +176,10 @@ need() {
 	done
 }
 
+# For MPICH 5.0 under Slurm's pmi2, where it can hang with UCX. with-mpi sets the same.
+# shellcheck disable=SC2034
+NO_UCX=MPIR_CVAR_CH4_NETMOD=ofi
+
 # Shell text that keeps all of a two-node job's CPUs busy.
 # shellcheck disable=SC2034
 BUSY='srun -n4 bash -c "touch busy.\$SLURM_PROCID; sleep 60" &

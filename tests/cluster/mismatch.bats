@@ -13,7 +13,7 @@ load helpers
 		run login "srun -N2 --mpi=$wrong hello-$mpi"
 		refused pmi-mismatch 'n[1-2]'
 		says "use --mpi=$right"
-		run login "srun -N2 --mpi=$right hello-$mpi"
+		run login "with-mpi $mpi srun -N2 --mpi=$right hello-$mpi"
 		one_job 2
 		unmark
 	done
@@ -195,7 +195,7 @@ site_mpi() {
 	run login 'with-mpi intel srun -N3 ./app'
 	refused mpi-mixed 'n[1-3]'
 	says 'n[1,3]: MPICH 5.0' 'n2: Intel MPI 2021.17'
-	run login 'srun -N2 -w n1,n3 ./app'
+	run login "$NO_UCX srun -N2 -w n1,n3 ./app"
 	one_job 2
 	stock
 	dirty

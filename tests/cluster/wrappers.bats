@@ -81,7 +81,7 @@ print("rank", w.rank, "of", w.size, "on", socket.gethostname())' >"$here/h.py"
 	unmark
 	run login "srun -N2 $mamba /opt/mpi/python python h.py"
 	refused pmi-cut-off 'n[1-2]'
-	joined "$mamba /opt/mpi/python srun -N2 python h.py"
+	joined "$NO_UCX $mamba /opt/mpi/python srun -N2 python h.py"
 }
 
 # The wheels have a module for each family, and pick one by the libmpi in the venv.
