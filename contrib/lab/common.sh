@@ -13,6 +13,9 @@ conda_layer=$cache/conda
 lab_user=alice
 lab_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
+# sudo keeps a stricter umask, and the lab's user must read what root makes.
+umask 022
+
 say() {
 	printf 'lab: %s\n' "$*" >&2
 }

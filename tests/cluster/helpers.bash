@@ -47,12 +47,19 @@ none_completing() {
 	[[ -z $(on_node root n3 squeue -h -t COMPLETING 2>/dev/null </dev/null) ]]
 }
 
+# Nodes must not inherit descriptor 3, on which bats reports. It is closed in a subshell, because
+# a function that fails while it is closed would end the test without a report.
+detached() (
+	exec </dev/null 3>&-
+	"$@"
+)
+
 # on NODE SCRIPT: as the ordinary user, in the test's folder.
 on() {
 	[[ ! -e $BATS_TEST_TMPDIR/launched ]] || poll 10 none_completing || true
 	: >"$BATS_TEST_TMPDIR/launched"
-	on_node "$lab_user" "$1" env -C "$HERE" HELLO_MARK="$HERE/started" \
-		timeout -k 2 "${LIMIT:-90}" bash -c "$2" </dev/null 3>&-
+	detached on_node "$lab_user" "$1" env -C "$HERE" HELLO_MARK="$HERE/started" \
+		timeout -k 2 "${LIMIT:-90}" bash -c "$2"
 }
 
 login() {
@@ -61,7 +68,7 @@ login() {
 
 # In a session of its own: a signal to a process group would otherwise reach the host's processes.
 root() {
-	on_node root "$1" setsid --wait env -C "$HERE" bash -ec "$2" </dev/null 3>&-
+	detached on_node root "$1" setsid --wait env -C "$HERE" bash -ec "$2"
 }
 
 # job [SBATCH OPTION...] SCRIPT

@@ -8,7 +8,7 @@ load helpers
 TARBALL=/build/objects/mpiguard-0.1.0.tar.gz
 
 setup_file() {
-	on_node root head make -s -C /build/objects dist >/dev/null 3>&-
+	detached on_node root head make -s -C /build/objects dist >/dev/null
 }
 
 unpack() {
