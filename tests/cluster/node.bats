@@ -46,7 +46,9 @@ healthy() {
 	run job -N2 -n4 -w n1,n2 'srun hello-debian'
 	one_job 4 2
 	stock
-	hangs job -N2 -n4 -w n1,n2 'mpiexec.hydra hello-mpich'
+	# n2's ranks die inside MPI_Init. Hydra mostly hangs on that, and now and then ends the job.
+	goes_wrong job -N2 -n4 -w n1,n2 'mpiexec.hydra hello-mpich'
+	no_job
 }
 
 @test "a working folder that MPICH's mpirun needs" {
