@@ -54,6 +54,15 @@ on_node() (
 		LANG=C.UTF-8 "$@"
 )
 
+as_user() {
+	on_node "$lab_user" head "$@" </dev/null
+}
+
+# A job skips a node on which the previous one is still completing, and tests count on the order.
+none_completing() {
+	[[ -z $(on_node root n3 squeue -h -t COMPLETING 2>/dev/null </dev/null) ]]
+}
+
 write_shared_files() {
 	mkdir -p "$state"/{pids,ready,logs,mnt,build,database,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
 	chown 2000:2000 "$state/home/$lab_user"

@@ -42,11 +42,6 @@ reboot_nodes() {
 
 # Running things. The time limit only ends a hang; no test measures speed.
 
-# A job skips a node on which the previous one is still completing, and tests count on the order.
-none_completing() {
-	[[ -z $(on_node root n3 squeue -h -t COMPLETING 2>/dev/null </dev/null) ]]
-}
-
 # Nodes must not inherit descriptor 3, on which bats reports. It is closed in a subshell, because
 # a function that fails while it is closed would end the test without a report.
 detached() (
