@@ -8,9 +8,7 @@ load helpers
 # ssh_is_repaired LAUNCH...: it fails on stock Slurm, and runs over ssh with the plugin.
 ssh_is_repaired() {
 	stock
-	run "$@"
-	no_job
-	says 'unknown option -- -'
+	ssh_rejects_flag "$@"
 	plugin
 	run "$@"
 	one_job 2

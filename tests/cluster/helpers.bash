@@ -92,6 +92,17 @@ goes_wrong() {
 	((status != 0)) || fail "it succeeded"
 }
 
+# ssh_rejects_flag COMMAND... SCRIPT: the launch dies of --external-launcher. ssh's words are taken
+# from a file, because MPICH 5.0's mpiexec leaves them unread if it sees ssh's exit first.
+ssh_rejects_flag() {
+	mkdir -p "$here/ssh"
+	printf '#!/bin/sh\nexec /usr/bin/ssh "$@" 2>>%s\n' "$HERE/ssh.errors" >"$here/ssh/ssh"
+	chmod +x "$here/ssh/ssh"
+	run "${@:1:$#-1}" "PATH=$HERE/ssh:\$PATH; ${!#}"
+	no_job
+	grep -q 'unknown option -- -' "$here/ssh.errors" || fail "ssh did not reject the flag"
+}
+
 # Changing the cluster.
 
 # shellcheck disable=SC2120 # The tests give it arguments.

@@ -186,8 +186,7 @@ shared_files() {
 
 	run -0 root head './action uninstall; ./action uninstall'
 	[[ $(shared_files) == "$before" ]]
-	run job -N2 "$launch"
-	says 'unknown option'
+	ssh_rejects_flag job -N2 "$launch"
 }
 
 @test "fleet: the ParallelCluster action, run again, builds nothing and keeps the admin's line" {
