@@ -63,6 +63,13 @@ none_completing() {
 	[[ -z $(on_node root n3 squeue -h -t COMPLETING 2>/dev/null </dev/null) ]]
 }
 
+# add_firewall NODE drop|reject [PORTS]: it admits only ssh, Slurm's ports and those.
+# srun then needs SrunPortRange=61001-63000.
+add_firewall() {
+	on_node root "$1" nft "add table inet lab; add chain inet lab input { type filter hook input priority 0; }
+		add rule inet lab input iifname eth0 tcp flags == syn tcp dport != { 22, 6817-6819, 61001-63000${3:+, $3} } $2"
+}
+
 write_shared_files() {
 	mkdir -p "$state"/{pids,ready,logs,mnt,build,database,etc-slurm,opt-slurm,usr-local/bin,home/"$lab_user"}
 	chown 2000:2000 "$state/home/$lab_user"

@@ -155,10 +155,10 @@ remove_libpmix() {
 	damage "$1" 'rm /usr/lib/*/pmix2/lib/libpmix.so* /usr/lib/*/libpmix.so*'
 }
 
-# firewall NODE drop|reject [PORTS]: it admits only ssh, Slurm's ports and those. srun needs SrunPortRange.
+# firewall NODE drop|reject [PORTS]: as add_firewall, for this test.
 firewall() {
-	damage "$1" "nft 'add table inet lab; add chain inet lab input { type filter hook input priority 0; }
-		add rule inet lab input iifname eth0 tcp flags == syn tcp dport != { 22, 6817-6819, 61001-63000${3:+, $3} } $2'"
+	dirty
+	add_firewall "$@"
 }
 
 # forget NODE NAME: that node can no longer resolve the name.
