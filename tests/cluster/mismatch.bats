@@ -4,6 +4,7 @@
 # bats file_tags=portable
 
 load helpers
+load programs
 
 # bats test_tags=pmix
 @test "an explicit type that the library cannot speak is refused, with the one that works" {
@@ -123,6 +124,14 @@ incomplete() {
 	incomplete mpich5 daemon-missing /opt/mpi/mpich5/bin/hydra_pmi_proxy
 	stock
 	hangs job -N3 'with-mpi mpich5 mpirun -n 3 hello-mpich5'
+}
+
+@test "a refusal is shown even if MPICH's mpiexec is kept busy by a full output pipe" {
+	script srun-and-echo 'echo starting; exec srun "$@"'
+	run job -N2 'set -o pipefail
+		{ head -c 64K /dev/zero; mpiexec.hydra -launcher slurm -launcher-exec $PWD/srun-and-echo hello-debian; } |
+			{ sleep 1; cat >/dev/null; }'
+	refused launcher-mismatch 'n[1-2]'
 }
 
 @test "a node without the program's library is named under mpirun" {
