@@ -6,19 +6,25 @@
 # shellcheck disable=SC2034
 SRUN='srun -Q --mpi=pmi2'
 
-# same SCRIPT EXPECTED-TEXT [RUNNER]: the order of lines may differ.
+# The last run's lines, in one order. srun says so when its step waited for CPUs, and it does now and
+# then after any other step, as that one's srun exits before the controller has freed them.
+steady_lines() {
+	sed -E '/^srun: (Step created for |Job [0-9]+ step creation \w+ disabled)/d' <<<"$output" | sort
+}
+
+# same SCRIPT EXPECTED-TEXT [RUNNER]
 same() {
 	local without
 	stock
 	[[ -z ${ALSO:-} ]] || "$ALSO"
 	run "${3:-login}" "$1"
 	succeeded && says "$2" || return
-	without=$(sort <<<"$output")
+	without=$(steady_lines)
 	plugin
 	[[ -z ${ALSO:-} ]] || "$ALSO"
 	run "${3:-login}" "$1"
 	succeeded || return
-	[[ $(sort <<<"$output") == "$without" ]] || fail "stock Slurm gave: $without"
+	[[ $(steady_lines) == "$without" ]] || fail "stock Slurm gave: $without"
 }
 
 # two_ranks SRUN-ARGUMENTS

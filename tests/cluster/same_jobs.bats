@@ -96,7 +96,7 @@ load programs
 
 @test "same: concurrent steps" {
 	same "salloc -Q -N2 -n4 bash -c 'for i in 1 2 3 4; do
-		$SRUN --exact -N2 -n2 hello-mpich 2>&1 | grep -v \"step creation\|Step created\" & done; wait'" 'rank 1 of 2'
+		$SRUN --exact -N2 -n2 hello-mpich & done; wait'" 'rank 1 of 2'
 }
 
 @test "same: a step on part of a job whose other node is broken" {

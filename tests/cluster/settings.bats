@@ -153,7 +153,7 @@ over_rsh() {
 same_as_stock() {
 	local show='env | grep -E "MPI|HYDRA|MCA" | grep -v ^MPIGUARD_DISABLE= | sort'
 	local launches="export OMPI_MCA_plm=rsh; batch ${show@Q}; salloc -Q bash -c ${show@Q}
-		srun bash -c ${show@Q}" with
+		srun -Q bash -c ${show@Q}" with
 	with=$(login "$1 $launches")
 	stock
 	run login "$launches"
