@@ -105,6 +105,13 @@ write_cgroup_conf() {
 	fi >"$state/etc-slurm/cgroup.conf"
 }
 
+# With fewer nodes than TreeWidth, a PMIx fence over Slurm's tree waits for no other node, and Open MPI 5
+# then crashes now and then. A Slurm without the plugin does not know the setting.
+write_mpi_conf() {
+	[[ $(on_node root tools srun --mpi=list 2>&1) != *pmix* ]] ||
+		echo PMIxCollFence=ring >"$state/etc-slurm/mpi.conf"
+}
+
 # each_node FUNCTION NODE...: side by side.
 each_node() {
 	local node job jobs=() status=0
@@ -209,6 +216,7 @@ cluster_up() {
 	limits_create
 	tools_start
 	write_cgroup_conf
+	write_mpi_conf
 	nodes_boot
 	on_node "$lab_user" head sh -ec 'mkdir -m 700 .ssh
 		ssh-keygen -q -t ed25519 -N "" -f .ssh/id_ed25519
