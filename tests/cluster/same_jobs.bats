@@ -131,8 +131,9 @@ load programs
 	same 'salloc -Q -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich' 'rank 1 of 2'
 }
 
+# Open MPI 5 prints an error if it reads the end of its input after so short a job has ended.
 @test "same: mpirun with a program that uses no MPI" {
-	same 'salloc -Q -N2 sh -c "mpirun.openmpi hostname; mpiexec.hydra hostname"' n2
+	same 'salloc -Q -N2 sh -c "mpirun.openmpi --stdin none hostname; mpiexec.hydra hostname"' n2
 }
 
 @test "same: mpirun's working folder" {
