@@ -24,8 +24,8 @@ libcore_la_SOURCES = \
 	src/model/protocol.c \
 	src/mpi/cray.c src/mpi/intel.c src/mpi/mpi.c src/mpi/mpich.c src/mpi/mvapich.c \
 	src/mpi/openmpi.c src/mpi/pmix.c \
-	src/read/mpirun.c src/read/multiprog.c src/read/settings.c src/read/slots.c \
-	src/read/srun.c \
+	src/read/export.c src/read/mpirun.c src/read/multiprog.c src/read/options.c \
+	src/read/options.h src/read/settings.c src/read/slots.c src/read/srun.c \
 	src/collect/cache.c src/collect/deaths.c src/collect/local.c src/collect/slurmd.c \
 	src/collect/step.c \
 	src/decide/bootstrap.c src/decide/decide.c src/decide/inherit.c src/decide/job.c \

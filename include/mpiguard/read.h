@@ -94,7 +94,8 @@ void mg_settings_receive(struct mg_settings *settings, struct mg_env *env);
 /* `argv` starts with srun's name. mpiguard's own flags go to `settings`. */
 struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 			      struct mg_settings *settings);
-/* The environment that an --export value gives the tasks. */
+
+/* export.c: the environment that an --export value gives the tasks. */
 struct mg_env mg_srun_exported(const struct mg_env *env, const char *export);
 
 /* multiprog.c: replaces the launch's program, which names the file, by those in it. */

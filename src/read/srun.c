@@ -2,50 +2,11 @@
 /*
  * srun has to be steered before it has parsed its command line, so this reads it the way
  * getopt_long() will: up to the first word that is no option, with clusters and abbreviations.
- * The names are those of Slurm 22.05 to 26.05.
  */
 #include "mpiguard/read.h"
+#include "options.h"
 
 #include <string.h>
-
-enum argument {
-	NONE,
-	OPTIONAL,
-	REQUIRED
-};
-
-/* "name" or "name/letter". */
-static const char *const option_names[] = {
-	[NONE] =
-		"async consolidate-segments contiguous debugger-test disable-status/X exact help/h "
-		"hold/H interactive label/l multi-prog no-allocate/Z overcommit/O oversubscribe/s "
-		"parsable preserve-env/E quiet/Q quit-on-interrupt reboot spread-job "
-		"spread-segments stepmgr test-only unbuffered/u usage use-min-nodes verbose/v "
-		"version/V wait-for-children whole mpi-explain",
-	[OPTIONAL] =
-		"bcast compress exclusive external-launcher immediate/I kill-on-bad-exit/K nice "
-		"no-kill/k oom-kill-step overlap propagate pty resv-ports send-libs x11",
-	[REQUIRED] =
-		"accel-bind account/A acctg-freq autocomplete bb bbf bcast-exclude begin/b chdir/D "
-		"cluster cluster-constraint clusters/M comment constraint/C container container-id "
-		"container-type context core-spec/S cores-per-socket cpu-bind cpu-freq cpu_bind "
-		"cpus-per-gpu cpus-per-task/c deadline delay-boot dependency/d distribution/m "
-		"epilog "
-		"error/e exclude/x export extra extra-node-info/B gid gpu-bind gpu-freq gpus/G "
-		"gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint "
-		"ignore-signals input/i job-name/J jobid licenses/L mail-type mail-user mcs-label "
-		"mem "
-		"mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi msg-timeout network "
-		"nodefile/F nodelist/w nodes/N ntasks/n ntasks-per-core ntasks-per-gpu "
-		"ntasks-per-node ntasks-per-socket ntasks-per-tres open-mode output/o pack-group "
-		"partition/p power prefer priority profile prolog qos/q relative/r reservation "
-		"resources segment signal slurmd-debug sockets-per-node switches task-epilog "
-		"task-prolog tasks-per-node thread-spec threads/T threads-per-core time/t time-min "
-		"tmp "
-		"treewidth tres-bind tres-per-task uid wait/W wckey mpi-bootstrap mpi-check "
-		"mpi-recover "
-		"mpi-library",
-};
 
 #define HIDING_OPTIONS "container* uid gid"
 #define HIDING_VARIABLES "SRUN_CONTAINER* SLURM_CONTAINER*"
@@ -81,12 +42,6 @@ static const char *const option_names[] = {
 	"SLURM_HOSTFILE"
 #define PLUGIN_OPTIONS "SLURM_SPANK__SLURM_SPANK_OPTION_* _SLURM_SPANK_OPTION_*"
 
-struct option {
-	const char *name; /* not terminated; NULL if there is no such option */
-	size_t length;
-	enum argument argument;
-};
-
 struct reader {
 	struct mg_pool *pool;
 	struct mg_launch launch;
@@ -101,36 +56,12 @@ struct reader {
 	bool counted_several;
 };
 
-/* By letter, or else by a name or its only completion. */
-static struct option find_option(char letter, const char *name, size_t length)
-{
-	struct option found = { 0 };
-	size_t completions = 0;
-
-	for (enum argument argument = NONE; argument <= REQUIRED; argument++) {
-		for (const char *at = option_names[argument]; *at; at += strspn(at, " ")) {
-			struct option option = { at, strcspn(at, " /"), argument };
-			bool begins = !letter && strncmp(at, name, length) == 0;
-
-			if (letter ? at[option.length] == '/' && at[option.length + 1] == letter
-				   : begins && option.length == length)
-				return option;
-			if (begins && option.length > length) {
-				found = option;
-				completions++;
-			}
-			at += strcspn(at, " ");
-		}
-	}
-	return completions == 1 ? found : (struct option){ 0 };
-}
-
-static void take(struct reader *reader, struct option option, const char *value)
+static void take(struct reader *reader, struct srun_option option, const char *value)
 {
 	const char *name = mg_strndup(reader->pool, option.name, option.length);
 	struct mg_launch *launch = &reader->launch;
 
-	if (!value && option.argument == REQUIRED && *reader->next)
+	if (!value && option.argument == ARGUMENT_REQUIRED && *reader->next)
 		value = *reader->next++;
 	if (mg_among(name, HIDING_OPTIONS))
 		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
@@ -224,7 +155,7 @@ static bool read_unknown(struct reader *reader, const char *word)
 /* These return false where the words that follow can no longer be told apart. */
 static bool read_long(struct reader *reader, const char *word)
 {
-	struct option option = find_option('\0', word, strcspn(word, "="));
+	struct srun_option option = mg_srun_option('\0', word, strcspn(word, "="));
 	const char *name = mg_before(reader->pool, word, "=");
 	const char *value = mg_after(word, "=");
 
@@ -241,14 +172,15 @@ static bool read_long(struct reader *reader, const char *word)
 static bool read_letters(struct reader *reader, const char *letters)
 {
 	for (; *letters; letters++) {
-		struct option option = find_option(*letters, NULL, 0);
+		struct srun_option option = mg_srun_option(*letters, NULL, 0);
 
 		if (!option.name) {
 			reader->launch.skip = MG_SKIP_UNKNOWN_OPTION;
 			return false;
 		}
-		take(reader, option, option.argument == NONE ? NULL : mg_or(letters + 1, NULL));
-		if (option.argument != NONE)
+		take(reader, option,
+		     option.argument == ARGUMENT_NONE ? NULL : mg_or(letters + 1, NULL));
+		if (option.argument != ARGUMENT_NONE)
 			break;
 	}
 	return true;
@@ -409,27 +341,4 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 	launch->type_source = launch->type ? MG_TYPE_FLAG : MG_TYPE_DEFAULT;
 	launch->several = has_several_tasks(&reader);
 	return *launch;
-}
-
-struct mg_env mg_srun_exported(const struct mg_env *env, const char *export)
-{
-	struct mg_list items = mg_split(env->pool, mg_or(export, "ALL"), ",");
-	struct mg_env exported = mg_env_from(env->pool, NULL);
-	bool all = false;
-
-	for (size_t i = 0; i < items.count; i++) {
-		all |= mg_equal(mg_lower(env->pool, items.items[i]), "all");
-		if (strchr(items.items[i], '='))
-			mg_env_put(&exported, items.items[i]);
-		else
-			mg_env_set(&exported, items.items[i], mg_env_get(env, items.items[i]),
-				   NULL);
-	}
-	if (all && exported.count == 0)
-		return mg_env_copy(env);
-	/* With ALL, srun's own environment wins over a value in the list. */
-	for (size_t i = 0; i < env->count; i++)
-		if (env->items[i].value && (all || mg_starts(env->items[i].name, "SLURM_")))
-			mg_env_set(&exported, env->items[i].name, env->items[i].value, NULL);
-	return exported;
 }
