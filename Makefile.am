@@ -13,55 +13,49 @@ AM_CPPFLAGS += -DMG_HAVE_SQUASHFS
 endif
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 
-noinst_LTLIBRARIES = libcore.la
+noinst_LTLIBRARIES = libshared.la
 noinst_LIBRARIES = libhelper.a
 
 # What the plugin may hold: it needs libc alone.
-libcore_la_SOURCES = \
+libshared_la_SOURCES = \
 	src/base/child.c src/base/env.c src/base/file.c src/base/groups.c src/base/hostlist.c \
-	src/base/list.c src/base/pool.c src/base/text.c \
-	src/model/decision.c src/model/facts.c src/model/launch.c src/model/policy.c \
-	src/model/protocol.c \
-	src/mpi/cray.c src/mpi/intel.c src/mpi/mpi.c src/mpi/mpich.c src/mpi/mvapich.c \
-	src/mpi/openmpi.c src/mpi/pmix.c \
-	src/read/export.c src/read/mpirun.c src/read/multiprog.c src/read/options.c \
-	src/read/options.h src/read/settings.c src/read/slots.c src/read/srun.c \
-	src/collect/cache.c src/collect/deaths.c src/collect/local.c src/collect/slurmd.c \
-	src/collect/step.c \
-	src/decide/bootstrap.c src/decide/daemons.c src/decide/decide.c src/decide/inherit.c src/decide/job.c \
-	src/decide/judge.c src/decide/mismatch.c src/decide/mixed.c src/decide/nested.c src/decide/network.c \
-	src/decide/node.c src/decide/recover.c src/decide/rules.c src/decide/rules.h \
-	src/decide/running.c src/decide/startup.c src/decide/translate.c src/decide/type.c \
-	src/decide/unreported.c \
-	src/report/syslog.c src/report/text.c \
-	src/pipeline/components.c src/pipeline/gate.c src/pipeline/network.c src/pipeline/plan.c \
-	src/pipeline/record.c src/pipeline/srun.c
+	src/base/list.c src/base/pool.c src/base/text.c src/checks/mismatch.c src/checks/mixed.c \
+	src/checks/network.c src/checks/node.c src/checks/rank_died.c src/checks/rules.c \
+	src/checks/running.c src/checks/unreported.c src/job/edit.c src/job/inherit.c \
+	src/job/policy.c src/job/settings.c src/job/slurmd.c src/launch/ask_here.c \
+	src/launch/ask_step.c src/launch/cache.c src/launch/daemons.c src/launch/deaths.c \
+	src/launch/decide.c src/launch/decision.c src/launch/export.c src/launch/facts.c \
+	src/launch/gate.c src/launch/heterogeneous.c src/launch/judge.c src/launch/launch.c \
+	src/launch/log.c src/launch/messages.c src/launch/multiprog.c src/launch/nested.c \
+	src/launch/plan.c src/launch/protocol.c src/launch/record.c src/launch/recover.c \
+	src/launch/ring.c src/launch/srun.c src/launch/srun_command.c src/launch/srun_options.c \
+	src/launch/type.c src/mpi/bootstrap.c src/mpi/cray.c src/mpi/intel.c src/mpi/mpi.c \
+	src/mpi/mpich.c src/mpi/mpirun.c src/mpi/mvapich.c src/mpi/openmpi.c src/mpi/pmix.c \
+	src/mpi/slots.c src/mpi/translate.c
 
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \
-	src/image/image.c src/image/sif.c src/image/squashfs.c \
-	src/resolve/chain.c src/resolve/commands.c src/resolve/conda.c src/resolve/containers.c \
-	src/resolve/csh.c src/resolve/files.c src/resolve/imports.c src/resolve/lines.c \
-	src/resolve/notes.c src/resolve/packages.c src/resolve/python.c \
-	src/resolve/r.c src/resolve/rank.c src/resolve/script.c src/resolve/shell.h \
-	src/resolve/words.c src/resolve/wrappers.c \
-	src/probe/components.c src/probe/cpu.c src/probe/elf.c src/probe/entry.c \
-	src/probe/folders.c src/probe/handshake.c src/probe/library.c src/probe/loader.c \
-	src/probe/network.c src/probe/pmix.c src/probe/ports.c src/probe/processes.c \
-	src/probe/program.c src/probe/search.c src/probe/settings.c src/probe/sockets.c \
-	src/probe/transport.c \
 	src/admin/access.c src/admin/health.c src/admin/nodes.c src/admin/plugstack.c \
-	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c \
-	src/collect/ssh.c src/read/hostfile.c src/report/json.c \
-	src/pipeline/answer.c src/pipeline/programs.c src/pipeline/mpirun.c
-helper_libraries = libhelper.a libcore.la $(ELF_LIBS) $(SQUASHFS_LIBS) -lpthread -ldl
+	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c src/checks/cpu.c \
+	src/checks/folders.c src/checks/handshake.c src/checks/pmix.c src/checks/ports.c \
+	src/checks/processes.c src/checks/reach.c src/checks/rules.h src/checks/settings.c \
+	src/checks/sockets.c src/checks/transport.c src/launch/answer.c src/launch/ask_ssh.c \
+	src/launch/json.c src/launch/run.c src/launch/srun_options.h src/mpi/hostfile.c \
+	src/program/chain.c src/program/commands.c src/program/components.c src/program/conda.c \
+	src/program/containers.c src/program/csh.c src/program/elf.c src/program/entry.c \
+	src/program/files.c src/program/image.c src/program/imports.c src/program/library.c \
+	src/program/lines.c src/program/loader.c src/program/notes.c src/program/packages.c \
+	src/program/program.c src/program/programs.c src/program/python.c src/program/r.c \
+	src/program/rank.c src/program/script.c src/program/search.c src/program/shell.h \
+	src/program/sif.c src/program/squashfs.c src/program/words.c src/program/wrappers.c
+helper_libraries = libhelper.a libshared.la $(ELF_LIBS) $(SQUASHFS_LIBS) -lpthread -ldl
 
 plugin_LTLIBRARIES = spank_mpiguard.la
 spank_mpiguard_la_SOURCES = \
 	spank/allocator.c spank/gate.c spank/interrupts.c spank/launcher.c spank/local.c \
 	spank/messages.c spank/options.c spank/plugin.c spank/plugin.h spank/remote.c \
 	spank/slurm_compat.h spank/watch.c
-spank_mpiguard_la_LIBADD = libcore.la
+spank_mpiguard_la_LIBADD = libshared.la
 # nodelete: salloc's fork handler must outlive Slurm's unloading of the plugin.
 spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/spank/exports.map
@@ -119,7 +113,7 @@ fuzzer_SOURCES = tests/fuzz/targets.c src/cli/log.c
 fuzzer_LDADD = $(helper_libraries)
 fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 bench_reports_SOURCES = tests/bench/reports.c
-bench_reports_LDADD = libcore.la
+bench_reports_LDADD = libshared.la
 
 EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS.md README.md contrib docs include spank/exports.map tests
 

@@ -4,7 +4,7 @@
  * getopt_long() will: up to the first word that is no option, with clusters and abbreviations.
  */
 #include "mpiguard/read.h"
-#include "options.h"
+#include "srun_options.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The names of srun's options, in Slurm 22.05 to 26.05. */
-#include "options.h"
+#include "srun_options.h"
 
 #include <stdbool.h>
 #include <string.h>
