@@ -16,31 +16,34 @@ AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 noinst_LTLIBRARIES = libshared.la
 noinst_LIBRARIES = libhelper.a
 
-# What the plugin may hold: it needs libc alone.
+# What the plugin shares with the command. tests/lint holds the plugin to its size.
 libshared_la_SOURCES = \
-	src/base/child.c src/base/env.c src/base/file.c src/base/groups.c src/base/hostlist.c \
-	src/base/list.c src/base/pool.c src/base/text.c src/checks/mismatch.c src/checks/mixed.c \
-	src/checks/network.c src/checks/node.c src/checks/rank_died.c src/checks/rules.c \
-	src/checks/running.c src/checks/unreported.c src/job/edit.c src/job/inherit.c \
-	src/job/policy.c src/job/settings.c src/job/slurmd.c src/launch/ask_here.c \
-	src/launch/ask_step.c src/launch/cache.c src/launch/daemons.c src/launch/deaths.c \
-	src/launch/decide.c src/launch/decision.c src/launch/export.c src/launch/facts.c \
-	src/launch/gate.c src/launch/heterogeneous.c src/launch/judge.c src/launch/launch.c \
-	src/launch/log.c src/launch/messages.c src/launch/multiprog.c src/launch/nested.c \
-	src/launch/plan.c src/launch/protocol.c src/launch/record.c src/launch/recover.c \
-	src/launch/ring.c src/launch/srun.c src/launch/srun_command.c src/launch/srun_options.c \
-	src/launch/type.c src/mpi/bootstrap.c src/mpi/cray.c src/mpi/intel.c src/mpi/mpi.c \
-	src/mpi/mpich.c src/mpi/mpirun.c src/mpi/mvapich.c src/mpi/openmpi.c src/mpi/pmix.c \
-	src/mpi/slots.c src/mpi/translate.c
+	src/base/env.c src/base/file.c src/base/groups.c src/base/hostlist.c src/base/list.c \
+	src/base/pool.c src/base/process.c src/base/text.c src/job/edit.c src/job/inherit.c \
+	src/job/messages.c src/job/settings.c src/job/slurmd.c src/mpi/bootstrap.c \
+	src/mpi/translate.c src/mpi/variables.c
 
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \
 	src/admin/access.c src/admin/health.c src/admin/nodes.c src/admin/plugstack.c \
-	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c src/checks/cpu.c \
-	src/checks/folders.c src/checks/handshake.c src/checks/pmix.c src/checks/ports.c \
-	src/checks/processes.c src/checks/reach.c src/checks/rules.h src/checks/settings.c \
-	src/checks/sockets.c src/checks/transport.c src/launch/answer.c src/launch/ask_ssh.c \
-	src/launch/json.c src/launch/run.c src/launch/srun_options.h src/mpi/hostfile.c \
+	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c src/base/child.c src/base/find.c \
+	src/base/hostnames.c src/checks/cpu.c src/checks/folders.c src/checks/handshake.c \
+	src/checks/mismatch.c src/checks/mixed.c src/checks/network.c src/checks/node.c \
+	src/checks/pmix.c src/checks/ports.c src/checks/processes.c src/checks/rank_died.c \
+	src/checks/reach.c src/checks/rules.c src/checks/rules.h src/checks/running.c \
+	src/checks/settings.c src/checks/sockets.c src/checks/transport.c src/checks/unreported.c \
+	src/launch/answer.c src/launch/ask_here.c src/launch/ask_ssh.c src/launch/ask_step.c \
+	src/launch/cache.c src/launch/channel.c src/launch/daemons.c src/launch/decide.c \
+	src/launch/decision.c src/launch/export.c src/launch/facts.c src/launch/gate.c \
+	src/launch/heterogeneous.c src/launch/json.c src/launch/judge.c src/launch/launch.c \
+	src/launch/log.c src/launch/messages.c src/launch/multiprog.c src/launch/nested.c \
+	src/launch/parent.c src/launch/plan.c src/launch/protocol.c src/launch/record.c \
+	src/launch/recover.c src/launch/refusal.c src/launch/ring.c src/launch/run.c \
+	src/launch/scontrol.c src/launch/srun.c src/launch/srun_command.c \
+	src/launch/srun_options.c src/launch/srun_options.h src/launch/supervisor.c \
+	src/launch/supervisor.h src/launch/type.c src/launch/watch.c src/mpi/cray.c \
+	src/mpi/hostfile.c src/mpi/intel.c src/mpi/mpi.c src/mpi/mpich.c src/mpi/mpirun.c \
+	src/mpi/mvapich.c src/mpi/openmpi.c src/mpi/slots.c src/mpi/translate_command.c \
 	src/program/chain.c src/program/commands.c src/program/components.c src/program/conda.c \
 	src/program/containers.c src/program/csh.c src/program/elf.c src/program/entry.c \
 	src/program/files.c src/program/image.c src/program/imports.c src/program/library.c \
@@ -52,9 +55,9 @@ helper_libraries = libhelper.a libshared.la $(ELF_LIBS) $(SQUASHFS_LIBS) -lpthre
 
 plugin_LTLIBRARIES = spank_mpiguard.la
 spank_mpiguard_la_SOURCES = \
-	spank/allocator.c spank/gate.c spank/interrupts.c spank/launcher.c spank/local.c \
-	spank/messages.c spank/options.c spank/plugin.c spank/plugin.h spank/remote.c \
-	spank/slurm_compat.h spank/watch.c
+	spank/allocator.c spank/commands.c spank/gate.c spank/interrupts.c spank/local.c \
+	spank/local.h spank/options.c spank/plugin.c spank/plugin.h spank/remote.c \
+	spank/slurm_compat.h spank/supervisor.c
 spank_mpiguard_la_LIBADD = libshared.la
 # nodelete: salloc's fork handler must outlive Slurm's unloading of the plugin.
 spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
@@ -63,9 +66,9 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/doctor.c src/cli/enable.c src/cli/inspect.c \
-	src/cli/jobs.c src/cli/log.c src/cli/log.h src/cli/logfile.c src/cli/main.c \
-	src/cli/output.c src/cli/probe.c src/cli/record.c src/cli/report.c src/cli/run.c \
-	src/cli/shared.c src/cli/summary.c src/cli/summary.h src/cli/wait.c src/cli/why.c
+	src/cli/internal.c src/cli/jobs.c src/cli/log.c src/cli/log.h src/cli/logfile.c \
+	src/cli/main.c src/cli/output.c src/cli/report.c src/cli/run.c src/cli/shared.c \
+	src/cli/summary.c src/cli/summary.h src/cli/wait.c src/cli/why.c
 mpiguard_LDADD = $(helper_libraries)
 
 completiondir = $(datadir)/bash-completion/completions
@@ -113,7 +116,7 @@ fuzzer_SOURCES = tests/fuzz/targets.c src/cli/log.c
 fuzzer_LDADD = $(helper_libraries)
 fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 bench_reports_SOURCES = tests/bench/reports.c
-bench_reports_LDADD = libshared.la
+bench_reports_LDADD = $(helper_libraries)
 
 EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS.md README.md contrib docs include spank/exports.map tests
 

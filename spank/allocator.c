@@ -4,74 +4,98 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
-#define OVERWRITTEN MG_HYDRA_ARGUMENTS " " MG_OPENMPI_ARGUMENTS " " MG_HYDRA_BOOTSTRAPS
+/* What salloc's command is to get. It is complete before salloc forks. */
+static struct {
+	const char *changed_names; /* between spaces */
+	struct mg_list new_entries;
+	const char *explanation;
+	const char *partitions; /* between spaces, or "*" */
+	const char *enclosing_job;
+} allocator;
 
-/* "NAME=VALUE" to replace a variable, or "NAME=" to remove it. Complete before the fork. */
-static const char *const *corrections;
-
-static const char *correction_for(const char *entry)
+/* salloc forks for other reasons too, before it has its job. */
+static bool is_in_new_job_of_listed_partition(void)
 {
-	size_t name = strcspn(entry, "=") + 1;
+	const char *job = getenv("SLURM_JOB_ID");
 
-	for (const char *const *correction = corrections; *correction; correction++)
-		if (strncmp(*correction, entry, name) == 0)
-			return (*correction)[name] ? *correction : NULL;
-	return entry;
+	for (char **entry = environ; *entry; entry++)
+		if (mg_starts(*entry, "SLURM_JOB_PARTITION") &&
+		    !mg_among(mg_after(*entry, "="), allocator.partitions))
+			return false;
+	return job && !mg_equal(job, allocator.enclosing_job);
+}
+
+static bool is_changed(const char *entry)
+{
+	const char *names = allocator.changed_names;
+	size_t length = strcspn(entry, "=");
+
+	for (; (names = strchr(names, ' ')); names++)
+		if (strncmp(names + 1, entry, length) == 0 && names[length + 1] == ' ')
+			return true;
+	return false;
 }
 
 /*
  * salloc has no hook between writing its variables and starting the command, so this runs in the
- * child of its fork. salloc has threads: nothing here may lock or allocate.
+ * child of its fork. salloc has threads: nothing here may take a lock, as malloc() would.
  */
-static void correct_child(void)
+static void edit_child(void)
 {
-	char **kept = environ;
+	size_t count = allocator.new_entries.count;
+	const char **entries;
 
-	for (char **entry = environ; *entry; entry++) {
-		const char *corrected = correction_for(*entry);
-
-		if (corrected)
-			*kept++ = (char *)corrected;
-	}
-	*kept = NULL;
+	if (!is_in_new_job_of_listed_partition())
+		return;
+	for (char **entry = environ; *entry; entry++)
+		count++;
+	entries = (const char **)mmap(NULL, (count + 1) * sizeof(*entries), PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if ((void *)entries == MAP_FAILED)
+		return;
+	for (count = 0; count < allocator.new_entries.count; count++)
+		entries[count] = allocator.new_entries.items[count];
+	for (char **entry = environ; *entry; entry++)
+		if (!is_changed(*entry))
+			entries[count++] = *entry;
+	environ = (char **)entries;
+	say(allocator.explanation);
 }
 
 static void prepare_salloc(struct mg_env *env)
 {
-	struct mg_list fixes = { .pool = &plugin.pool };
-	struct mg_env sent = options_receive(env);
-	struct mg_env wanted;
+	struct mg_pool *pool = &plugin.pool;
+	struct mg_list partitions = mg_split(pool, plugin.settings.value[MG_PARTITIONS], ",");
+	struct mg_list names = { .pool = pool };
+	struct mg_env sent = mg_job_receive(env);
 
-	mg_env_apply(env);
-	if (plugin.policy.disabled)
-		return;
-	wanted = mg_env_copy(env);
+	mg_settings_receive(&plugin.settings, env);
+	mg_env_write(env);
+	plugin.settings.elsewhere = false;
+	plugin.policy = mg_settings_policy(&plugin.settings);
 	if (HAS_EXTERNAL_LAUNCHER)
-		mg_predict_injected_variables(&wanted);
-	mg_env_settle(&wanted);
-	mg_job_edit(&wanted, &sent, &plugin.policy);
-	announce_changes(&wanted);
-	if (!plugin.policy.active)
-		return;
-	for (size_t i = 0; i < wanted.count; i++) {
-		const struct mg_variable *variable = &wanted.items[i];
-
-		if (!mg_variable_changed(variable))
+		mg_predict_injected_variables(env);
+	mg_env_settle(env);
+	mg_job_edit(env, &sent, &plugin.policy);
+	allocator.new_entries.pool = pool;
+	for (const struct mg_variable *v = env->items; v < env->items + env->count; v++) {
+		if (!plugin.policy.active || !mg_variable_changed(v))
 			continue;
-		mg_env_set(env, variable->name, variable->value, NULL);
-		/* A bootstrap that was only retracted is Slurm's to set again. */
-		if (mg_among(variable->name, OVERWRITTEN) &&
-		    (variable->value || !mg_among(variable->name, MG_HYDRA_BOOTSTRAPS)))
-			mg_list_add(&fixes, mg_format(&plugin.pool, "%s=%s", variable->name,
-						      mg_or(variable->value, "")));
+		mg_list_add(&names, v->name);
+		if (v->value)
+			mg_list_add(&allocator.new_entries,
+				    mg_format(pool, "%s=%s", v->name, v->value));
 	}
-	mg_env_apply(env);
-	corrections = mg_list_array(&fixes);
-	if (!mg_pool_failed(&plugin.pool))
-		pthread_atfork(NULL, NULL, correct_child);
+	allocator.changed_names = mg_format(pool, " %s ", mg_join(&names, " "));
+	allocator.explanation = mg_explain_changes(env, &plugin.policy);
+	allocator.partitions = mg_or(mg_join(&partitions, " "), "*");
+	allocator.enclosing_job = mg_env_get(env, "SLURM_JOB_ID");
+	if (!plugin.policy.disabled && !mg_pool_failed(pool))
+		pthread_atfork(NULL, NULL, edit_child);
 }
 
 static void clean_inherited(struct mg_env *env, bool batch)
@@ -81,7 +105,7 @@ static void clean_inherited(struct mg_env *env, bool batch)
 	if (!plugin.policy.clean_inherited)
 		return;
 	mg_inherit_clean(&cleaned, batch);
-	announce_changes(&cleaned);
+	say(mg_explain_changes(&cleaned, &plugin.policy));
 	if (plugin.policy.active)
 		*env = cleaned;
 }
@@ -89,15 +113,14 @@ static void clean_inherited(struct mg_env *env, bool batch)
 void allocator_after_options(void)
 {
 	struct mg_env env = mg_env_of_process(&plugin.pool);
-	const char *command = mg_basename(mg_own_path(&plugin.pool));
 	bool is_salloc =
-		mg_starts(command, "salloc") || mg_equal(program_invocation_short_name, "salloc");
+		mg_starts(mg_basename(mg_read_link(&plugin.pool, "/proc/self/exe")), "salloc") ||
+		mg_equal(program_invocation_short_name, "salloc");
 
-	/* A script's #SBATCH lines cannot be seen, so sbatch goes by the job that it runs in. */
-	if (is_salloc)
-		options_place(&env, "SALLOC_PARTITION");
-	else if (mg_env_get(&env, "SLURM_JOB_PARTITION"))
+	/* The new job has no partition yet, so these first steps go by the job that we run in. */
+	if (mg_env_get(&env, "SLURM_JOB_PARTITION"))
 		mg_settings_place(&plugin.settings, mg_env_get(&env, "SLURM_JOB_PARTITION"));
+	mg_settings_read_variables(&plugin.settings, &env);
 	options_check(&env, true);
 	clean_inherited(&env, !is_salloc);
 	mg_settings_send(&plugin.settings, &env);
@@ -105,5 +128,5 @@ void allocator_after_options(void)
 	if (is_salloc)
 		prepare_salloc(&env);
 	else
-		mg_env_apply(&env);
+		mg_env_write(&env);
 }

@@ -8,16 +8,7 @@
 
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-
-#define CANNOT_RUN 127
-
-/* Slurm's pmix plugin searches this, not the job's. */
-static const char *daemon_library_path;
-static bool slurmd_stale;
-/* Another plugin may move the task under another root, as soperator does. */
-static struct stat daemon_root;
 
 /* The words after "mpiguard probe". */
 static const char *const *request_words(spank_t spank)
@@ -32,22 +23,22 @@ static const char *const *request_words(spank_t spank)
 }
 
 /* As root. */
-void gate_init(spank_t spank)
+struct gate gate_init(spank_t spank)
 {
+	struct gate gate = { mg_strdup(&plugin.pool, mg_or(getenv("LD_LIBRARY_PATH"), "")) };
+	bool may_use_pmix = false;
+
 	slurm_skip_task_epilog();
-	(void)stat("/", &daemon_root);
-	daemon_library_path = mg_strdup(&plugin.pool, mg_or(getenv("LD_LIBRARY_PATH"), ""));
-	for (const char *const *word = request_words(spank); *word; word++) {
-		if (mg_among(*word, "type=pmix* choosing=true")) {
-			slurmd_stale = mg_slurmd_pmix(&plugin.pool,
-						      mg_slurmd_process(&plugin.pool)) == MG_BAD;
-			break;
-		}
-	}
+	(void)stat("/", &gate.root);
+	for (const char *const *word = request_words(spank); *word; word++)
+		may_use_pmix |= mg_among(*word, "type=pmix* choosing=true");
+	gate.slurmd_stale = may_use_pmix &&
+			    mg_slurmd_pmix(&plugin.pool, mg_slurmd_process(&plugin.pool)) == MG_BAD;
+	return gate;
 }
 
 /* Tells whether it ran to its end. A signal that would end the real task ends the wait. */
-static bool run_helper(struct mg_child *helper)
+static bool run_helper(const char *const *argv, const char *const *envp, int *status)
 {
 	sigset_t awaited;
 	sigset_t blocked;
@@ -71,50 +62,55 @@ static bool run_helper(struct mg_child *helper)
 		sigaddset(&blocked, SIGUSR1);
 		sigaddset(&blocked, SIGUSR2);
 		sigprocmask(SIG_SETMASK, &blocked, NULL);
-		execve(helper->argv[0], (char *const *)helper->argv, (char *const *)helper->envp);
-		_exit(CANNOT_RUN);
+		execve(argv[0], (char *const *)argv, (char *const *)envp);
+		_exit(MG_NOT_FOUND);
 	}
-	while (pid > 0 && waitpid(pid, &helper->status, WNOHANG) == 0) {
+	while (pid > 0 && waitpid(pid, status, WNOHANG) == 0) {
 		int number = sigwaitinfo(&awaited, NULL);
 
 		if (number > 0 && number != SIGCHLD)
 			return false;
 	}
 	/* scancel kills the helper first, and this task in a moment. */
-	if (WIFSIGNALED(helper->status) && WTERMSIG(helper->status) == SIGKILL)
+	if (WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
 		sleep(1);
-	return !WIFSIGNALED(helper->status) || !sigismember(&awaited, WTERMSIG(helper->status));
+	return !WIFSIGNALED(*status) || !sigismember(&awaited, WTERMSIG(*status));
+}
+
+/* The report that the helper has not given. SLURM_PROCID counts the tasks of all components. */
+static void report_failure(const struct mg_env *env, const char *failure, const char *text)
+{
+	long task = mg_number(mg_env_get(env, "SLURM_PROCID"));
+	const char *const *facts =
+		MG_WORDS("node", mg_or(mg_env_get(env, "SLURMD_NODENAME"), ""), "has_plugin",
+			 "true", "failure", failure, "failure_text", text, "complete", "true");
+
+	mg_write_all(STDOUT_FILENO, mg_report_lines(env->pool, task, facts));
 }
 
 /* As the user. It always exits with 0, since any failed step raises the job's DerivedExitCode. */
-void gate_task(spank_t spank, struct mg_env *env)
+void gate_task(spank_t spank, const struct gate *gate, struct mg_env *env)
 {
-	struct mg_pool *pool = &plugin.pool;
-	struct mg_child helper = { .status = W_EXITCODE(CANNOT_RUN, 0) };
-	struct mg_facts failure = { mg_node_name(env), .complete = true, .has_plugin = true };
-	struct mg_list argv = { .pool = pool };
-	/* Unlike S_TASK_GLOBAL_ID, it counts the tasks of all components. */
-	long task = mg_number(mg_env_get(env, "SLURM_PROCID"));
+	const slurm_conf_t *conf = slurm_config();
+	struct mg_list argv = { .pool = env->pool };
+	int status = W_EXITCODE(MG_NOT_FOUND, 0);
+	const char *const *envp;
 	struct stat root;
 	bool moved = stat("/", &root) == 0 &&
-		     (root.st_dev != daemon_root.st_dev || root.st_ino != daemon_root.st_ino);
+		     (root.st_dev != gate->root.st_dev || root.st_ino != gate->root.st_ino);
 
-	mg_env_set(env, MG_NODE_PLUGIN_DIR, mg_or(slurm_plugin_dir(), ""), NULL);
-	mg_env_set(env, MG_NODE_LIBRARY_PATH, daemon_library_path, NULL);
-	mg_env_set(env, MG_NODE_STALE, slurmd_stale ? "1" : NULL, NULL);
+	mg_env_set(env, MG_NODE_PLUGIN_DIR, mg_or(conf ? conf->plugindir : NULL, ""), NULL);
+	mg_env_set(env, MG_NODE_LIBRARY_PATH, gate->library_path, NULL);
+	mg_env_set(env, MG_NODE_STALE, gate->slurmd_stale ? "1" : NULL, NULL);
 	mg_env_set(env, MG_NODE_OTHER_ROOT, moved ? "1" : NULL, NULL);
-	mg_list_extend(&argv, MG_WORDS(MG_BINDIR "/mpiguard", "gate", "--"));
+	mg_list_extend(&argv, MG_WORDS(HELPER, "gate", "--"));
 	mg_list_extend(&argv, request_words(spank));
-	helper.argv = mg_list_array(&argv);
-	helper.envp = mg_env_pack(env);
-	if (mg_pool_failed(pool))
+	envp = mg_env_pack(env);
+	if (mg_pool_failed(env->pool))
 		_exit(0);
-	failure.failure = run_helper(&helper) ? MG_FAILED_NO_HELPER : MG_FAILED_CANCELLED;
-	failure.failure_text = failure.failure == MG_FAILED_CANCELLED
-				       ? "the step was cancelled"
-				       : mg_child_failure(pool, &helper);
-	if (helper.status != 0 && task >= 0)
-		mg_write_all(STDOUT_FILENO,
-			     mg_record_write(pool, mg_facts_fields, &failure, (size_t)task));
+	if (!run_helper(mg_list_array(&argv), envp, &status))
+		report_failure(env, "cancelled", "the step was cancelled");
+	else if (status != 0)
+		report_failure(env, "no-helper", mg_status_text(env->pool, HELPER, status));
 	_exit(0);
 }

@@ -5,8 +5,6 @@
  */
 #include "plugin.h"
 
-#include <unistd.h>
-
 SPANK_PLUGIN(mpiguard, 1)
 
 struct plugin plugin;
@@ -19,7 +17,6 @@ int slurm_spank_init(spank_t spank, int count, char **args)
 		return ESPANK_SUCCESS;
 	plugin.settings =
 		mg_settings_of_site(&plugin.pool, (const char *const *)args, (size_t)count);
-	plugin.message_fd = STDERR_FILENO;
 	options_register(spank);
 	if (context == S_CTX_LOCAL)
 		local_init();

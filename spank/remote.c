@@ -5,20 +5,27 @@
  */
 #include "plugin.h"
 
+#include <netdb.h>
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <syslog.h>
-#include <unistd.h>
 
 #define VALUE_LIMIT 128
 #define PAUSE_SECONDS 2
 #define RECALL_SECONDS 5
 
-static bool from_srun;
-static bool is_gate;
-static double started;
-static char thread_name[16];
+static struct {
+	bool from_srun;
+	bool is_gate;
+	struct gate gate;
+	double started;
+	int reported_status;
+	char thread_name[16];
+} remote;
 
 /* One of our own short values from the job's environment, or NULL. */
 static const char *job_value(spank_t spank, const char *name)
@@ -31,30 +38,51 @@ static const char *job_value(spank_t spank, const char *name)
 
 static void take_other_name(void)
 {
-	prctl(PR_GET_NAME, thread_name);
+	prctl(PR_GET_NAME, remote.thread_name);
 	prctl(PR_SET_NAME, "mpiguard");
 }
 
 static void take_own_name(void)
 {
-	prctl(PR_SET_NAME, thread_name);
+	prctl(PR_SET_NAME, remote.thread_name);
 }
 
 void remote_init(spank_t spank)
 {
 	uint32_t step = 0;
 
-	started = mg_now();
-	from_srun = !spank_get_item(spank, S_JOB_STEPID, &step) && is_ordinary_step(step);
-	is_gate = from_srun && mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
-	if (is_gate)
-		gate_init(spank);
+	remote.started = mg_now();
+	remote.from_srun = !spank_get_item(spank, S_JOB_STEPID, &step) && is_ordinary_step(step);
+	remote.is_gate = remote.from_srun && mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
+	if (remote.is_gate)
+		remote.gate = gate_init(spank);
 	/*
 	 * An srun that was cancelled during the gate launches the step and kills it at once.
 	 * proctrack/linuxproc signals no task that still has slurmstepd's name.
 	 */
-	if (from_srun && job_value(spank, MG_STEP_PAUSE))
+	if (remote.from_srun && job_value(spank, MG_STEP_PAUSE))
 		pthread_atfork(take_other_name, take_own_name, NULL);
+}
+
+/* `address` and `port` are numbers, so nothing is looked up. It gives up after a second. */
+static void send_to_supervisor(const char *address, const char *port, const char *text)
+{
+	const struct addrinfo hints = { AI_NUMERICHOST | AI_NUMERICSERV,
+					.ai_socktype = SOCK_STREAM };
+	const struct timeval second = { 1 };
+	struct addrinfo *host;
+	int fd;
+
+	if (!address || getaddrinfo(address, port, &hints, &host) != 0)
+		return;
+	fd = socket(host->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd >= 0) {
+		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &second, sizeof(second));
+		if (connect(fd, host->ai_addr, host->ai_addrlen) == 0)
+			send(fd, text, strlen(text), MSG_NOSIGNAL);
+		close(fd);
+	}
+	freeaddrinfo(host);
 }
 
 /*
@@ -63,23 +91,28 @@ void remote_init(spank_t spank)
  */
 void remote_task_exit(spank_t spank)
 {
-	static int last_status;
-	struct mg_death death = { .seconds = (int)(mg_now() - started) };
-	const char *watch;
+	struct mg_pool *pool = &plugin.pool;
+	int seconds = (int)(mg_now() - remote.started);
+	const char *watch, *token;
 	uint32_t task = 0;
+	int status = 0;
 
-	if (!from_srun || death.seconds >= MG_STARTUP_SECONDS ||
-	    spank_get_item(spank, S_TASK_EXIT_STATUS, &death.status) || death.status == 0 ||
-	    death.status == last_status || !(watch = job_value(spank, MG_STEP_WATCH)))
+	if (!remote.from_srun || seconds >= MG_STARTUP_SECONDS ||
+	    spank_get_item(spank, S_TASK_EXIT_STATUS, &status) || status == 0 ||
+	    status == remote.reported_status || !(watch = job_value(spank, MG_STEP_WATCH)))
 		return;
-	last_status = death.status;
+	remote.reported_status = status;
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
-	death.task = (int)task;
-	death.node = job_value(spank, "SLURMD_NODENAME");
-	death.token = mg_after(watch, ":");
-	if (death.token && !death.token[strspn(death.token, "0123456789abcdef")])
-		mg_death_send(&plugin.pool, job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"),
-			      mg_before(&plugin.pool, watch, ":"), &death);
+	token = mg_after(watch, ":");
+	if (token && !token[strspn(token, "0123456789abcdef")])
+		send_to_supervisor(
+			job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"), mg_before(pool, watch, ":"),
+			mg_report_lines(pool, 0,
+					MG_WORDS("node",
+						 mg_or(job_value(spank, "SLURMD_NODENAME"), ""),
+						 "task", mg_format(pool, "%u", task), "status",
+						 mg_format(pool, "%d", status), "seconds",
+						 mg_format(pool, "%d", seconds), "token", token)));
 }
 
 static void apply(spank_t spank, struct mg_env *env)
@@ -105,7 +138,7 @@ static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sen
 	mg_inherit_record(env, sent);
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
 	if (task == 0)
-		announce_changes(env);
+		say(mg_explain_changes(env, &plugin.policy));
 	if (plugin.policy.active)
 		apply(spank, env);
 }
@@ -124,19 +157,25 @@ static _Noreturn void end_refused_task(const struct mg_env *sent)
 	const char *line = mg_env_get(sent, MG_STEP_LOG);
 
 	if (mg_equal(mg_env_get(sent, "SLURM_LOCALID"), "0") &&
-	    mg_log_blames(&plugin.pool, line, mg_node_name(sent)))
+	    mg_log_blames(&plugin.pool, line, mg_env_get(sent, "SLURMD_NODENAME")))
 		mg_syslog(&plugin.pool, LOG_ERR, mg_format(&plugin.pool, "event=node %s", line));
 	_exit(1);
 }
 
-static void recall_refusal(const struct mg_env *env, uint32_t job)
+/* Slurm has emptied the output of a job that was requeued, so the helper says why that happened. */
+static void recall_refusal(const struct mg_env *env)
 {
-	struct mg_child helper = { MG_WORDS(MG_BINDIR "/mpiguard", "record",
-					    mg_format(&plugin.pool, "--job=%u", job)),
-				   mg_env_pack(env), .kill_if_late = true };
+	double deadline = mg_now() + RECALL_SECONDS;
+	pid_t helper = mg_spawn(MG_WORDS(HELPER, "recall"), mg_env_pack(env),
+				(int[]){ -1, STDERR_FILENO, -1, -1 });
 
-	if (mg_child_run(&plugin.pool, &helper, mg_now() + RECALL_SECONDS))
-		say(mg_buffer_text(&helper.output));
+	while (helper > 0 && waitpid(helper, NULL, WNOHANG) == 0) {
+		if (mg_now() > deadline) {
+			kill(helper, SIGKILL);
+			return;
+		}
+		poll(NULL, 0, 5);
+	}
 }
 
 void remote_task(spank_t spank)
@@ -153,9 +192,12 @@ void remote_task(spank_t spank)
 	    step == SLURM_EXTERN_CONT)
 		return;
 	env = mg_env_from(&plugin.pool, (const char *const *)entries);
-	if (is_gate)
-		gate_task(spank, &env);
-	sent = options_receive(&env);
+	if (remote.is_gate)
+		gate_task(spank, &remote.gate, &env);
+	sent = mg_job_receive(&env);
+	mg_settings_receive(&plugin.settings, &env);
+	mg_settings_place(&plugin.settings, mg_env_get(&env, "SLURM_JOB_PARTITION"));
+	plugin.policy = mg_settings_policy(&plugin.settings);
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
 	if (is_refused(&sent, job, step))
 		end_refused_task(&sent);
@@ -166,5 +208,5 @@ void remote_task(spank_t spank)
 		edit_job(spank, &env, &sent);
 	if (step == SLURM_BATCH_SCRIPT && plugin.policy.active && plugin.policy.recover &&
 	    mg_env_get(&env, "SLURM_RESTART_COUNT"))
-		recall_refusal(&env, job);
+		recall_refusal(&env);
 }

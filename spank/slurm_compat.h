@@ -2,7 +2,7 @@
 /* All that the plugin takes from Slurm's internals, and all that differs by release. */
 #pragma once
 
-#include "mpiguard/launch.h"
+#include "mpiguard/base.h"
 
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
@@ -66,16 +66,6 @@ static inline void slurm_drop_mpi_type(void)
 
 #endif
 
-static inline const char *slurm_plugin_dir(void)
-{
-	return slurm_config() ? slurm_config()->plugindir : NULL;
-}
-
-static inline const char *slurm_default_type(void)
-{
-	return slurm_config() ? slurm_config()->mpi_default : NULL;
-}
-
 /* For this slurmstepd, and so for its one step. No option of a step does that. */
 static inline void slurm_skip_task_epilog(void)
 {
@@ -83,30 +73,19 @@ static inline void slurm_skip_task_epilog(void)
 		slurm_config()->task_epilog = NULL;
 }
 
-static inline struct mg_site slurm_site(void)
+static inline bool slurm_has_private_tmp(const slurm_conf_t *conf)
 {
-	const slurm_conf_t *conf = slurm_config();
-	struct mg_site site = { conf != NULL, HAS_EXTERNAL_LAUNCHER };
-
-	if (!conf)
-		return site;
-	site.task_prolog = mg_is_set(conf->task_prolog);
-	site.spool = conf->slurmd_spooldir;
-	site.tmp_fs = conf->tmp_fs;
-	site.slurm_conf = conf->slurm_conf;
-	site.slingshot = SLURM_SINCE(23, 2) && mg_ends(conf->switch_type, "hpe_slingshot");
-	site.most_steps = conf->max_step_cnt;
 #if SLURM_SINCE(25, 11)
-	site.private_tmp =
-		mg_is_set(conf->namespace_plugin) && !mg_ends(conf->namespace_plugin, "none");
+	return mg_is_set(conf->namespace_plugin) && !mg_ends(conf->namespace_plugin, "none");
 #else
-	site.private_tmp = mg_ends(conf->job_container_plugin, "tmpfs");
+	return mg_ends(conf->job_container_plugin, "tmpfs");
 #endif
-	if (conf->srun_port_range && conf->srun_port_range[0] > 0) {
-		site.first_port = conf->srun_port_range[0];
-		site.last_port = conf->srun_port_range[1];
-	}
-	return site;
+}
+
+/* Earlier releases have no option by which a step does without a VNI. */
+static inline bool slurm_has_slingshot(const slurm_conf_t *conf)
+{
+	return SLURM_SINCE(23, 2) && mg_ends(conf->switch_type, "hpe_slingshot");
 }
 
 /* With the flag, srun's status is that of the task which failed by itself. */

@@ -152,16 +152,24 @@ void mg_groups_add(struct mg_groups *groups, const char *key, const char *member
 /* file.c: paths and whole files. */
 
 const char *mg_basename(const char *path);
-const char *mg_dirname(struct mg_pool *pool, const char *path);
 /* `path` if it is absolute or `folder` is NULL, else `path` inside `folder`. */
 const char *mg_path_in(struct mg_pool *pool, const char *folder, const char *path);
 
 /* These give NULL and set errno when they fail. */
-const char *mg_realpath(struct mg_pool *pool, const char *path);
 const char *mg_current_folder(struct mg_pool *pool);
+const char *mg_read_link(struct mg_pool *pool, const char *path);
 /* A file larger than `limit` fails with EFBIG. `length` may be NULL. */
 const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, size_t *length);
 
+/* The strings in a file such as /proc/PID/cmdline, or an empty list. */
+struct mg_list mg_read_strings(struct mg_pool *pool, const char *path);
+bool mg_write_all(int fd, const char *text);
+
+/* find.c: looking for files. */
+
+const char *mg_dirname(struct mg_pool *pool, const char *path);
+/* Gives NULL and sets errno when it fails. */
+const char *mg_realpath(struct mg_pool *pool, const char *path);
 bool mg_exists(const char *path);
 /* Is it a pipe or a device, which reading would use up or wait on? */
 bool mg_is_stream(const char *path);
@@ -171,25 +179,23 @@ struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pat
 const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path);
 /* Finds a command as slurmstepd does: in PATH, and then in the current folder. NULL if absent. */
 const char *mg_find_program(struct mg_pool *pool, const char *name, const char *search_path);
-/* The strings in a file such as /proc/PID/cmdline, or an empty list. */
-struct mg_list mg_read_strings(struct mg_pool *pool, const char *path);
-
 /* This program's own file. */
 const char *mg_own_path(struct mg_pool *pool);
-
-bool mg_write_all(int fd, const char *text);
 
 /* hostlist.c: node names as Slurm writes them: n[1,3-6]. */
 
 /* The most names that a range, a hostfile or a command line may hold. */
 #define MG_HOST_LIMIT 200000
 
-/* The names as ranges, sorted and without repeats. */
-const char *mg_hostlist_fold(struct mg_pool *pool, const struct mg_list *names);
 /* The names in order, or none if the text is not understood or holds too many. */
 struct mg_list mg_hostlist_expand(struct mg_pool *pool, const char *text);
 /* This machine's name up to the first dot. */
 const char *mg_short_host_name(struct mg_pool *pool);
+
+/* hostnames.c */
+
+/* The names as ranges, sorted and without repeats. */
+const char *mg_hostlist_fold(struct mg_pool *pool, const struct mg_list *names);
 /* Is the IPv4 address in a subnet such as 10.0.0.0/8? */
 bool mg_in_subnet(struct mg_pool *pool, const char *address, const char *subnet);
 
@@ -241,11 +247,29 @@ bool mg_variable_changed(const struct mg_variable *variable);
 struct mg_list mg_env_explain(const struct mg_env *env);
 /* Takes the present values as the starting point for further changes. */
 void mg_env_settle(struct mg_env *env);
-/* Makes the changes in this process's environment, and settles. */
-void mg_env_apply(struct mg_env *env);
+/* Makes the changes in this process's environment. */
+void mg_env_write(const struct mg_env *env);
 
-/* child.c: the one way to run other programs: no shell, no terminal, and under a
- * deadline. */
+/* process.c */
+
+/* A shell's statuses for a command that it cannot run. */
+#define MG_CANNOT_EXECUTE 126
+#define MG_NOT_FOUND 127
+#define MG_SPAWN_FILES 4
+
+/* Seconds on a clock that never steps. Deadlines are points on it. */
+double mg_now(void);
+void mg_close_from(int first);
+/*
+ * Starts the program at argv[0] in a session of its own, where Ctrl-C does not reach it, with no
+ * signal blocked. Its only descriptors are `files`, in which -1 stands for /dev/null.
+ */
+pid_t mg_spawn(const char *const *argv, const char *const *envp, const int files[MG_SPAWN_FILES]);
+/* A few words on how a program failed, from its status as waitpid() gives it. */
+const char *mg_status_text(struct mg_pool *pool, const char *name, int status);
+
+/* child.c: runs programs under a deadline, with no shell and no terminal, and keeps their output.
+ */
 
 /* A child that writes more than this is given up at once. */
 #define MG_OUTPUT_LIMIT ((size_t)128 << 20)
@@ -281,12 +305,11 @@ struct mg_child {
 	size_t searched; /* how much of the output has been searched for `end_marker` */
 };
 
-/* Seconds on a clock that never steps. Deadlines are points on it. */
-double mg_now(void);
-
 /* Runs the children side by side, a few dozen at a time, until all have ended or the deadline. */
 void mg_children_run(struct mg_pool *pool, struct mg_child *children, size_t count,
 		     double deadline);
+/* Reaps the children that were left to end by themselves, as far as they have. */
+void mg_children_reap(void);
 /* Runs one child, and tells whether it exited with 0. */
 bool mg_child_run(struct mg_pool *pool, struct mg_child *child, double deadline);
 /* What a short query prints, or why it printed nothing. It is killed at the deadline. */

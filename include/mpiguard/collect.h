@@ -57,23 +57,6 @@ struct mg_survey mg_collect_ssh(const struct mg_collector *collector, struct mg_
 bool mg_ssh_redirects(const struct mg_list *shell, const struct mg_host *host,
 		      const struct mg_env *env, double deadline);
 
-/* slurmd.c */
-
-/* The folder in /proc of the slurmd that runs as root, or NULL. */
-const char *mg_slurmd_process(struct mg_pool *pool);
-/* slurmd loads its MPI plugins once. Has it loaded pmix? Only root can tell. */
-enum mg_state mg_slurmd_pmix(struct mg_pool *pool, const char *process);
-
-/* deaths.c: a node tells srun of a failed task, the way that it reaches srun for all else. */
-
-/* Listens on a port in the range, or on any if that is empty. Returns the socket, or -1. */
-int mg_deaths_listen(unsigned first_port, unsigned last_port, unsigned *port);
-/* Reads a report that is waiting. False if none is, with this token. */
-bool mg_deaths_read(struct mg_pool *pool, int listener, const char *token, struct mg_death *death);
-/* `address` and `port` are numbers. Gives up after a second. */
-void mg_death_send(struct mg_pool *pool, const char *address, const char *port,
-		   const struct mg_death *death);
-
 /* cache.c: one private file for each user. Anything wrong with it means "not found". */
 
 #define MG_CACHE_SECONDS 300
@@ -82,5 +65,10 @@ void mg_death_send(struct mg_pool *pool, const char *address, const char *port,
 const char *mg_cache_find(struct mg_pool *pool, const char *path, const uint64_t *keys,
 			  size_t count, int64_t now, int64_t max_age);
 bool mg_cache_store(const char *path, uint64_t key, const char *text, int64_t now);
+/*
+ * Lets one of several processes work on a key at a time. If none does, this returns a descriptor,
+ * to be closed when the result is stored. Otherwise it waits for that one, and returns -1.
+ */
+int mg_cache_take_turn(const char *path, uint64_t key, double deadline);
 /* A hash that changes when a file or a variable behind these facts does. */
 uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts);

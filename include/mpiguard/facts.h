@@ -2,16 +2,9 @@
 /* What one node knows about one program of a launch. Text that is absent is NULL. */
 #pragma once
 
-#include "mpiguard/base.h"
+#include "mpiguard/job.h"
 
 #define MG_LINK_MARK "@"
-
-enum mg_state {
-	MG_UNCHECKED,
-	MG_GOOD,
-	MG_BAD,	  /* certain to fail */
-	MG_UNSURE /* looks wrong, but the check cannot see all that matters */
-};
 
 enum mg_program_kind {
 	MG_PROGRAM_UNKNOWN, /* a script, an interpreter, a static or unreadable file */

@@ -2,7 +2,7 @@
 /* What is about to be launched, whoever launches it. */
 #pragma once
 
-#include "mpiguard/base.h"
+#include "mpiguard/job.h"
 
 enum mg_origin {
 	MG_SRUN_TASKS,

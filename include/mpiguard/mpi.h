@@ -37,14 +37,6 @@ struct mg_option {
 	enum mg_meaning meaning;
 };
 
-/* A variable that selects a bootstrap. */
-struct mg_bootstrap_variable {
-	const char *name;
-	const char *values[4]; /* for slurm, ssh, rsh and fork; NULL leaves it alone */
-	bool only_if_set;
-	bool only_if_unset;
-};
-
 struct mg_launcher {
 	const char *name;
 	const char *protocol; /* as it appears in mg_facts.rejects */
@@ -63,10 +55,9 @@ struct mg_launcher {
 	const char *setting_prefixes; /* of the variables that give those settings */
 	/* The variables that mean the same as an option, strongest first. */
 	const char *variables[MG_OPTION_MEANINGS];
-	const char *config_files;    /* ~/FILE, ./FILE, or a $VARIABLE that names one */
-	const char *slots_variables; /* how many slots a host without a count has */
-	const char *rank_variable;   /* set for the ranks that are the launcher's own children */
-	const struct mg_bootstrap_variable *bootstraps;
+	const char *config_files;	/* ~/FILE, ./FILE, or a $VARIABLE that names one */
+	const char *slots_variables;	/* how many slots a host without a count has */
+	const char *rank_variable;	/* set for the ranks that are the launcher's own children */
 	const char *session_variables;	/* name the folder for its daemons' files; NULL if they make
 					   none */
 	const char *allocator_variable; /* selects how it learns of the job's nodes */
@@ -82,10 +73,11 @@ struct mg_launcher {
 				 */
 	bool has_prefix;	/* finds its daemon and libraries through a prefix, over ssh */
 	bool hides_stderr;	/* its srun's goes to /dev/null */
-	bool needs_folder;	/* fails on a node that lacks its working folder */
-	bool needs_named_folder; /* the same, but only if an option names that */
-	bool one_slot;		 /* a host without a count has one slot, in a hostfile too */
-	bool outlives_daemons;	 /* waits for ever when its daemons do not start */
+	bool ignores_old_settings; /* of its previous major release, so they are translated */
+	bool needs_folder;	   /* fails on a node that lacks its working folder */
+	bool needs_named_folder;   /* the same, but only if an option names that */
+	bool one_slot;		   /* a host without a count has one slot, in a hostfile too */
+	bool outlives_daemons;	   /* waits for ever when its daemons do not start */
 };
 
 /* A file that gives a library a way to reach a process manager. */
@@ -169,6 +161,3 @@ const struct mg_launcher *mg_launcher_of_banner(struct mg_pool *pool, const char
 						const char **version);
 /* Is this what users type to start a launcher? */
 bool mg_is_launcher_command(const char *path);
-
-/* pmix.c: narrows PMIX_MCA_psec and _gds to what the server in `env` offers and the client has. */
-void mg_narrow_pmix(struct mg_env *env, const char *client_psec, const char *client_gds);

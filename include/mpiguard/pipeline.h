@@ -8,6 +8,7 @@
 #include "mpiguard/collect.h"
 #include "mpiguard/decide.h"
 #include "mpiguard/read.h"
+#include "mpiguard/report.h"
 
 #define MG_GATES_PER_JOB 100
 
@@ -28,6 +29,8 @@ struct mg_context {
 	const char *const *parent_argv;
 	const char *const *parent_env;
 	struct mg_site site;
+	/* Tells srun how long the next piece of work may take. May be NULL. */
+	void (*busy)(double seconds);
 	/* Is another plugin loaded that may change a task? May be NULL. */
 	bool (*other_plugins)(struct mg_pool *pool);
 	/* Asks the controller for a range, or gives NULL. */
@@ -49,6 +52,8 @@ struct mg_pipeline {
 
 /* Looks at the launch on this host, if need be, and decides. */
 void mg_plan(struct mg_pipeline *pipeline);
+/* Tells srun, if there is one, to wait until then. */
+void mg_announce_wait(const struct mg_pipeline *pipeline, double deadline);
 /* What the helper is asked about the launch. */
 struct mg_request mg_request_of(const struct mg_pipeline *pipeline);
 /* A collector for this host, with what the others need too. */
@@ -95,21 +100,53 @@ const char *mg_changes_of(const struct mg_pipeline *pipeline);
  */
 const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
 			  const char *changes, bool ended);
-/* Has the helper comment on the job, notify the site and recover. Returns what to tell the user. */
+/* Who launched what, and where. */
+struct mg_log_entry mg_log_entry_of(const struct mg_pipeline *pipeline);
+
+/* refusal.c */
+
+/* The longest that mg_record_refusal() takes. */
+#define MG_RECORD_SECONDS 30
+
+/* Runs notify=, comments on the job, and requeues it if asked to. Returns what to tell the user. */
 const char *mg_record_refusal(const struct mg_pipeline *pipeline,
-			      const struct mg_findings *findings, bool may_recover);
+			      const struct mg_findings *findings);
+void mg_comment_on_job(const struct mg_pipeline *pipeline, const struct mg_findings *findings);
+void mg_notify_site(const struct mg_pipeline *pipeline, const struct mg_findings *findings);
+/* What to tell the user as a requeued job starts again, or NULL. */
+const char *mg_recall_refusal(const struct mg_env *env, const char *srun);
+
+/* scontrol.c */
+
+/* Runs the command of Slurm's that the first word names, from beside srun. */
+struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
+			     double deadline);
+/* The records that scontrol shows for a number: an array or a heterogeneous job has several. */
+struct mg_list mg_show_jobs(const struct mg_env *env, const char *srun, const char *job,
+			    double deadline);
+/* What scontrol shows of that one job, which starts with "JobId=", or else its complaint. */
+const char *mg_show_job(const struct mg_env *env, const char *srun, const char *job,
+			double deadline);
+/* The name for that job alone. An array's last task has the number of the whole array. */
+const char *mg_job_name(struct mg_pool *pool, const char *job);
+const char *mg_job_comment(struct mg_pool *pool, const char *job);
+
+/* supervisor.c: serves one srun, on standard input and output. `helper` is this program's path. */
+void mg_supervise(struct mg_pool *pool, const char *helper);
 
 /* srun.c: srun takes its type from the environment before it tells a plugin anything. */
 
-/* Reads the bare command line into a launch, and plans it. Our own flags go to `settings`. */
-void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
+/* Reads the bare command line, and decides what needs no facts. Our flags go to `settings`. */
+void mg_srun_read(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		  const struct mg_env *env);
+/* Can the program's facts change how srun reads its options? */
+bool mg_srun_must_look_first(const struct mg_pipeline *pipeline);
+/* Looks at the program on this host, and decides again. */
+void mg_srun_look(struct mg_pipeline *pipeline);
 /* Is this the gate's own srun, which is left exactly as it is? */
 bool mg_srun_is_gate(const char *const *argv, const struct mg_env *env);
 /* Once the step has been made. */
 void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step);
-
-/* These are in the helper only. */
 
 /*
  * mpirun.c: for a command that `mpiguard run` is about to become. Makes in `env` the changes that

@@ -11,65 +11,10 @@
 #include "mpiguard/decision.h"
 #include "mpiguard/facts.h"
 
-/* Any SLURM_ variable survives every --export mode. */
-
-/* From a client to its tasks: the user's settings, and the user's own values of what Slurm sets. */
-#define MG_SENT_FLAG "SLURM_MPIGUARD_FLAG_"
-#define MG_SENT_VARIABLE "SLURM_MPIGUARD_VARIABLE_"
-#define MG_OWN_VALUE "SLURM_MPIGUARD_OWN_"
-
-/* In a job that another submitted: the names of the variables that Slurm had set for that one. */
-#define MG_FROM_PARENT "SLURM_MPIGUARD_PARENT_VARIABLES"
-#define MG_SUBMITTED_BY_SBATCH "SLURM_MPIGUARD_PARENT_SBATCH"
-#define MG_PARENT_RECORDS "SLURM_MPIGUARD_PARENT_*"
-
-/* Set in a job whose Hydra variables have lost the flag, so that its daemons always get it back. */
-#define MG_FLAG_MOVED "SLURM_MPIGUARD_MOVED"
-/* A hash of each value that Slurm gave the job. A value that differs later is the user's. */
-#define MG_GIVEN "SLURM_MPIGUARD_GIVEN"
-
-/* The job's id, in a step that holds all of that job's CPUs. */
-#define MG_HOLDS_JOB "SLURM_MPIGUARD_HOLDS_JOB"
-
-/* From srun to the tasks of one step. */
-#define MG_STEP_MESSAGES "SLURM_MPIGUARD_STEP_*"
-#define MG_STEP_ROLE "SLURM_MPIGUARD_STEP_ROLE"	      /* "gate", "daemon" or "task" */
-#define MG_STEP_REFUSED "SLURM_MPIGUARD_STEP_REFUSED" /* JOB.STEP */
-#define MG_STEP_LOG "SLURM_MPIGUARD_STEP_LOG"	      /* its line, for the broken nodes to repeat */
-#define MG_STEP_PAUSE "SLURM_MPIGUARD_STEP_PAUSE"     /* it may have been cancelled */
-#define MG_STEP_TYPE "SLURM_MPIGUARD_STEP_TYPE"	      /* the MPI type, if mpiguard chose it */
-#define MG_STEP_SETTING "SLURM_MPIGUARD_STEP_SET_"    /* before a variable that the MPI needs */
-#define MG_STEP_AVOID "SLURM_MPIGUARD_STEP_AVOID"     /* interfaces with a duplicate address */
-#define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
-#define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
-#define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of failed tasks */
-
-/*
- * These are set after the gate. By then srun has copied its environment for all components but one,
- * and reads again only the variables that its --export names.
- */
-#define MG_LATE_EXPORTS                                                                            \
-	MG_STEP_REFUSED "," MG_STEP_LOG "," MG_STEP_PAUSE "," MG_STEP_AVOID "," MG_STEP_WATCH ","
-
-/* From the plugin in slurmstepd to the gate's task, about the daemon that started it. */
-#define MG_NODE_PLUGIN_DIR "SLURM_MPIGUARD_NODE_PLUGIN_DIR"
-#define MG_NODE_LIBRARY_PATH "SLURM_MPIGUARD_NODE_LIBRARY_PATH"
-#define MG_NODE_STALE "SLURM_MPIGUARD_NODE_STALE"
-#define MG_NODE_OTHER_ROOT "SLURM_MPIGUARD_NODE_OTHER_ROOT" /* a plugin has changed the task's */
-/* To `mpiguard record`: the findings of a refusal. */
-#define MG_RECORD_FINDINGS "SLURM_MPIGUARD_FINDINGS"
-#define MG_MOST_RECORDED 16
 /* Slurm's variables that may lead a script to its program, and that the gate's step would lack. */
 #define MG_JOB_VARIABLES "SLURM_SUBMIT_DIR SLURM_ARRAY_*"
 /* How a job's comment starts, if it is ours. */
 #define MG_COMMENT_MARK "mpiguard: "
-
-/*
- * The helper gets the job's environment as data, under a prefix, so that no library of the job's is
- * loaded into it. Unpacking leaves an environment that was not packed as it is.
- */
-const char *const *mg_env_pack(const struct mg_env *env);
-struct mg_env mg_env_unpack(const struct mg_env *env);
 
 /* What `mpiguard probe` is to look at. Anything may be absent. */
 struct mg_request {

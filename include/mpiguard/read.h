@@ -4,90 +4,6 @@
 
 #include "mpiguard/decision.h"
 #include "mpiguard/mpi.h"
-#include "mpiguard/policy.h"
-
-/* settings.c: flags, variables and plugstack.conf arguments, and which of those wins. */
-
-enum mg_setting {
-	MG_BOOTSTRAP,
-	MG_CHECK,
-	MG_LIBRARY,
-	MG_EXPLAIN,
-	MG_DISABLE,
-	MG_PMI,
-	MG_TRANSLATE,
-	MG_INHERIT,
-	MG_MODE,
-	MG_TIMEOUT,
-	MG_INTERCEPT,
-	MG_RECOVER,
-	/* Only the site gives these. */
-	MG_NOTIFY,
-	MG_PARTITIONS,
-	MG_HELP,
-	MG_LOCK,
-	MG_SETTING_COUNT
-};
-
-/* Weakest first. */
-enum mg_source {
-	MG_FROM_DEFAULT,
-	MG_FROM_SITE,
-	MG_FROM_VARIABLE,
-	MG_FROM_FLAG
-};
-
-enum mg_value_kind {
-	MG_VALUE_CHOICE,
-	MG_VALUE_SWITCH, /* "0" or "1" */
-	MG_VALUE_PATH,
-	MG_VALUE_SECONDS,
-	MG_VALUE_PROGRAM,
-	MG_VALUE_TEXT,
-	MG_VALUE_SETTINGS /* their names, separated by commas */
-};
-
-struct mg_setting_info {
-	const char *variable; /* NULL if users cannot set it */
-	const char *site_key; /* NULL if plugstack.conf has no such argument */
-	enum mg_value_kind kind;
-	const char *initial;
-	const char *values; /* as --help shows them */
-	const char *flag;   /* NULL if there is none */
-	const char *help;
-};
-
-extern const struct mg_setting_info mg_setting_table[MG_SETTING_COUNT];
-
-struct mg_settings {
-	struct mg_pool *pool;
-	const char *value[MG_SETTING_COUNT];
-	enum mg_source source[MG_SETTING_COUNT];
-	struct mg_list site_arguments; /* those that were accepted */
-	/* One sentence for each value that was not accepted, and so changed nothing. */
-	struct mg_list site_errors;
-	struct mg_list user_errors;
-	struct mg_list overruled; /* by lock= */
-	bool elsewhere;		  /* the job is not in one of partitions= */
-};
-
-/* The defaults, overridden by plugstack.conf's arguments. */
-struct mg_settings mg_settings_of_site(struct mg_pool *pool, const char *const *args, size_t count);
-/* Takes the value unless a stronger source has given one. A path is made absolute. */
-void mg_settings_offer(struct mg_settings *settings, enum mg_setting which, enum mg_source source,
-		       const char *text);
-void mg_settings_read_variables(struct mg_settings *settings, const struct mg_env *env);
-/* `partitions` are the job's, separated by commas, or NULL if they are not known. */
-void mg_settings_place(struct mg_settings *settings, const char *partitions);
-struct mg_policy mg_settings_policy(const struct mg_settings *settings);
-
-/*
- * From a client to its tasks. mg_settings_send() puts the user's choices where every --export mode
- * keeps them. mg_settings_receive() turns those, flags included, into the MPIGUARD_ variables, so
- * that steps inherit the job's choice and a script can still override it.
- */
-void mg_settings_send(const struct mg_settings *settings, struct mg_env *env);
-void mg_settings_receive(struct mg_settings *settings, struct mg_env *env);
 
 /* srun.c */
 
@@ -166,3 +82,7 @@ struct mg_reach {
 };
 
 struct mg_reach mg_hosts_reached(const struct mg_launch *launch, const struct mg_hosts *hosts);
+
+/* translate_command.c: mg_translate(), where `launch` has been read from mpirun's `command`. */
+void mg_translate_command(struct mg_env *env, const struct mg_launch *launch,
+			  const char *const *command);

@@ -7,8 +7,6 @@
 
 /* text.c */
 
-/* One line of a message: "mpiguard: ", the text made safe for a terminal, and a newline. */
-const char *mg_line(struct mg_pool *pool, const char *text);
 /* "NODES: TEXT [NAME]". */
 const char *mg_finding_headline(struct mg_pool *pool, const struct mg_finding *finding);
 const char *mg_findings_text(const struct mg_findings *findings, bool colour);
@@ -17,9 +15,8 @@ const char *mg_help_line(const struct mg_findings *findings, const char *help);
 /* What was followed to the program, and where and why that stopped. NULL for a bare program. */
 const char *mg_chain_text(struct mg_pool *pool, const struct mg_facts *facts);
 /* What was checked and what was not, for --mpi-explain. `nodes` is a range. */
-const char *mg_decision_summary(const struct mg_decision *decision, const char *nodes);
-/* Is `fd` a terminal, and NO_COLOR unset? */
-bool mg_wants_colour(int fd);
+const char *mg_explain_decision(const struct mg_decision *decision, const struct mg_facts *here,
+				const char *nodes);
 
 /* json.c */
 
@@ -29,9 +26,6 @@ const char *mg_facts_json(struct mg_pool *pool, const struct mg_facts *facts);
 const char *mg_findings_json(const struct mg_findings *findings);
 
 /* syslog.c */
-
-/* Never blocks, and leaves the process's own syslog settings alone. */
-void mg_syslog(struct mg_pool *pool, int priority, const char *text);
 
 /* docs/logs.md has the format. All but the action may be NULL. */
 struct mg_log_entry {
@@ -47,5 +41,3 @@ struct mg_log_entry {
 
 /* All that follows the line's event. */
 const char *mg_log_text(const struct mg_log_entry *entry, const struct mg_findings *findings);
-/* Does that text call this node broken? */
-bool mg_log_blames(struct mg_pool *pool, const char *text, const char *node);

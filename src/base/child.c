@@ -4,73 +4,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define AT_ONCE 64
-#define KEPT_READER 3
-#define CANNOT_RUN 127
 /* A wait that takes longer than twice this was not spent waiting: the job was suspended. */
 #define LONGEST_POLL 0.5
 
-double mg_now(void)
-{
-	struct timespec now = { 0 };
-
-	(void)clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static void close_from(int first)
-{
-#ifdef SYS_close_range
-	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
-		return;
-#endif
-	for (int fd = first; fd < 4096; fd++)
-		close(fd);
-}
-
-/*
- * The parent may have threads, so only async-signal-safe calls are made here.
- * The child keeps a reading end of its own pipe, so that being abandoned cannot raise SIGPIPE in
- * it, and has its own session, so that Ctrl-C cannot signal a step that is still starting.
- */
-static _Noreturn void exec_child(const struct mg_child *child, const int ends[2])
-{
-	int reader = fcntl(ends[0], F_DUPFD, KEPT_READER + 1);
-	int writer = fcntl(ends[1], F_DUPFD, KEPT_READER + 1);
-	int input = child->input ? child->input : open("/dev/null", O_RDONLY);
-	sigset_t none;
-
-	if (reader < 0 || writer < 0 || input < 0)
-		_exit(CANNOT_RUN);
-	setsid();
-	dup2(input, STDIN_FILENO);
-	dup2(writer, STDOUT_FILENO);
-	dup2(writer, STDERR_FILENO);
-	dup2(reader, KEPT_READER);
-	close_from(KEPT_READER + 1);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	execve(child->argv[0], (char *const *)child->argv, (char *const *)child->envp);
-	_exit(CANNOT_RUN);
-}
-
+/* The child keeps a reading end of its own pipe, so that being abandoned cannot raise SIGPIPE. */
 static void start(struct mg_child *child)
 {
 	int ends[2];
 
 	child->end = MG_CHILD_FAILED;
-	child->status = W_EXITCODE(CANNOT_RUN, 0);
+	child->status = W_EXITCODE(MG_NOT_FOUND, 0);
 	if (!child->argv[0] || pipe2(ends, O_CLOEXEC) < 0)
 		return;
-	child->pid = fork();
-	if (child->pid == 0)
-		exec_child(child, ends);
+	child->pid =
+		mg_spawn(child->argv, child->envp,
+			 (int[]){ child->input ? child->input : -1, ends[1], ends[1], ends[0] });
 	close(ends[1]);
 	if (child->pid < 0) {
 		close(ends[0]);
@@ -89,7 +42,7 @@ static void discard_output(int fd)
 		return;
 	setsid();
 	dup2(fd, STDIN_FILENO);
-	close_from(STDOUT_FILENO);
+	mg_close_from(STDOUT_FILENO);
 	while (TEMP_FAILURE_RETRY(read(STDIN_FILENO, chunk, sizeof(chunk))) > 0)
 		continue;
 	_exit(0);
@@ -208,6 +161,12 @@ void mg_children_run(struct mg_pool *pool, struct mg_child *children, size_t cou
 			abandon(&children[i]);
 }
 
+void mg_children_reap(void)
+{
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		continue;
+}
+
 bool mg_child_run(struct mg_pool *pool, struct mg_child *child, double deadline)
 {
 	mg_children_run(pool, child, 1, deadline);
@@ -222,11 +181,7 @@ const char *mg_child_failure(struct mg_pool *pool, const struct mg_child *child)
 		return "no answer in time";
 	if (child->end == MG_CHILD_FLOODED)
 		return mg_format(pool, "%s wrote more than %zu MB", name, MG_OUTPUT_LIMIT >> 20);
-	if (WIFSIGNALED(child->status))
-		return mg_format(pool, "%s died: %s", name, strsignal(WTERMSIG(child->status)));
-	if (WEXITSTATUS(child->status) == CANNOT_RUN)
-		return mg_format(pool, "cannot run %s", name);
-	return mg_format(pool, "%s exited with %d", name, WEXITSTATUS(child->status));
+	return mg_status_text(pool, name, child->status);
 }
 
 const char *mg_child_ask(const char *const *argv, const struct mg_env *env, double deadline)

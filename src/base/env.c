@@ -168,7 +168,7 @@ void mg_env_settle(struct mg_env *env)
 	env->remarks = (struct mg_list){ .pool = env->pool };
 }
 
-void mg_env_apply(struct mg_env *env)
+void mg_env_write(const struct mg_env *env)
 {
 	for (size_t i = 0; i < env->count && !mg_pool_failed(env->pool); i++) {
 		const struct mg_variable *variable = &env->items[i];
@@ -180,5 +180,4 @@ void mg_env_apply(struct mg_env *env)
 		else
 			unsetenv(variable->name);
 	}
-	mg_env_settle(env);
 }

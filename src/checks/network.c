@@ -120,12 +120,3 @@ struct mg_comparison mg_compare_addresses(const struct mg_launch *launch,
 						   "leave it out of OMPI_MCA_btl_tcp_if_include",
 						   mg_join(&interfaces, ",")) } };
 }
-
-void mg_avoid_interfaces(struct mg_env *env, const char *interfaces)
-{
-	/* A list replaces Open MPI's own, so that comes first. */
-	if (mg_is_set(interfaces) && mg_env_names(env, "OMPI_MCA_btl_tcp_if_*").count == 0)
-		mg_env_make(env, "OMPI_MCA_btl_tcp_if_exclude",
-			    mg_format(env->pool, "127.0.0.1/8,sppp,%s", interfaces),
-			    "several nodes have the same address there");
-}

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#define CANNOT_EXECUTE 126
-#define NOT_FOUND 127
+/* A crash counts as one at start-up only for this long. */
+#define CRASH_SECONDS 10
 
 /* A task farm may name a type too, so the type alone never ends a step. */
 static enum mg_watch watch_for_job(const struct mg_launch *launch, const struct mg_facts *here,
@@ -39,8 +39,8 @@ enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts 
 
 static bool did_not_start(const struct mg_death *death)
 {
-	return WIFEXITED(death->status) && (WEXITSTATUS(death->status) == CANNOT_EXECUTE ||
-					    WEXITSTATUS(death->status) == NOT_FOUND);
+	return WIFEXITED(death->status) && (WEXITSTATUS(death->status) == MG_CANNOT_EXECUTE ||
+					    WEXITSTATUS(death->status) == MG_NOT_FOUND);
 }
 
 static bool crashed(const struct mg_death *death)
@@ -89,7 +89,7 @@ void mg_judge_death(struct mg_findings *findings, const struct mg_decision *deci
 	bool ends = decision->watch == MG_WATCH_END;
 
 	if (decision->watch < MG_WATCH_WARN || !failed_early(death) ||
-	    !(did_not_start(death) || (crashed(death) && death->seconds < MG_CRASH_SECONDS) ||
+	    !(did_not_start(death) || (crashed(death) && death->seconds < CRASH_SECONDS) ||
 	      on_held_node(decision, death)))
 		return;
 	mg_findings_add(

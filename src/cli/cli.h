@@ -38,7 +38,7 @@ struct cli_command {
 
 extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait, cli_why;
 extern const struct cli_command cli_doctor, cli_enable, cli_disable, cli_log_report;
-extern const struct cli_command cli_probe, cli_gate, cli_handshake, cli_record;
+extern const struct cli_command cli_probe, cli_gate, cli_handshake, cli_supervise, cli_recall;
 
 /* output.c */
 

@@ -6,9 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CANNOT_EXECUTE 126
-#define NOT_FOUND 127
-
 static int prepare(struct cli *cli, const struct mg_settings *settings, double timeout)
 {
 	struct mg_pipeline pipeline =
@@ -28,11 +25,12 @@ static int prepare(struct cli *cli, const struct mg_settings *settings, double t
 	if (cli_report(cli) != EXIT_FINE) {
 		cli_say(cli, "nothing was started; MPIGUARD_CHECK=warn launches anyway");
 		mg_write_all(STDERR_FILENO, mg_help_line(&findings, pipeline.policy.help));
-		mg_write_all(STDERR_FILENO, mg_record_refusal(&pipeline, &findings, true));
+		pipeline.context.srun = mg_slurm_find(&cli->env).srun;
+		mg_write_all(STDERR_FILENO, mg_record_refusal(&pipeline, &findings));
 		return EXIT_PROBLEM;
 	}
 	if (pipeline.policy.active)
-		mg_env_apply(&cli->env);
+		mg_env_write(&cli->env);
 	return EXIT_FINE;
 }
 
@@ -61,7 +59,7 @@ static int run(struct cli *cli)
 	execvp(cli->operands.items[0], (char *const *)cli->operands.items);
 	error = errno;
 	cli_say(cli, "cannot run %s: %s", cli->operands.items[0], strerror(error));
-	return error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+	return error == ENOENT ? MG_NOT_FOUND : MG_CANNOT_EXECUTE;
 }
 
 static const struct cli_option options[] = {

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/decide.h"
+#include "mpiguard/job.h"
+
+#include <string.h>
+
+#define PACKED "MPIGUARD_JOB_"
+/* These load no code, and the helper's name lookups need them. */
+#define UNPACKED "RES_OPTIONS LOCALDOMAIN HOSTALIASES SLURM_PROCID"
 
 void mg_job_send(struct mg_env *env, const struct mg_policy *policy)
 {
-	struct mg_list names = mg_env_names(env, MG_HYDRA_BOOTSTRAPS " " MG_GIVEN_VARIABLES);
+	struct mg_list names = mg_env_names(
+		env, mg_format(env->pool, "%s " MG_GIVEN_VARIABLES, mg_injected_bootstraps));
 
 	mg_env_drop(env, MG_OWN_VALUE "* " MG_STEP_MESSAGES, NULL);
 	for (size_t i = 0; i < names.count && !policy->disabled; i++)
@@ -92,9 +99,9 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 	mg_bootstrap_move_flag(env);
 	/* A daemon must agree with its launcher, so it gets nothing that is new to that. */
 	if (!mg_equal(mg_env_get(sent, MG_STEP_ROLE), "daemon")) {
-		mg_env_retract(env, "PRTE_MCA_* OMPI_MCA_* PMIX_MCA_* I_MPI_* HYDRA_* MPIR_CVAR_*");
+		mg_env_retract(env, mg_made_for_mpis);
 		if (policy->translate)
-			mg_translate(env, NULL, NULL);
+			mg_translate(env, (struct mg_translation){ 0 });
 		mg_bootstrap_choose(env, sent, policy);
 		edit_pmi(env, sent);
 		if (mg_env_get(env, "SLURM_ARBITRARY_NODELIST") &&
@@ -103,4 +110,28 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 		intercept(env, policy);
 	}
 	mg_avoid_interfaces(env, mg_env_get(sent, MG_STEP_AVOID));
+}
+
+const char *const *mg_env_pack(const struct mg_env *env)
+{
+	struct mg_list entries = mg_split(env->pool, PACKED "=1", "");
+
+	for (const char *const *entry = mg_env_array(env); *entry; entry++) {
+		mg_list_add(&entries, mg_format(env->pool, PACKED "%s", *entry));
+		if (mg_among(mg_before(env->pool, *entry, "="), UNPACKED))
+			mg_list_add(&entries, *entry);
+	}
+	return mg_list_array(&entries);
+}
+
+struct mg_env mg_env_unpack(const struct mg_env *env)
+{
+	struct mg_list entries = { .pool = env->pool };
+
+	if (!mg_env_get(env, PACKED))
+		return *env;
+	for (const char *const *entry = mg_env_array(env); *entry; entry++)
+		if (mg_starts(*entry, PACKED) && !mg_starts(*entry, PACKED "="))
+			mg_list_add(&entries, *entry + strlen(PACKED));
+	return mg_env_from(env->pool, mg_list_array(&entries));
 }

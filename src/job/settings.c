@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/protocol.h"
-#include "mpiguard/read.h"
+#include "mpiguard/job.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Slurm's own copies of our flags. An inner srun would take them for flags on its command line. */
@@ -264,4 +264,15 @@ struct mg_policy mg_settings_policy(const struct mg_settings *settings)
 		.library = mg_or(value[MG_LIBRARY], NULL),
 		.timeout = mg_parse_seconds(value[MG_TIMEOUT]),
 	};
+}
+
+double mg_parse_seconds(const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (*end || text[strspn(text, "0123456789.")] || seconds <= 0 ||
+	    seconds > MG_LONGEST_TIMEOUT)
+		return -1;
+	return seconds;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/collect.h"
+#include "mpiguard/job.h"
 
 #include <dirent.h>
 

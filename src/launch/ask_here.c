@@ -72,9 +72,7 @@ struct mg_survey mg_collect_here(const struct mg_collector *collector, struct mg
 	struct mg_list argv = mg_split(pool, collector->helper, "");
 	struct mg_list names = mg_split(pool, mg_node_name(&collector->env), "");
 	struct mg_child child = { .envp = mg_env_pack(&collector->env),
-				  .cancelled = collector->cancelled,
-				  .end_marker = MG_REPORT_END,
-				  .end_marker_count = 1 };
+				  .cancelled = collector->cancelled };
 
 	mg_list_extend(&argv, mg_list_array(&words));
 	child.argv = mg_list_array(&argv);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The file is a table of slots, and then a fixed place for each slot's text. It is never locked, so
- * nothing can wait on it: a torn or lost update fails its checksum, and costs one more check.
+ * The file is a table of slots, and then a fixed place for each slot's text. Reading and writing
+ * take no lock: a torn or lost update fails its checksum, and costs one more check.
  */
 #include "mpiguard/collect.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,6 +14,13 @@
 
 #define SLOTS 128
 #define TEXT_SIZE 8192
+#define TURN_PAUSE_MS 10
+
+/* Linux has had these for longer than the C library of some sites. */
+#ifndef F_OFD_SETLK
+#define F_OFD_GETLK 36
+#define F_OFD_SETLK 37
+#endif
 
 struct slot {
 	uint64_t key;
@@ -91,7 +99,7 @@ bool mg_cache_store(const char *path, uint64_t key, const char *text, int64_t no
 	size_t at;
 	int fd;
 
-	/* Writing past `ulimit -f` would kill srun. */
+	/* Writing past `ulimit -f` would kill this process. */
 	if (size > TEXT_SIZE || getrlimit(RLIMIT_FSIZE, &limit) < 0 ||
 	    limit.rlim_cur < (rlim_t)text_offset(SLOTS) ||
 	    (fd = load(path, O_RDWR | O_CREAT, slots)) < 0)
@@ -101,6 +109,25 @@ bool mg_cache_store(const char *path, uint64_t key, const char *text, int64_t no
 		 pwrite(fd, &slot, sizeof(slot), (off_t)(at * sizeof(slot))) == sizeof(slot);
 	close(fd);
 	return stored;
+}
+
+/* The lock is on a byte that the key picks, and goes with the process if that dies. */
+int mg_cache_take_turn(const char *path, uint64_t key, double deadline)
+{
+	const struct flock wanted = { .l_type = F_WRLCK,
+				      .l_start = (off_t)(key >> 33),
+				      .l_len = 1 };
+	struct slot slots[SLOTS];
+	int fd = load(path, O_RDWR | O_CREAT, slots);
+
+	if (fd < 0 || fcntl(fd, F_OFD_SETLK, &wanted) == 0)
+		return fd;
+	for (struct flock held = wanted;
+	     fcntl(fd, F_OFD_GETLK, &held) == 0 && held.l_type != F_UNLCK && mg_now() < deadline;
+	     held = wanted)
+		poll(NULL, 0, TURN_PAUSE_MS);
+	close(fd);
+	return -1;
 }
 
 uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts)

@@ -16,14 +16,12 @@ static void share_resources(struct mg_decision *decision, const struct mg_launch
 	const struct mg_env *env = &launch->env;
 	const char *reason = "the MPI's daemons share the job's resources";
 	struct mg_list memory = mg_env_names(env, "SLURM_MEM_PER_*");
-	bool had_flag =
-		mg_equal(launch->launcher->protocol, "hydra") && mg_env_get(env, MG_FLAG_MOVED);
 	/* An ordinary step on some of the nodes would ask for the job's total of GPUs. */
 	bool conflicts = mg_env_get(env, "SLURM_GPUS");
 
 	if (!launch->site.has_external_launcher || mg_env_get(env, "SLURM_EXTERNAL_LAUNCHER"))
 		return;
-	if (had_flag || conflicts) {
+	if (conflicts) {
 		mg_set_for_srun(decision, "SLURM_EXTERNAL_LAUNCHER", "1", reason);
 	} else if (!launch->srun.exclusive) {
 		mg_set_for_srun(decision, "SLURM_OVERLAP", "1", reason);
@@ -79,5 +77,4 @@ void mg_edit_daemons(struct mg_decision *decision, const struct mg_launch *launc
 	}
 	hide_rank_options(decision, launch);
 	prefer_hydras_pmi(&decision->task_edits, launch);
-	mg_env_set(&decision->task_edits, MG_STEP_ROLE, "daemon", NULL);
 }

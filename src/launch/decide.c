@@ -69,8 +69,6 @@ static enum mg_skip skip_nodes(const struct mg_launch *launch, const struct mg_f
 static void edit_tasks(struct mg_decision *decision, const struct mg_launch *launch,
 		       const struct mg_facts *here, const struct mg_policy *policy)
 {
-	/* This also overrules a role in --export. */
-	mg_env_set(&decision->task_edits, MG_STEP_ROLE, "task", NULL);
 	mg_edit_nested(decision, launch, policy);
 	if (launch->srun.heterogeneous && !launch->srun.own_export && !decision->skip)
 		mg_env_set(&decision->edits, "SRUN_EXPORT_ENV",

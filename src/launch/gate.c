@@ -2,6 +2,7 @@
 #include "mpiguard/pipeline.h"
 
 #include <time.h>
+#include <unistd.h>
 
 #define JOB_SECONDS INT32_MAX
 /* Gates take at most one in so many of the steps that MaxStepCount allows. */
@@ -65,8 +66,10 @@ void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
 {
 	struct mg_request request = mg_request_of(pipeline);
 	struct mg_network network = mg_network_begin(pipeline, collector, &request);
-	struct mg_survey asked = collector->collect(collector, request, pipeline->deadline);
+	struct mg_survey asked;
 
+	mg_announce_wait(pipeline, pipeline->deadline);
+	asked = collector->collect(collector, request, pipeline->deadline);
 	for (struct mg_facts *node = asked.nodes; node < asked.nodes + asked.count; node++) {
 		if (!node->complete && !node->failure)
 			*node = here_as(pipeline, node->node);
@@ -262,15 +265,40 @@ void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why)
 	pipeline->decision.skip = why;
 }
 
+/* Decides without a gate, if earlier gates of the job have told enough. Tells whether they have. */
+static bool use_earlier_gates(struct mg_pipeline *pipeline, uint64_t key, bool uses_pmix)
+{
+	struct mg_decision *decision = &pipeline->decision;
+	const char *before = mg_cache_find(pipeline->launch.env.pool, pipeline->context.cache, &key,
+					   1, time(NULL), MG_CACHE_SECONDS);
+
+	if (before)
+		use_cache_entry(pipeline, before);
+	else if (uses_pmix && decision->hidden && decision->hidden != MG_SKIP_COPIED_PROGRAM)
+		decision->skip = MG_SKIP_PMIX_KNOWN;
+	return decision->skip;
+}
+
+static void remember(const struct mg_pipeline *pipeline, uint64_t key, bool uses_pmix)
+{
+	if (*pipeline->context.cancelled || pipeline->decision.cancelled)
+		return;
+	if (pipeline->decision.remember && !pipeline->decision.skip)
+		mg_cache_store(pipeline->context.cache, key, cache_entry(&pipeline->decision),
+			       time(NULL));
+	if (uses_pmix)
+		remember_pmix(pipeline);
+}
+
+/* Like steps that start together share one gate: the first runs it, and the others wait for it. */
 void mg_gate_step(struct mg_pipeline *pipeline)
 {
-	const char *cache = pipeline->context.cache;
-	struct mg_collector collector;
 	bool uses_pmix = pipeline->launch.origin == MG_SRUN_TASKS &&
 			 mg_starts(pipeline->launch.type, "pmix");
+	struct mg_collector collector;
 	bool has_new_node;
-	const char *before;
 	uint64_t key;
+	int turn;
 
 	/* Without Slurm's internals, nothing keeps the site's TaskEpilog out of the gate's step. */
 	if (pipeline->policy.check == MG_CHECK_LOCAL || !pipeline->launch.site.known) {
@@ -279,21 +307,21 @@ void mg_gate_step(struct mg_pipeline *pipeline)
 		return;
 	}
 	key = step_key(pipeline);
-	before = mg_cache_find(pipeline->launch.env.pool, cache, &key, 1, time(NULL),
-			       MG_CACHE_SECONDS);
 	collector = mg_collector_of(pipeline);
 	has_new_node = uses_pmix && has_new_pmix_node(pipeline, &collector);
-	if (!has_new_node && before)
-		use_cache_entry(pipeline, before);
-	else if (!has_new_node && uses_pmix && pipeline->decision.hidden &&
-		 pipeline->decision.hidden != MG_SKIP_COPIED_PROGRAM)
-		pipeline->decision.skip = MG_SKIP_PMIX_KNOWN;
-	else
-		ask_step(pipeline, collector, has_new_node);
-	if (*pipeline->context.cancelled || pipeline->decision.cancelled)
+	if (!has_new_node && use_earlier_gates(pipeline, key, uses_pmix))
 		return;
-	if (pipeline->decision.remember && !pipeline->decision.skip)
-		mg_cache_store(cache, key, cache_entry(&pipeline->decision), time(NULL));
-	if (uses_pmix)
-		remember_pmix(pipeline);
+	mg_announce_wait(pipeline, pipeline->deadline);
+	turn = mg_cache_take_turn(pipeline->context.cache,
+				  mg_hash(key, has_new_node ? pipeline->nodes : NULL),
+				  pipeline->deadline);
+	pipeline->deadline = mg_now() + pipeline->policy.timeout;
+	has_new_node = has_new_node && has_new_pmix_node(pipeline, &collector);
+	if (!*pipeline->context.cancelled &&
+	    (has_new_node || !use_earlier_gates(pipeline, key, uses_pmix))) {
+		ask_step(pipeline, collector, has_new_node);
+		remember(pipeline, key, uses_pmix);
+	}
+	if (turn >= 0)
+		close(turn);
 }

@@ -2,25 +2,6 @@
 #include "mpiguard/report.h"
 
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <syslog.h>
-#include <unistd.h>
-
-/* syslog(3) waits when the daemon is stuck, and would log under the host program's name. */
-void mg_syslog(struct mg_pool *pool, int priority, const char *text)
-{
-	const struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = "/dev/log" };
-	const char *line = mg_format(pool, "<%d>mpiguard[%ld]: %s", LOG_USER | priority,
-				     (long)getpid(), mg_printable(pool, text));
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0)
-		return;
-	sendto(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL,
-	       (const struct sockaddr *)&address, sizeof(address));
-	close(fd);
-}
 
 static void add(struct mg_buffer *line, const char *key, const char *value)
 {
@@ -71,15 +52,4 @@ const char *mg_log_text(const struct mg_log_entry *entry, const struct mg_findin
 	}
 	add(&line, "message", findings->count > 0 ? findings->items->text : NULL);
 	return mg_buffer_text(&line);
-}
-
-bool mg_log_blames(struct mg_pool *pool, const char *text, const char *node)
-{
-	while ((text = mg_after(text, " broken="))) {
-		struct mg_list nodes = mg_hostlist_expand(pool, mg_before(pool, text, " "));
-
-		if (mg_list_has(&nodes, node))
-			return true;
-	}
-	return false;
 }

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/report.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 static const char *const skip_reasons[MG_SKIP_COUNT] = {
 	[MG_SKIP_SWITCHED_OFF] = "checks are switched off",
 	[MG_SKIP_UNKNOWN_OPTION] = "the command line has an option that mpiguard does not know",
@@ -68,11 +65,6 @@ const char *mg_chain_text(struct mg_pool *pool, const struct mg_facts *facts)
 	return mg_buffer_text(&text);
 }
 
-const char *mg_line(struct mg_pool *pool, const char *text)
-{
-	return mg_format(pool, "mpiguard: %s\n", mg_printable(pool, text));
-}
-
 const char *mg_finding_headline(struct mg_pool *pool, const struct mg_finding *finding)
 {
 	return mg_format(pool, "%s%s%s [%s]", mg_or(finding->nodes, ""),
@@ -87,11 +79,10 @@ const char *mg_findings_text(const struct mg_findings *findings, bool colour)
 
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct mg_finding *finding = &findings->items[i];
-		const char *paint = finding->verdict == MG_WARN ? "\033[1;33m" : "\033[1;31m";
 
-		mg_append(&text, "mpiguard: %s%s:%s %s\n", colour ? paint : "",
-			  mg_severities[finding->verdict], colour ? "\033[0m" : "",
-			  mg_printable(pool, mg_finding_headline(pool, finding)));
+		mg_append(&text, "%s",
+			  mg_problem_line(pool, finding->verdict != MG_WARN,
+					  mg_finding_headline(pool, finding), colour));
 		for (size_t d = 0; d < finding->details.count; d++)
 			mg_append(&text, "mpiguard:   %s\n",
 				  mg_printable(pool, finding->details.items[d]));
@@ -109,7 +100,7 @@ const char *mg_help_line(const struct mg_findings *findings, const char *help)
 	return "";
 }
 
-const char *mg_decision_summary(const struct mg_decision *decision, const char *nodes)
+static const char *summary_of(const struct mg_decision *decision, const char *nodes)
 {
 	struct mg_pool *pool = decision->findings.pool;
 
@@ -122,7 +113,19 @@ const char *mg_decision_summary(const struct mg_decision *decision, const char *
 	return mg_format(pool, "checked %s", nodes);
 }
 
-bool mg_wants_colour(int fd)
+const char *mg_explain_decision(const struct mg_decision *decision, const struct mg_facts *here,
+				const char *nodes)
 {
-	return isatty(fd) && !mg_is_set(getenv("NO_COLOR")) && !mg_equal(getenv("TERM"), "dumb");
+	struct mg_pool *pool = decision->findings.pool;
+	struct mg_list lines = { .pool = pool };
+
+	if (mg_chain_text(pool, here))
+		mg_list_add(&lines, mg_format(pool, "followed %s", mg_chain_text(pool, here)));
+	mg_list_add(&lines, summary_of(decision, nodes));
+	for (size_t i = 0; i < decision->held.count; i++)
+		mg_list_add(&lines, mg_format(pool, "held, in case the step fails at start-up: %s",
+					      mg_finding_headline(pool, &decision->held.items[i])));
+	for (size_t i = 0; i < lines.count; i++)
+		lines.items[i] = mg_line(pool, lines.items[i]);
+	return mg_join(&lines, "");
 }

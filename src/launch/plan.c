@@ -170,6 +170,12 @@ static bool worth_keeping(const struct mg_facts *facts)
 	       facts->pmix != MG_BAD && facts->pmix != MG_UNSURE;
 }
 
+void mg_announce_wait(const struct mg_pipeline *pipeline, double deadline)
+{
+	if (pipeline->context.busy)
+		pipeline->context.busy(deadline - mg_now());
+}
+
 static struct mg_facts look_here(const struct mg_pipeline *pipeline, struct mg_request request,
 				 double deadline)
 {
@@ -184,19 +190,25 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 {
 	struct mg_pool *pool = pipeline->launch.env.pool;
 	const char *cache = pipeline->context.cache;
+	double soon = mg_now() + SECOND_TRY_SECONDS;
+	double deadline = request.brief && soon < pipeline->deadline ? soon : pipeline->deadline;
 	uint64_t keys[MOST_WORDS + 1];
-	size_t count = prefix_keys(pipeline, &request, keys);
-	const char *text = mg_cache_find(pool, cache, keys, count, time(NULL), MG_CACHE_SECONDS);
-	uint64_t late = mg_hash(keys[0], "late");
-	double deadline = pipeline->deadline;
 	struct mg_facts facts = { 0 };
+	const char *text;
+	uint64_t late;
+	size_t count;
 
+	/* Finding the program may hang on a file system too, and srun then goes on without us. */
+	if (request.brief)
+		mg_announce_wait(pipeline, deadline);
+	count = prefix_keys(pipeline, &request, keys);
+	late = mg_hash(keys[0], "late");
+	text = mg_cache_find(pool, cache, keys, count, time(NULL), MG_CACHE_SECONDS);
 	mg_reports_read(pool, mg_or(text, ""), &facts, 1);
 	if (facts.complete && mg_starts(text, stamp_line(&pipeline->launch.env, &facts)))
 		return facts;
-	if ((request.brief || mg_cache_find(pool, cache, &late, 1, time(NULL), MG_CACHE_SECONDS)) &&
-	    deadline > mg_now() + SECOND_TRY_SECONDS)
-		deadline = mg_now() + SECOND_TRY_SECONDS;
+	if (soon < deadline && mg_cache_find(pool, cache, &late, 1, time(NULL), MG_CACHE_SECONDS))
+		deadline = soon;
 	facts = look_here(pipeline, request, deadline);
 	if (facts.failure == MG_FAILED_LATE && deadline == pipeline->deadline &&
 	    !*pipeline->context.cancelled)

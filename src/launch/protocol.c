@@ -4,12 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TAG "mpiguard/1 "
 /* Slurm keeps a task's lines whole only up to this, so a long value repeats its key. */
 #define LINE_LIMIT 1024
-#define PACKED "MPIGUARD_JOB_"
-/* These load no code, and the helper's name lookups need them. */
-#define UNPACKED "RES_OPTIONS LOCALDOMAIN HOSTALIASES SLURM_PROCID"
 #define CHUNK 200
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/"
 
@@ -263,30 +259,6 @@ static bool store(struct mg_pool *pool, const struct mg_field *field, void *reco
 	return true;
 }
 
-const char *const *mg_env_pack(const struct mg_env *env)
-{
-	struct mg_list entries = mg_split(env->pool, PACKED "=1", "");
-
-	for (const char *const *entry = mg_env_array(env); *entry; entry++) {
-		mg_list_add(&entries, mg_format(env->pool, PACKED "%s", *entry));
-		if (mg_among(mg_before(env->pool, *entry, "="), UNPACKED))
-			mg_list_add(&entries, *entry);
-	}
-	return mg_list_array(&entries);
-}
-
-struct mg_env mg_env_unpack(const struct mg_env *env)
-{
-	struct mg_list entries = { .pool = env->pool };
-
-	if (!mg_env_get(env, PACKED))
-		return *env;
-	for (const char *const *entry = mg_env_array(env); *entry; entry++)
-		if (mg_starts(*entry, PACKED) && !mg_starts(*entry, PACKED "="))
-			mg_list_add(&entries, *entry + strlen(PACKED));
-	return mg_env_from(env->pool, mg_list_array(&entries));
-}
-
 struct mg_request mg_request_new(struct mg_pool *pool)
 {
 	return (struct mg_request){ .daemons.pool = pool,
@@ -342,7 +314,7 @@ const char *mg_record_write(struct mg_pool *pool, const struct mg_field *fields,
 	for (const struct mg_field *field = fields; field->key; field++) {
 		for (const char *rest = sent_text(pool, field, record); mg_is_set(rest);
 		     rest += strnlen(rest, CHUNK)) {
-			mg_append(&lines, TAG "%zu %s ", position, field->key);
+			mg_append(&lines, MG_REPORT_TAG "%zu %s ", position, field->key);
 			escape(&lines, rest, strnlen(rest, CHUNK), false);
 			mg_append_bytes(&lines, "\n", 1);
 		}
@@ -358,12 +330,12 @@ const char *mg_records_read(struct mg_pool *pool, const struct mg_field *fields,
 
 	for (size_t length; damaged && *text; text += length + (text[length] != '\0')) {
 		char line[LINE_LIMIT];
-		char *value = line + strlen(TAG);
+		char *value = line + strlen(MG_REPORT_TAG);
 		const char *key;
 		long position;
 
 		length = strcspn(text, "\n");
-		if (length >= sizeof(line) || !text[length] || !mg_starts(text, TAG)) {
+		if (length >= sizeof(line) || !text[length] || !mg_starts(text, MG_REPORT_TAG)) {
 			if (!stray && length > 0)
 				stray = mg_trim(pool,
 						mg_strndup(pool, text, strnlen(text, LINE_LIMIT)));

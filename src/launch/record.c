@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/pipeline.h"
 
-#include "mpiguard/report.h"
-
 #include <pwd.h>
 #include <syslog.h>
 #include <unistd.h>
-
-/* The helper gives the controller and the site's program their own, shorter times. */
-#define RECORD_SECONDS 30
 
 static const struct {
 	const char *variables;
@@ -23,9 +18,9 @@ static bool translates(const struct mg_pipeline *pipeline)
 {
 	struct mg_env env = mg_env_copy(&pipeline->launch.env);
 
-	mg_env_retract(&env, "PRTE_MCA_*");
+	mg_untranslate(&env);
 	mg_env_settle(&env);
-	mg_translate(&env, NULL, NULL);
+	mg_translate(&env, (struct mg_translation){ 0 });
 	return pipeline->policy.translate && mg_env_explain(&env).count > env.remarks.count;
 }
 
@@ -46,13 +41,12 @@ const char *mg_changes_of(const struct mg_pipeline *pipeline)
 			      mg_among(edits->items[i].name, "SLURM_OVERLAP SLURM_MEM_PER_*")) &&
 			    !mg_list_has(&changes, change_names[n].name))
 				mg_list_add(&changes, change_names[n].name);
-	if (launch->launcher && mg_equal(launch->launcher->protocol, "prte") &&
-	    translates(pipeline))
+	if (launch->launcher && launch->launcher->ignores_old_settings && translates(pipeline))
 		mg_list_add(&changes, "translate");
 	return mg_or(mg_join(&changes, ","), NULL);
 }
 
-static struct mg_log_entry entry_of(const struct mg_pipeline *pipeline)
+struct mg_log_entry mg_log_entry_of(const struct mg_pipeline *pipeline)
 {
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_pool *pool = launch->env.pool;
@@ -104,7 +98,7 @@ const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_fi
 	     (!pipeline->launch.launcher && pipeline->survey.here.kind != MG_PROGRAM_MPI &&
 	      !mg_starts(pipeline->launch.type, "pmix"))))
 		return NULL;
-	entry = entry_of(pipeline);
+	entry = mg_log_entry_of(pipeline);
 	entry.changes = changes;
 	entry.would_refuse = !error && findings->count > 0 &&
 			     pipeline->policy.check == MG_CHECK_WARN &&
@@ -117,48 +111,4 @@ const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_fi
 					: LOG_INFO,
 		  mg_format(findings->pool, "event=launch %s", text));
 	return text;
-}
-
-static void add_option(struct mg_list *argv, const char *name, const char *value)
-{
-	if (mg_is_set(value))
-		mg_list_add(argv, mg_format(argv->pool, "--%s=%s", name, value));
-}
-
-const char *mg_record_refusal(const struct mg_pipeline *pipeline,
-			      const struct mg_findings *findings, bool may_recover)
-{
-	struct mg_pool *pool = findings->pool;
-	struct mg_log_entry entry = entry_of(pipeline);
-	struct mg_env env = mg_env_copy(&pipeline->launch.env);
-	struct mg_list argv = mg_split(pool, pipeline->context.helper, "");
-	struct mg_buffer records = { .pool = pool };
-	struct mg_child helper = { .kill_if_late = true };
-	size_t count = 0;
-
-	if (!entry.job && !pipeline->policy.notify)
-		return "";
-	for (size_t i = 0; i < findings->count && count < MG_MOST_RECORDED; i++)
-		if (findings->items[i].verdict != MG_WARN)
-			mg_append(&records, "%s",
-				  mg_record_write(pool, mg_finding_fields, &findings->items[i],
-						  count++));
-	mg_env_set(&env, MG_RECORD_FINDINGS, mg_buffer_text(&records), NULL);
-	mg_list_add(&argv, "record");
-	add_option(&argv, "job", entry.job);
-	add_option(&argv, "step", entry.step);
-	add_option(&argv, "user", entry.user);
-	add_option(&argv, "program", entry.program);
-	add_option(&argv, "notify", pipeline->policy.notify);
-	add_option(&argv, "srun", pipeline->context.srun);
-	/* Not for an srun that somebody points at the job from outside. */
-	may_recover &= mg_equal(mg_env_get(&env, "ENVIRONMENT"), "BATCH") &&
-		       mg_equal(mg_env_get(&env, "SLURM_JOB_ID"), entry.job);
-	mg_list_split(&argv, may_recover && pipeline->policy.recover ? "--requeue" : NULL, "");
-	helper.argv = mg_list_array(&argv);
-	helper.envp = mg_env_pack(&env);
-	/* A helper that is missing or fails has nothing to say to the user. */
-	return mg_child_run(pool, &helper, mg_now() + RECORD_SECONDS)
-		       ? mg_buffer_text(&helper.output)
-		       : "";
 }

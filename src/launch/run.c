@@ -303,9 +303,9 @@ void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, s
 	if (pipeline->policy.clean_inherited)
 		mg_drop_rank_variables(env);
 	if (pipeline->policy.translate) {
-		mg_env_retract(env, "PRTE_MCA_*");
+		mg_untranslate(env);
 		read_command(pipeline, command, env);
-		mg_translate(env, launch, command);
+		mg_translate_command(env, launch, command);
 	}
 	mg_bootstrap_choose(env, env, &pipeline->policy);
 	path = read_command(pipeline, command, env);

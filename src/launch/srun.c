@@ -47,7 +47,7 @@ static void judge_before_steps(struct mg_pipeline *pipeline)
 		pipeline->decision.findings = judged.decision.findings;
 }
 
-void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
+void mg_srun_read(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		  const struct mg_env *env)
 {
 	struct mg_launch *launch = &pipeline->launch;
@@ -64,21 +64,33 @@ void mg_srun_plan(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		 mg_env_first(env, "SRUN_EXPORT_ENV SLURM_WORKING_DIR SLURM_REMOTE_CWD"));
 	read_type(launch, pipeline->context.default_type);
 	recognise_daemons(pipeline);
-	if (!launch->launcher) {
-		launch->several &= !asks_for_help(launch);
-		mg_plan(pipeline);
-		if (!mg_equal(pipeline->decision.type, launch->type))
-			launch->type_source = MG_TYPE_CHOSEN;
-		launch->type = pipeline->decision.type;
-		if (launch->srun.heterogeneous && !pipeline->decision.skip)
-			judge_before_steps(pipeline);
-		return;
-	}
+	launch->several &= !asks_for_help(launch);
 	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
-	if (pipeline->policy.active)
+	if (launch->launcher && pipeline->policy.active)
 		launch->srun.export =
 			mg_read_srun(pipeline->context.argv, &pipeline->decision.edits, settings)
 				.srun.export;
+}
+
+bool mg_srun_must_look_first(const struct mg_pipeline *pipeline)
+{
+	return mg_may_choose_type(&pipeline->launch, &pipeline->policy) ||
+	       pipeline->launch.srun.heterogeneous || pipeline->decision.findings.count > 0;
+}
+
+void mg_srun_look(struct mg_pipeline *pipeline)
+{
+	struct mg_launch *launch = &pipeline->launch;
+
+	/* The programs of an mpirun are known only with the step. */
+	if (launch->launcher)
+		return;
+	mg_plan(pipeline);
+	if (!mg_equal(pipeline->decision.type, launch->type))
+		launch->type_source = MG_TYPE_CHOSEN;
+	launch->type = pipeline->decision.type;
+	if (launch->srun.heterogeneous && !pipeline->decision.skip)
+		judge_before_steps(pipeline);
 }
 
 /* A user's task epilog would run in the gate's step, where the site's does not. */

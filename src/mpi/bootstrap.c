@@ -1,15 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/decide.h"
+/* How each launcher is told to reach other nodes, and the repair of what Slurm tells it. */
+#include "mpiguard/job.h"
 
 #include <string.h>
 
 #define BLANKS " \t\n"
 
+/* The variables that Slurm 23.11 and later write. */
+#define HYDRA_ARGUMENTS "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS HYDRA_LAUNCHER_EXTRA_ARGS"
+#define OPENMPI_ARGUMENTS "OMPI_MCA_plm_slurm_args PRTE_MCA_plm_slurm_args"
+
+const char mg_injected_bootstraps[] = "I_MPI_HYDRA_BOOTSTRAP HYDRA_BOOTSTRAP";
+
+/* The variables that select a bootstrap. */
+static const struct selector {
+	const char *name;
+	const char *values[4];	     /* for slurm, ssh, rsh and fork; NULL leaves it alone */
+	const char *shell_variables; /* those by which a user names this launcher's remote shell */
+	bool only_if_set;
+	bool only_if_unset;
+} selectors[] = {
+	/* Open MPI has no fork launcher, but starts every rank itself when it sees no allocation.
+	 */
+	{ "OMPI_MCA_plm", { "slurm", "rsh", "rsh", "rsh" } },
+	{ "OMPI_MCA_plm_rsh_agent", { NULL, NULL, "rsh" }, .only_if_unset = true },
+	{ "OMPI_MCA_ras", { NULL, NULL, NULL, "^slurm" }, .only_if_unset = true },
+	{ "PRTE_MCA_plm", { "slurm", "ssh", "ssh", "ssh" } },
+	{ "PRTE_MCA_plm_ssh_agent", { NULL, NULL, "rsh" }, .only_if_unset = true },
+	{ "PRTE_MCA_ras", { NULL, NULL, NULL, "^slurm" }, .only_if_unset = true },
+	{ "I_MPI_HYDRA_BOOTSTRAP",
+	  { "slurm", "ssh", "rsh", "fork" },
+	  "I_MPI_HYDRA_BOOTSTRAP_EXEC" },
+	{ "HYDRA_BOOTSTRAP",
+	  { "slurm", "ssh", "rsh", "fork" },
+	  "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC" },
+	/* MPICH prefers this one to HYDRA_BOOTSTRAP. */
+	{ "HYDRA_LAUNCHER", { "slurm", "ssh", "rsh", "fork" }, .only_if_set = true },
+};
+
 void mg_predict_injected_variables(struct mg_env *env)
 {
-	struct mg_list bootstraps = mg_split(env->pool, MG_HYDRA_BOOTSTRAPS, " ");
-	struct mg_list hydra = mg_split(env->pool, MG_HYDRA_ARGUMENTS, " ");
-	struct mg_list openmpi = mg_split(env->pool, MG_OPENMPI_ARGUMENTS, " ");
+	struct mg_list bootstraps = mg_split(env->pool, mg_injected_bootstraps, " ");
+	struct mg_list hydra = mg_split(env->pool, HYDRA_ARGUMENTS, " ");
+	struct mg_list openmpi = mg_split(env->pool, OPENMPI_ARGUMENTS, " ");
 
 	for (size_t i = 0; i < openmpi.count; i++)
 		mg_env_set(env, openmpi.items[i], MG_EXTERNAL_LAUNCHER, NULL);
@@ -57,15 +90,27 @@ static void remove_flag(struct mg_env *env, const char *variables, const char *r
 
 void mg_bootstrap_move_flag(struct mg_env *env)
 {
-	remove_flag(env, MG_HYDRA_ARGUMENTS,
+	remove_flag(env, HYDRA_ARGUMENTS,
 		    "ssh would be given " MG_EXTERNAL_LAUNCHER ", which only srun understands");
+}
+
+/* A site's wrapper may stand between Hydra and srun, so a proxy's own first option counts too. */
+bool mg_bootstrap_owes_flag(const struct mg_env *env, const char *const *argv, const char *parent)
+{
+	bool by_hydra = mg_equal(mg_basename(parent), "mpiexec.hydra");
+
+	for (; *argv; argv++)
+		by_hydra |= mg_among(mg_basename(*argv),
+				     "hydra_pmi_proxy hydra_bstrap_proxy pmi_proxy") &&
+			    mg_among(argv[1], "--control-port --upstream-host");
+	return by_hydra && mg_env_get(env, MG_FLAG_MOVED);
 }
 
 static bool set_by_user(const struct mg_env *env, const struct mg_env *sent, const char *name)
 {
 	const char *value = mg_env_get(env, name);
 
-	if (mg_among(name, MG_HYDRA_BOOTSTRAPS) && mg_equal(value, "slurm"))
+	if (mg_among(name, mg_injected_bootstraps) && mg_equal(value, "slurm"))
 		return mg_own_value(sent, name) != NULL;
 	return value != NULL;
 }
@@ -73,14 +118,12 @@ static bool set_by_user(const struct mg_env *env, const struct mg_env *sent, con
 /* In a job, Hydra would run the user's ssh with srun's options unless its bootstrap is named too.
  */
 static void follow_remote_shell(struct mg_env *env, const struct mg_env *sent,
-				const struct mg_launcher *launcher)
+				const struct selector *row)
 {
-	const char *program = mg_env_first(env, launcher->variables[MG_OPTION_AGENT]);
-	const char *bootstrap = launcher->bootstraps->name;
+	const char *shell = mg_basename(mg_env_first(env, row->shell_variables));
 
-	if (program && mg_among(mg_basename(program), "ssh rsh") &&
-	    mg_among(bootstrap, MG_HYDRA_BOOTSTRAPS) && !set_by_user(env, sent, bootstrap))
-		mg_env_make(env, bootstrap, mg_basename(program), "you named its program");
+	if (mg_among(shell, "ssh rsh") && !set_by_user(env, sent, row->name))
+		mg_env_make(env, row->name, shell, "you named its program");
 }
 
 void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
@@ -90,24 +133,20 @@ void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
 	bool chosen = policy->bootstrap != MG_BOOTSTRAP_AUTO;
 	const char *reason;
 
-	for (size_t i = 0; (!chosen || by_site) && mg_launcher_at(i); i++)
-		follow_remote_shell(env, sent, mg_launcher_at(i));
+	for (size_t i = 0; (!chosen || by_site) && i < MG_COUNT(selectors); i++)
+		follow_remote_shell(env, sent, &selectors[i]);
 	if (!chosen)
 		return;
 	reason = mg_format(env->pool, "%s the %s bootstrap",
 			   by_site ? "this site prefers" : "you asked for", policy->bootstrap_name);
-	for (size_t i = 0; mg_launcher_at(i); i++) {
-		for (const struct mg_bootstrap_variable *row = mg_launcher_at(i)->bootstraps;
-		     row->name; row++) {
-			const char *value = row->values[policy->bootstrap - MG_BOOTSTRAP_SLURM];
-			bool replaces = !by_site && !row->only_if_unset &&
-					!mg_equal(mg_env_get(env, row->name), value);
+	for (const struct selector *row = selectors; row < selectors + MG_COUNT(selectors); row++) {
+		const char *value = row->values[policy->bootstrap - MG_BOOTSTRAP_SLURM];
+		bool replaces = !by_site && !row->only_if_unset &&
+				!mg_equal(mg_env_get(env, row->name), value);
 
-			if (value &&
-			    (set_by_user(env, sent, row->name) ? replaces : !row->only_if_set))
-				mg_env_make(env, row->name, value, reason);
-		}
+		if (value && (set_by_user(env, sent, row->name) ? replaces : !row->only_if_set))
+			mg_env_make(env, row->name, value, reason);
 	}
 	if (policy->bootstrap != MG_BOOTSTRAP_SLURM)
-		remove_flag(env, MG_OPENMPI_ARGUMENTS, reason);
+		remove_flag(env, OPENMPI_ARGUMENTS, reason);
 }

@@ -8,11 +8,6 @@ static const struct mg_option options[] = {
 	{ "silent-abort prepend-timestamp prot" },    { 0 },
 };
 
-static const struct mg_bootstrap_variable bootstraps[] = {
-	{ "I_MPI_HYDRA_BOOTSTRAP", { "slurm", "ssh", "rsh", "fork" } },
-	{ 0 },
-};
-
 /* Its executable has the same name as MPICH's. Its daemon and its banner tell it apart. */
 static const struct mg_launcher hydra = {
 	.name = "Intel MPI",
@@ -28,7 +23,6 @@ static const struct mg_launcher hydra = {
 		       [MG_OPTION_HOSTFILE] = "I_MPI_HYDRA_HOST_FILE",
 		       [MG_OPTION_ADDRESS] = "I_MPI_HYDRA_IFACE" },
 	.config_files = "~/.mpiexec.conf ./mpiexec.conf $I_MPI_HYDRA_CONFIG",
-	.bootstraps = bootstraps,
 	.misreads = "bom slots",
 	.callback_option = "--upstream-host --control-port",
 	.cuts_host_list = true,

@@ -37,13 +37,6 @@ static const struct mg_option options[] = {
 	{ 0 },
 };
 
-/* It reads HYDRA_LAUNCHER first. */
-static const struct mg_bootstrap_variable bootstraps[] = {
-	{ "HYDRA_BOOTSTRAP", { "slurm", "ssh", "rsh", "fork" } },
-	{ "HYDRA_LAUNCHER", { "slurm", "ssh", "rsh", "fork" }, .only_if_set = true },
-	{ 0 },
-};
-
 static const struct mg_launcher hydra = {
 	.name = "MPICH",
 	.protocol = "hydra",
@@ -59,7 +52,6 @@ static const struct mg_launcher hydra = {
 		       [MG_OPTION_HOSTFILE] = "HYDRA_HOST_FILE",
 		       [MG_OPTION_ADDRESS] = "HYDRA_IFACE" },
 	.config_files = "~/.mpiexec.hydra.conf $HYDRA_CONFIG_FILE",
-	.bootstraps = bootstraps,
 	.misreads = "bom slots ipv6 tab",
 	.callback_option = "--control-port",
 	.cuts_host_list = true,

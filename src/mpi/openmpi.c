@@ -54,21 +54,6 @@ static const struct mg_option settings[] = {
 	{ 0 },
 };
 
-/* It has no fork launcher, but starts every rank itself when it sees no allocation. */
-static const struct mg_bootstrap_variable orte_bootstraps[] = {
-	{ "OMPI_MCA_plm", { "slurm", "rsh", "rsh", "rsh" } },
-	{ "OMPI_MCA_plm_rsh_agent", { NULL, NULL, "rsh" }, .only_if_unset = true },
-	{ "OMPI_MCA_ras", { NULL, NULL, NULL, "^slurm" }, .only_if_unset = true },
-	{ 0 },
-};
-
-static const struct mg_bootstrap_variable prte_bootstraps[] = {
-	{ "PRTE_MCA_plm", { "slurm", "ssh", "ssh", "ssh" } },
-	{ "PRTE_MCA_plm_ssh_agent", { NULL, NULL, "rsh" }, .only_if_unset = true },
-	{ "PRTE_MCA_ras", { NULL, NULL, NULL, "^slurm" }, .only_if_unset = true },
-	{ 0 },
-};
-
 #define PLACING_VARIABLES                                                                          \
 	("OMPI_MCA_rmaps* PRTE_MCA_rmaps* PRTE_MCA_mapby OMPI_MCA_ras* PRTE_MCA_ras* "             \
 	 "OMPI_MCA_orte_* PRTE_MCA_prte_default_* PRTE_MCA_prte_max_vm_size")
@@ -103,13 +88,13 @@ static const struct mg_launcher orte = {
 		       [MG_OPTION_HOSTFILE] = "OMPI_MCA_orte_default_hostfile",
 		       [MG_OPTION_HOSTS] = "OMPI_MCA_orte_default_dash_host",
 		       [MG_OPTION_PLACES] = PLACING_VARIABLES },
-	.bootstraps = orte_bootstraps,
 	.misreads = "bom crlf colon ipv6",
 };
 
 static const struct mg_launcher prte = {
 	LAUNCHER,
 	.protocol = "prte",
+	.ignores_old_settings = true,
 	.session_variables =
 		"OMPI_MCA_orte_tmpdir_base OMPI_MCA_prte_tmpdir_base "
 		"PRTE_MCA_prte_remote_tmpdir_base PRTE_MCA_prte_tmpdir_base TMPDIR TEMP TMP",
@@ -123,7 +108,6 @@ static const struct mg_launcher prte = {
 		       [MG_OPTION_AGENT_ARGS] = "PRTE_MCA_plm_ssh_args PRTE_MCA_plm_rsh_args",
 		       [MG_OPTION_HOSTFILE] = "PRTE_MCA_prte_default_hostfile",
 		       [MG_OPTION_PLACES] = PLACING_VARIABLES },
-	.bootstraps = prte_bootstraps,
 	.misreads = "bom crlf colon",
 };
 

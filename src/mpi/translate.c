@@ -3,9 +3,7 @@
  * Open MPI 5 ignores the launch settings of Open MPI 4, so a stale one does no harm there. Its
  * PRTE_MCA_ twin can stop mpirun, and is therefore made only where nothing can conflict with it.
  */
-#include "mpiguard/decide.h"
-
-#include <string.h>
+#include "mpiguard/job.h"
 
 #define OLD "OMPI_MCA_"
 #define NEW "PRTE_MCA_"
@@ -13,11 +11,7 @@
 #define YES "1 true t yes y enabled"
 #define POSITIVE "1* 2* 3* 4* 5* 6* 7* 8* 9*"
 #define OWN_POLICIES NEW "rmaps* " NEW "hwloc_default_* " NEW "map* " NEW "rank* " NEW "bind*"
-#define POLICY_OPTIONS                                                                             \
-	"map-by mapby map_by rank-by rankby rank_by bind-to* bindto bind_to byslot bycore "        \
-	"oversubscribe nooversubscribe hwloc_*"
 #define SLURMS_OWN OLD "plm_slurm_args " OLD "orte_precondition_transports"
-#define LARGEST_HOSTFILE (16 << 20)
 
 /* Where a twin is safe. */
 enum scope {
@@ -82,53 +76,6 @@ static const struct row {
 	  "a " NEW " setting from prte_info --all" },
 };
 
-/* A word of the program's own that looks like such an option only costs the translation. */
-static bool has_word(struct mg_pool *pool, const char *const *command, const char *patterns)
-{
-	for (; *command; command++) {
-		const char *word = mg_lower(pool, *command + strspn(*command, "-"));
-
-		if (mg_among(mg_before(pool, word, "="), patterns) ||
-		    mg_among(mg_after(word, "="), patterns))
-			return true;
-	}
-	return false;
-}
-
-/* A host without a count has a slot for each core, so it is certain to have only one. */
-static bool has_room(const struct mg_launch *launch, const char *hostfile)
-{
-	struct mg_pool *pool = launch->env.pool;
-	struct mg_list lines = mg_split(pool, hostfile, "\n");
-	const char *usual = mg_env_first(&launch->env, launch->launcher->slots_variables);
-	long total = 0;
-
-	for (size_t i = 0; i < lines.count; i++) {
-		const char *line = mg_trim(pool, mg_before(pool, lines.items[i], "#"));
-		const char *count = mg_or(mg_after(line, "slots="), mg_or(usual, "1"));
-		long slots = mg_number(mg_before(pool, count, " \t"));
-
-		if (*line && (slots < 1 || slots < launch->mpirun.ranks_per_host))
-			return false;
-		total += *line ? slots : 0;
-	}
-	return total > 0 && total >= launch->mpirun.ranks;
-}
-
-/* mpirun reads its default hostfile only if neither a job nor an option names the hosts. */
-static bool can_use_hostfile(const struct mg_launch *launch)
-{
-	const struct mg_env *env = &launch->env;
-	const char *path = mg_env_first(env, OLD "orte_default_hostfile");
-	const char *agent = mg_or(mg_env_get(env, OLD "plm_rsh_agent"), "ssh");
-
-	return path && !mg_env_get(env, "SLURM_JOBID") && launch->mpirun.hosts.count == 0 &&
-	       launch->mpirun.hostfiles.count == 0 &&
-	       mg_which(env->pool, mg_before(env->pool, agent, " :"), mg_env_get(env, "PATH")) &&
-	       !mg_is_stream(path) &&
-	       has_room(launch, mg_read_file(env->pool, path, LARGEST_HOSTFILE, NULL));
-}
-
 /* Returns NULL, or why the setting was left alone. `given` holds none of our twins. */
 static const char *make_twin(struct mg_env *env, const struct mg_env *given, const struct row *row,
 			     const char *name)
@@ -151,22 +98,19 @@ static const char *make_twin(struct mg_env *env, const struct mg_env *given, con
 	return NULL;
 }
 
-void mg_translate(struct mg_env *env, const struct mg_launch *launch, const char *const *command)
+void mg_untranslate(struct mg_env *env)
+{
+	mg_env_retract(env, NEW "*");
+}
+
+void mg_translate(struct mg_env *env, struct mg_translation known)
 {
 	struct mg_pool *pool = env->pool;
-	bool known = launch && launch->launcher && mg_equal(launch->launcher->protocol, "prte") &&
-		     !launch->hidden && !launch->mpirun.placed;
-	struct mg_env given = mg_env_copy(known ? &launch->env : env);
+	struct mg_env given = mg_env_copy(known.given ? known.given : env);
 	struct mg_list seen = mg_split(pool, SLURMS_OWN, " ");
-	const bool safe[] = {
-		[ANYWHERE] = true,
-		[WITHOUT_POLICY_OPTIONS] = known && !launch->may_change &&
-					   launch->mpirun.ranks_per_host == 0 &&
-					   !has_word(pool, command, POLICY_OPTIONS),
-		[WITH_HOSTFILE] =
-			known && can_use_hostfile(launch) &&
-			(launch->mpirun.ranks_per_host > 0 || !has_word(pool, command, "ppr:*")),
-	};
+	const bool safe[] = { [ANYWHERE] = true,
+			      [WITHOUT_POLICY_OPTIONS] = known.without_policy_options,
+			      [WITH_HOSTFILE] = known.with_hostfile };
 
 	for (const struct row *row = rows; row < rows + MG_COUNT(rows); row++) {
 		struct mg_list names = mg_env_names(&given, mg_format(pool, OLD "%s", row->old));

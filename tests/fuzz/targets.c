@@ -219,7 +219,7 @@ static void environment(struct input *in)
 	policy = mg_settings_policy(&settings);
 	mg_job_edit(&env, &sent, &policy);
 	mg_inherit_clean(&env, true);
-	mg_translate(&env, NULL, NULL);
+	mg_translate(&env, (struct mg_translation){ 0 });
 }
 
 static void library(struct input *in)

@@ -2,6 +2,9 @@
 #include "unit.h"
 
 #define ROUNDS 500
+#define HYDRA_ARGUMENTS "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS HYDRA_LAUNCHER_EXTRA_ARGS"
+#define OPENMPI_ARGUMENTS "OMPI_MCA_plm_slurm_args PRTE_MCA_plm_slurm_args"
+#define HYDRA_BOOTSTRAPS "I_MPI_HYDRA_BOOTSTRAP HYDRA_BOOTSTRAP"
 #define MAPPING "PRTE_MCA_rmaps_default_mapping_policy"
 
 static const struct {
@@ -59,8 +62,8 @@ static const char *pick(uint64_t *seed, const char *const *choices)
 static struct mg_env random_env(uint64_t *seed)
 {
 	const char *const *names = words(
-		MG_HYDRA_ARGUMENTS
-		" " MG_OPENMPI_ARGUMENTS " " MG_HYDRA_BOOTSTRAPS " PATH LD_LIBRARY_PATH "
+		HYDRA_ARGUMENTS
+		" " OPENMPI_ARGUMENTS " " HYDRA_BOOTSTRAPS " PATH LD_LIBRARY_PATH "
 		"OMPI_MCA_plm PRTE_MCA_plm OMPI_MCA_plm_rsh_args "
 		"OMPI_MCA_rmaps_base_mapping_policy "
 		"OMPI_MCA_rmaps_base_oversubscribe OMPI_MCA_hwloc_base_binding_policy " MAPPING);
@@ -119,10 +122,10 @@ START_TEST(edits_keep_every_foreign_token)
 		mg_env_settle(&env);
 		edit_job(&env);
 		for (const struct mg_variable *v = env.items; v < env.items + env.count; v++) {
-			if (!v->before || (overrides && mg_among(v->name, MG_HYDRA_BOOTSTRAPS
+			if (!v->before || (overrides && mg_among(v->name, HYDRA_BOOTSTRAPS
 								 " OMPI_MCA_plm PRTE_MCA_plm")))
 				continue;
-			if (mg_among(v->name, MG_HYDRA_ARGUMENTS " " MG_OPENMPI_ARGUMENTS))
+			if (mg_among(v->name, HYDRA_ARGUMENTS " " OPENMPI_ARGUMENTS))
 				ck_assert_str_eq(foreign_tokens(v->value),
 						 foreign_tokens(v->before));
 			else
@@ -168,6 +171,29 @@ START_TEST(arguments_that_slurm_has_overwritten_are_not_put_back)
 	ck_assert_pstr_eq(mg_env_get(&env, "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"), "-v");
 }
 
+static const struct {
+	const char *srun;
+	const char *parent;
+	bool owed;
+} sruns[] = {
+	{ "srun -N2 /x/hydra_pmi_proxy --control-port head:1", "/bin/sh", true },
+	{ "srun hydra_bstrap_proxy --upstream-host head", NULL, true },
+	{ "srun valgrind hydra_pmi_proxy", "/x/mpiexec.hydra", true },
+	{ "srun -J hydra_pmi_proxy app", "/bin/sh" },
+	{ "srun echo hydra_pmi_proxy", "/bin/sh" },
+	{ "srun prted", "/x/prterun" },
+};
+
+START_TEST(only_hydras_srun_gets_the_flag_back_and_only_if_it_was_taken)
+{
+	struct mg_env moved = env_of(MG_FLAG_MOVED "=1");
+	struct mg_env untouched = env_of("");
+
+	ck_assert(mg_bootstrap_owes_flag(&moved, words(sruns[_i].srun), sruns[_i].parent) ==
+		  sruns[_i].owed);
+	ck_assert(!mg_bootstrap_owes_flag(&untouched, words(sruns[_i].srun), sruns[_i].parent));
+}
+
 START_TEST(a_jobs_flag_reaches_its_tasks_as_a_variable)
 {
 	struct mg_settings client = settings_of("check=off");
@@ -202,6 +228,7 @@ void add_edits_tests(TCase *tests)
 	tcase_add_test(tests, a_value_changed_since_the_job_started_is_the_users);
 	tcase_add_test(tests, only_a_type_that_mpiguard_chose_is_kept_from_a_submitted_job);
 	tcase_add_test(tests, arguments_that_slurm_has_overwritten_are_not_put_back);
+	add_table_test(tests, only_hydras_srun_gets_the_flag_back_and_only_if_it_was_taken, sruns);
 	tcase_add_test(tests, a_jobs_flag_reaches_its_tasks_as_a_variable);
 	add_table_test(tests, bad_timeout_keeps_the_default, bad_timeouts);
 }

@@ -271,8 +271,7 @@ START_TEST(daemons_get_the_flag_and_the_environment_and_ranks_do_not)
 {
 	struct mg_decision decision =
 		replay((struct replay){ PROXY, "mpich", "mpich mpich",
-					.env = "SLURM_EXPORT_ENV=A " MG_FLAG_MOVED "=1",
-					HYDRA("app") })
+					.env = "SLURM_EXPORT_ENV=A SLURM_GPUS=1", HYDRA("app") })
 			.decision;
 
 	ck_assert_pstr_eq(mg_env_get(&decision.edits, "SLURM_EXTERNAL_LAUNCHER"), "1");

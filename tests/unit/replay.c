@@ -112,7 +112,8 @@ struct mg_pipeline replay(struct replay launch)
 		.step_nodes = ask_controller,
 	} };
 
-	mg_srun_plan(&pipeline, &settings, &env);
+	mg_srun_read(&pipeline, &settings, &env);
+	mg_srun_look(&pipeline);
 	/* srun itself gives up on a type that it cannot load. */
 	if (pipeline.decision.findings.count > 0)
 		return pipeline;

@@ -76,7 +76,8 @@ START_TEST(every_skip_has_a_reason)
 	for (enum mg_skip skip = MG_SKIP_SWITCHED_OFF; skip < MG_SKIP_COUNT; skip++) {
 		struct mg_decision decision = { .skip = skip, .findings.pool = &pool };
 
-		ck_assert(!mg_after(mg_decision_summary(&decision, "n1"), "(null)"));
+		ck_assert(!mg_after(mg_explain_decision(&decision, &(struct mg_facts){ 0 }, "n1"),
+				    "(null)"));
 	}
 }
 

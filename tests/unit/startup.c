@@ -3,7 +3,6 @@
 #include "replay.h"
 
 #include <sys/wait.h>
-#include <unistd.h>
 
 static const struct {
 	struct replay launch;
@@ -46,7 +45,7 @@ static const struct {
 	{ { .node = "n1", 0, SIGSEGV }, "died (Segmentation fault)" },
 	{ { .node = "n2", 0, W_EXITCODE(1, 0) }, "exited with 1 ", true },
 	{ { .node = "n1", 0, W_EXITCODE(1, 0) } },
-	{ { .node = "n1", 0, SIGSEGV, MG_CRASH_SECONDS } },
+	{ { .node = "n1", 0, SIGSEGV, 10 } },
 	{ { .node = "n2", 0, SIGTERM } },
 	{ { .node = "n2", 0, W_EXITCODE(127, 0), MG_STARTUP_SECONDS } },
 };
@@ -64,24 +63,8 @@ START_TEST(which_failures_end_it)
 	ck_assert(mg_death_shows_held(&decision, &deaths[_i].death) == deaths[_i].shows_held);
 }
 
-START_TEST(a_report_counts_only_with_the_steps_token)
-{
-	unsigned port = 0;
-	int listener = mg_deaths_listen(0, 0, &port);
-	struct mg_death death;
-
-	for (const char *const *token = words("12ab 34cd"); *token; token++)
-		mg_death_send(&pool, "127.0.0.1", mg_format(&pool, "%u", port),
-			      &(struct mg_death){ *token, "n2", 5, SIGBUS, 1 });
-	ck_assert(!mg_deaths_read(&pool, listener, "34cd", &death));
-	ck_assert(mg_deaths_read(&pool, listener, "34cd", &death));
-	ck_assert(mg_equal(death.node, "n2") && death.task == 5 && death.status == SIGBUS);
-	close(listener);
-}
-
 void add_startup_tests(TCase *tests)
 {
 	add_table_test(tests, only_one_mpi_job_is_ever_ended, watches);
 	add_table_test(tests, which_failures_end_it, deaths);
-	tcase_add_test(tests, a_report_counts_only_with_the_steps_token);
 }

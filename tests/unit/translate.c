@@ -96,7 +96,7 @@ START_TEST(one_translation_with_a_known_command)
 	ck_assert_int_eq(chdir(folder), 0);
 	launch.launcher = mg_launcher_of_daemon("prted");
 	mg_read_mpirun(&launch, command, &launch.env);
-	mg_translate(&env, &launch, command);
+	mg_translate_command(&env, &launch, command);
 	ck_assert_pstr_eq(mg_env_get(&env, with_a_command[_i].name), with_a_command[_i].value);
 }
 
@@ -105,7 +105,7 @@ START_TEST(each_setting_that_is_left_alone_gets_one_remark)
 	struct mg_env env = env_of(RANKED BY_NODE "OMPI_MCA_routed=direct OMPI_MCA_btl=self "
 						  "OMPI_MCA_plm_slurm_args=-v");
 
-	mg_translate(&env, NULL, NULL);
+	mg_translate(&env, (struct mg_translation){ 0 });
 	ck_assert_uint_eq(env.remarks.count, 2);
 	assert_has(env.remarks.items[0], "OMPI_MCA_rmaps_base_mapping_policy is not translated");
 	assert_has(env.remarks.items[0], "mpirun --map-by");

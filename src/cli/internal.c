@@ -1,10 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The helper that srun runs on its own host and, as the gate, on each node. */
+/* The commands that only mpiguard itself runs. */
 #include "cli.h"
 
 #include "mpiguard/probe.h"
 
+#include <errno.h>
 #include <unistd.h>
+
+static int supervise(struct cli *cli)
+{
+	mg_supervise(cli->pool, program_invocation_name);
+	return EXIT_FINE;
+}
+
+const struct cli_command cli_supervise = { "supervise", "", NULL, supervise };
+
+static int recall(struct cli *cli)
+{
+	struct mg_env env = mg_env_unpack(&cli->env);
+	const char *srun = mg_slurm_find(&env).srun;
+	const char *text = srun ? mg_recall_refusal(&env, srun) : NULL;
+
+	if (text)
+		cli_print(cli, "mpiguard: %s", text);
+	return EXIT_FINE;
+}
+
+const struct cli_command cli_recall = { "recall", "", NULL, recall };
 
 static int answer(struct cli *cli, struct mg_request request)
 {

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The connection to the supervisor. Every wait for it has a deadline and ends at Ctrl-C, so the
+ * supervisor may be missing, stuck, stopped or killed at any moment.
+ */
+#include "local.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#define TICK_MS 100
+/* How long an exiting srun waits, unless the supervisor has said that it is busy. */
+#define EXIT_SECONDS 2.0
+/* A node that is still starting misses a kill, so that is repeated each second. */
+#define MOST_KILLS 30
+
+static struct supervisor *const supervisor = &local.supervisor;
+
+void supervisor_start(void)
+{
+	int ends[2];
+
+	supervisor->unsent.pool = supervisor->received.pool = &plugin.pool;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
+		/* It gets srun's environment as data, so that it loads no library of the user's. */
+		pid_t pid = mg_spawn(MG_WORDS(HELPER, "supervise"), (const char *[]){ NULL },
+				     (int[]){ ends[1], ends[1], -1, -1 });
+
+		supervisor->pid = pid > 0 ? pid : 0;
+		supervisor->socket = ends[0];
+		close(ends[1]);
+	}
+	supervisor->failure = supervisor->pid ? NULL : "cannot start " HELPER;
+}
+
+void supervisor_tell(const char *name, const char *value)
+{
+	if (supervisor->failure || !value)
+		return;
+	mg_append_bytes(&supervisor->unsent, name, strlen(name));
+	mg_append_bytes(&supervisor->unsent, "=", 1);
+	mg_append_bytes(&supervisor->unsent, value, strlen(value) + 1);
+}
+
+static void give_up(const char *why)
+{
+	supervisor->failure = why;
+	kill(supervisor->pid, SIGKILL);
+}
+
+/* It counts ticks and not time, so that the time for which srun was suspended does not count. */
+static bool await(short events, double seconds)
+{
+	for (long ticks = (long)(seconds * 1000 / TICK_MS); ticks > 0 && !local.interrupted;
+	     ticks--)
+		if (poll(&(struct pollfd){ supervisor->socket, events }, 1, TICK_MS) > 0)
+			return true;
+	return false;
+}
+
+/* Tells whether the supervisor still has its end open. */
+static bool receive(void)
+{
+	char chunk[4096];
+	ssize_t got = recv(supervisor->socket, chunk, sizeof(chunk), MSG_DONTWAIT);
+
+	if (got > 0)
+		mg_append_bytes(&supervisor->received, chunk, (size_t)got);
+	return got > 0 || (got < 0 && errno == EAGAIN);
+}
+
+/* Takes the next command that has arrived whole, and gives its value. NULL if there is none. */
+static const char *next_command(enum mg_command *command)
+{
+	const char *word = mg_buffer_text(&supervisor->received) + supervisor->obeyed;
+
+	if (supervisor->obeyed + strlen(word) >= supervisor->received.length)
+		return NULL;
+	supervisor->obeyed += strlen(word) + 1;
+	for (*command = 0; !mg_starts(word, mg_command_words[*command]);)
+		++*command;
+	return word + strlen(mg_command_words[*command]);
+}
+
+/* A supervisor that has died is noticed when its answer is read. */
+static void send_event(void)
+{
+	struct mg_buffer *event = &supervisor->unsent;
+	ssize_t sent = 0;
+
+	mg_append_bytes(event, MG_END_OF_EVENT, sizeof(MG_END_OF_EVENT));
+	for (size_t at = 0; at < event->length && sent >= 0 && await(POLLOUT, supervisor->patience);
+	     at += (size_t)sent)
+		sent = send(supervisor->socket, event->data + at, event->length - at,
+			    MSG_DONTWAIT | MSG_NOSIGNAL);
+	event->length = 0;
+}
+
+/* A process closes its socket a moment before it can be waited for. */
+static const char *how_it_ended(void)
+{
+	siginfo_t end = { 0 };
+
+	for (int i = 0; i < TICK_MS && !end.si_pid; i++)
+		if (waitid(P_PID, (id_t)supervisor->pid, &end, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+		    (!end.si_pid && poll(NULL, 0, 1) < 0))
+			break;
+	return mg_status_text(&plugin.pool, HELPER,
+			      end.si_code == CLD_EXITED ? W_EXITCODE(end.si_status, 0)
+							: end.si_status);
+}
+
+/* Tells whether it has more to say. */
+static bool follow(enum mg_command command, const char *value)
+{
+	const char *answer = obey(command, value);
+
+	if (command == MG_DO_RELEASE && !mg_equal(value, MG_VERSION))
+		give_up(mg_format(&plugin.pool,
+				  HELPER " is of release %s, and the plugin of release " MG_VERSION,
+				  value));
+	if (command == MG_DO_WAIT)
+		supervisor->patience = strtod(value, NULL) + MG_SPARE_SECONDS;
+	if (answer) {
+		supervisor_tell("answer", answer);
+		send_event();
+	}
+	return command != MG_DO_DONE;
+}
+
+void supervisor_consult(void)
+{
+	enum mg_command command;
+	bool going = true;
+
+	supervisor->patience = plugin.policy.timeout + MG_SPARE_SECONDS;
+	interrupts_take();
+	if (!supervisor->failure)
+		send_event();
+	while (going && !supervisor->failure && !local.interrupted) {
+		const char *value = next_command(&command);
+
+		if (value)
+			going = follow(command, value);
+		else if (mg_pool_failed(&plugin.pool))
+			give_up("srun is out of memory");
+		else if (!await(POLLIN, supervisor->patience) && !local.interrupted)
+			give_up("no answer in time");
+		else if (!receive())
+			give_up(how_it_ended());
+	}
+	interrupts_return();
+	/* It then stops waiting for the gate. */
+	if (local.interrupted && !supervisor->failure)
+		kill(supervisor->pid, SIGINT);
+}
+
+/* srun's threads are running by now, so the commands that change its environment are ignored. */
+static void follow_in_thread(enum mg_command command, const char *value)
+{
+	char *seconds;
+
+	if (command == MG_DO_PRINT || command == MG_DO_END_PARENT)
+		obey(command, value);
+	if (command == MG_DO_WAIT)
+		supervisor->busy_until = (long)(mg_now() + strtod(value, NULL) + MG_SPARE_SECONDS);
+	if (command != MG_DO_END)
+		return;
+	supervisor->job_to_end = (uint32_t)strtoul(value, &seconds, 10);
+	supervisor->next_kill = mg_now() + strtod(seconds, NULL);
+	supervisor->kills_left = MOST_KILLS;
+}
+
+static void *listen_until_it_ends(void *unused)
+{
+	struct pollfd socket = { supervisor->failure ? -1 : supervisor->socket, POLLIN };
+	enum mg_command command;
+
+	while (socket.fd >= 0 || (supervisor->kills_left > 0 && !supervisor->exiting)) {
+		for (const char *value; socket.fd >= 0 && (value = next_command(&command));)
+			follow_in_thread(command, value);
+		if (supervisor->kills_left > 0 && mg_now() >= supervisor->next_kill) {
+			if (!supervisor->exiting)
+				slurm_end_step(supervisor->job_to_end, local.step);
+			supervisor->kills_left--;
+			supervisor->next_kill = mg_now() + 1;
+		}
+		if (poll(&socket, 1, supervisor->kills_left > 0 || socket.fd < 0 ? TICK_MS : -1) >
+			    0 &&
+		    !receive())
+			socket.fd = -1;
+	}
+	waitpid(supervisor->pid, NULL, 0);
+	return unused;
+}
+
+/* The thread inherits srun's mask, which leaves all signals to srun's own thread. */
+void supervisor_listen(void)
+{
+	if (supervisor->pid && !supervisor->has_thread)
+		supervisor->has_thread =
+			pthread_create(&supervisor->thread, NULL, listen_until_it_ends, NULL) == 0;
+}
+
+/* With no event named, poll() tells only that the other end has been closed. */
+static bool await_its_end(void)
+{
+	bool ended = await(0, EXIT_SECONDS);
+
+	while (!ended && !local.interrupted && mg_now() < (double)supervisor->busy_until)
+		ended = await(0, EXIT_SECONDS);
+	return ended;
+}
+
+void supervisor_finish(void)
+{
+	struct timespec deadline = { 0 };
+
+	if (!supervisor->pid || atomic_exchange(&supervisor->exiting, true))
+		return;
+	supervisor_listen();
+	shutdown(supervisor->socket, SHUT_WR);
+	interrupts_take();
+	if (!supervisor->failure && await_its_end()) {
+		clock_gettime(CLOCK_REALTIME, &deadline);
+		deadline.tv_sec += (time_t)MG_SPARE_SECONDS;
+	}
+	interrupts_return();
+	if (supervisor->has_thread &&
+	    pthread_timedjoin_np(supervisor->thread, NULL, &deadline) != 0)
+		pthread_detach(supervisor->thread);
+}

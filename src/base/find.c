@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/base.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *mg_dirname(struct mg_pool *pool, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	if (!slash)
+		return ".";
+	return slash == path ? "/" : mg_strndup(pool, path, (size_t)(slash - path));
+}
+
+const char *mg_realpath(struct mg_pool *pool, const char *path)
+{
+	char *real = realpath(path, NULL);
+	const char *copy;
+
+	if (!real)
+		return NULL;
+	copy = mg_strdup(pool, real);
+	free(real);
+	return copy;
+}
+
+const char *mg_own_path(struct mg_pool *pool)
+{
+	return mg_or(mg_realpath(pool, "/proc/self/exe"), "/proc/self/exe");
+}
+
+bool mg_exists(const char *path)
+{
+	return access(path, F_OK) == 0;
+}
+
+bool mg_is_stream(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pattern)
+{
+	struct mg_buffer full = { .pool = pool };
+	struct mg_list paths = { .pool = pool };
+	glob_t found;
+
+	for (const char *c = mg_or(folder, ""); *c; c++)
+		mg_append(&full, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+	if (glob(mg_path_in(pool, full.data, pattern), 0, NULL, &found) == 0)
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			mg_list_add(&paths, mg_strdup(pool, found.gl_pathv[i]));
+	globfree(&found);
+	return paths;
+}
+
+static bool can_run(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path)
+{
+	struct mg_list folders = mg_split(pool, search_path, ":");
+
+	if (strchr(name, '/'))
+		return can_run(name) ? name : NULL;
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *path = mg_path_in(pool, folders.items[i], name);
+
+		if (can_run(path))
+			return path;
+	}
+	return NULL;
+}
+
+const char *mg_find_program(struct mg_pool *pool, const char *name, const char *search_path)
+{
+	const char *search = mg_format(pool, "%s:.", mg_or(search_path, ""));
+	struct mg_list folders = mg_split(pool, name[0] == '.' ? "." : search, ":");
+
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *path = mg_path_in(pool, folders.items[i], name);
+
+		if (can_run(path))
+			return mg_path_in(pool, mg_current_folder(pool), path);
+	}
+	return NULL;
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "mpiguard/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <syslog.h>
+#include <unistd.h>
+
+const char *mg_line(struct mg_pool *pool, const char *text)
+{
+	return mg_format(pool, "mpiguard: %s\n", mg_printable(pool, text));
+}
+
+const char *mg_problem_line(struct mg_pool *pool, bool is_error, const char *text, bool colour)
+{
+	const char *severity = is_error ? "error:" : "warning:";
+
+	if (colour)
+		severity = mg_format(pool, "\033[1;%dm%s\033[0m", is_error ? 31 : 33, severity);
+	return mg_format(pool, "mpiguard: %s %s\n", severity, mg_printable(pool, text));
+}
+
+bool mg_wants_colour(int fd)
+{
+	return isatty(fd) && !mg_is_set(getenv("NO_COLOR")) && !mg_equal(getenv("TERM"), "dumb");
+}
+
+const char *mg_explain_changes(const struct mg_env *env, const struct mg_policy *policy)
+{
+	struct mg_list lines =
+		policy->explain ? mg_env_explain(env) : (struct mg_list){ env->pool };
+
+	for (size_t i = 0; i < lines.count; i++) {
+		bool is_change = i < lines.count - env->remarks.count;
+
+		lines.items[i] =
+			mg_line(env->pool, mg_format(env->pool, "%s%s",
+						     policy->observe && is_change ? "would " : "",
+						     lines.items[i]));
+	}
+	return mg_join(&lines, "");
+}
+
+static void complain(struct mg_list *lines, const struct mg_list *texts, const char *where,
+		     bool is_error, bool colour)
+{
+	for (size_t i = 0; i < texts->count; i++)
+		mg_list_add(lines, mg_problem_line(lines->pool, is_error,
+						   mg_format(lines->pool, "%s%s [setting-invalid]",
+							     where, texts->items[i]),
+						   colour));
+}
+
+const char *mg_settings_complaints(const struct mg_settings *settings, const struct mg_env *env,
+				   bool strict, bool colour)
+{
+	struct mg_policy policy = mg_settings_policy(settings);
+	struct mg_list lines = { .pool = env->pool };
+
+	if (!policy.active && !policy.explain)
+		return "";
+	/* The site's mistake is reported once for a job, not again by each of its steps. */
+	if (!mg_env_get(env, "SLURM_JOB_ID"))
+		complain(&lines, &settings->site_errors, "ignored in plugstack.conf: ", false,
+			 colour);
+	complain(&lines, &settings->overruled, "", false, colour);
+	complain(&lines, &settings->user_errors, "", strict, colour);
+	if (strict && settings->user_errors.count > 0 && policy.help)
+		mg_list_add(&lines,
+			    mg_line(env->pool, mg_format(env->pool, "help: %s", policy.help)));
+	return mg_join(&lines, "");
+}
+
+const char *mg_report_lines(struct mg_pool *pool, long position, const char *const *facts)
+{
+	struct mg_buffer lines = { .pool = pool };
+
+	for (; facts[0] && facts[1]; facts += 2)
+		mg_append(&lines, "\n" MG_REPORT_TAG "%ld %s %s\n", position, facts[0], facts[1]);
+	return mg_buffer_text(&lines);
+}
+
+/* syslog(3) waits when the daemon is stuck, and would log under the host program's name. */
+void mg_syslog(struct mg_pool *pool, int priority, const char *text)
+{
+	const struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = "/dev/log" };
+	const char *line = mg_format(pool, "<%d>mpiguard[%ld]: %s", LOG_USER | priority,
+				     (long)getpid(), mg_printable(pool, text));
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return;
+	sendto(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL,
+	       (const struct sockaddr *)&address, sizeof(address));
+	close(fd);
+}
+
+bool mg_log_blames(struct mg_pool *pool, const char *text, const char *node)
+{
+	while ((text = mg_after(text, " broken="))) {
+		struct mg_list nodes = mg_hostlist_expand(pool, mg_before(pool, text, " "));
+
+		if (mg_list_has(&nodes, node))
+			return true;
+	}
+	return false;
+}

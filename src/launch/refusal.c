@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What follows a refusal, as the user: the job's comment, the site's program, and requeueing. */
+#include "mpiguard/pipeline.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#define CONTROLLER_SECONDS 3
+#define NOTIFY_SECONDS 3
+#define REQUEUE_SECONDS 15
+#define RETRY_MS 50
+#define COMMENT_LIMIT 900
+
+struct refusal {
+	const struct mg_pipeline *pipeline;
+	struct mg_findings errors;
+	struct mg_log_entry entry;
+	const char *job; /* as scontrol shows it, or NULL */
+};
+
+static struct refusal refusal_of(const struct mg_pipeline *pipeline,
+				 const struct mg_findings *findings)
+{
+	struct refusal refusal = { pipeline, { findings->pool }, mg_log_entry_of(pipeline) };
+
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->items[i].verdict != MG_WARN)
+			mg_findings_add(&refusal.errors, findings->items[i]);
+	return refusal;
+}
+
+static bool find_job(struct refusal *refusal)
+{
+	const struct mg_pipeline *pipeline = refusal->pipeline;
+
+	if (pipeline->context.srun && mg_number(refusal->entry.job) > 0)
+		refusal->job = mg_show_job(&pipeline->launch.env, pipeline->context.srun,
+					   refusal->entry.job, mg_now() + CONTROLLER_SECONDS);
+	return mg_starts(refusal->job, "JobId=");
+}
+
+static struct mg_child ask_slurm(const struct refusal *refusal, const char *const *words)
+{
+	return mg_slurm_run(&refusal->pipeline->launch.env, refusal->pipeline->context.srun, words,
+			    mg_now() + CONTROLLER_SECONDS);
+}
+
+static bool update_job(const struct refusal *refusal, const char *key, const char *value)
+{
+	struct mg_pool *pool = refusal->errors.pool;
+
+	return ask_slurm(refusal,
+			 MG_WORDS("scontrol", "update",
+				  mg_format(pool, "JobId=%s", mg_job_name(pool, refusal->job)),
+				  mg_format(pool, "%s=%s", key, value)))
+		       .end == MG_CHILD_OK;
+}
+
+/* Workflow tools keep their own data there, so only an empty comment or ours is written. */
+static void comment(const struct refusal *refusal, const char *ending)
+{
+	struct mg_pool *pool = refusal->errors.pool;
+	const char *before = mg_job_comment(pool, refusal->job);
+	struct mg_list parts = { .pool = pool };
+
+	for (size_t i = 0; i < refusal->errors.count; i++) {
+		const struct mg_finding *error = &refusal->errors.items[i];
+
+		mg_list_add(&parts, mg_format(pool, "%s%s%s", mg_finding_names[error->kind],
+					      error->nodes ? " on " : "", mg_or(error->nodes, "")));
+	}
+	/* The first refusal of a run is the one that explains it. */
+	if (!*before ||
+	    (mg_starts(before, MG_COMMENT_MARK) && (*ending || mg_after(before, "; requeued"))))
+		update_job(refusal, "Comment",
+			   mg_format(pool, MG_COMMENT_MARK "%.*s%s", COMMENT_LIMIT,
+				     mg_join(&parts, ", "), ending));
+}
+
+void mg_comment_on_job(const struct mg_pipeline *pipeline, const struct mg_findings *findings)
+{
+	struct refusal refusal = refusal_of(pipeline, findings);
+
+	if (find_job(&refusal))
+		comment(&refusal, "");
+}
+
+/* A pipe with the text in it, or -1. A file might meet the full disk that is being reported. */
+static int pipe_holding(const char *text)
+{
+	int ends[2];
+	bool fits;
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return -1;
+	fits = mg_write_all(ends[1], text);
+	close(ends[1]);
+	return fits ? ends[0] : -1;
+}
+
+void mg_notify_site(const struct mg_pipeline *pipeline, const struct mg_findings *findings)
+{
+	struct mg_pool *pool = findings->pool;
+	const char *program = pipeline->policy.notify;
+	struct mg_child child = { MG_WORDS(program), mg_env_array(&pipeline->launch.env),
+				  .kill_if_late = true };
+	struct refusal refusal;
+
+	if (!program)
+		return;
+	refusal = refusal_of(pipeline, findings);
+	child.input = pipe_holding(mg_format(
+		pool,
+		"{\"job\": %s, \"step\": %s, \"user\": %s, \"program\": %s, \"findings\": %s}\n",
+		mg_json_string(pool, refusal.entry.job), mg_json_string(pool, refusal.entry.step),
+		mg_json_string(pool, refusal.entry.user),
+		mg_json_string(pool, refusal.entry.program), mg_findings_json(&refusal.errors)));
+	if (child.input < 0 || !mg_child_run(pool, &child, mg_now() + NOTIFY_SECONDS))
+		mg_syslog(pool, LOG_WARNING,
+			  mg_format(pool, "notify=%s failed: %s", program,
+				    mg_child_failure(pool, &child)));
+}
+
+/*
+ * Slurm takes the new list only once the job is pending, and by then it is ending this process and
+ * its parent. Holding the job meanwhile could leave it held, so at worst it runs on the same nodes.
+ */
+static const char *requeue(const struct refusal *refusal, struct mg_requeue plan)
+{
+	struct mg_pool *pool = refusal->errors.pool;
+	struct mg_log_entry entry = { "requeued", .job = refusal->entry.job,
+				      .user = refusal->entry.user,
+				      .program = refusal->entry.program, .nodes = plan.broken };
+	double deadline = mg_now() + REQUEUE_SECONDS;
+	bool excluded;
+
+	(void)signal(SIGTERM, SIG_IGN);
+	prctl(PR_SET_PDEATHSIG, 0);
+	if (ask_slurm(refusal, MG_WORDS("scontrol", "requeue", mg_job_name(pool, refusal->job)))
+		    .end != MG_CHILD_OK) {
+		comment(refusal, "");
+		return "Slurm would not requeue the job";
+	}
+	while (!(excluded = update_job(refusal, "ExcNodeList", plan.exclude)) &&
+	       mg_now() < deadline)
+		poll(NULL, 0, RETRY_MS);
+	comment(refusal,
+		excluded ? mg_format(pool, "; requeued without %s", plan.broken) : "; requeued");
+	mg_syslog(pool, LOG_WARNING,
+		  mg_format(pool, "event=launch %s",
+			    mg_log_text(&entry, &(struct mg_findings){ pool })));
+	return mg_format(
+		pool,
+		excluded ? "the job is requeued without %s, and will start again from the top"
+			 : "the job is requeued, but Slurm would not exclude %s",
+		plan.broken);
+}
+
+static const char *recover(const struct refusal *refusal)
+{
+	struct mg_pool *pool = refusal->errors.pool;
+	const char *partition = mg_slurm_field(pool, refusal->job, "Partition");
+	struct mg_child sinfo = ask_slurm(
+		refusal, MG_WORDS("sinfo", "--noheader", "--Node", "--format=%N %T %f %G %c %m",
+				  mg_format(pool, "--partition=%s", partition)));
+	struct mg_requeue plan =
+		mg_plan_requeue(&refusal->errors, refusal->job, mg_buffer_text(&sinfo.output));
+
+	if (plan.exclude)
+		return requeue(refusal, plan);
+	comment(refusal, "");
+	return mg_format(pool, "the job is not requeued: %s", plan.why_not);
+}
+
+const char *mg_record_refusal(const struct mg_pipeline *pipeline,
+			      const struct mg_findings *findings)
+{
+	const struct mg_env *env = &pipeline->launch.env;
+	struct refusal refusal = refusal_of(pipeline, findings);
+
+	mg_notify_site(pipeline, findings);
+	if (!find_job(&refusal))
+		return "";
+	/* Not for an srun that somebody points at the job from outside. */
+	if (pipeline->policy.recover && mg_equal(mg_env_get(env, "ENVIRONMENT"), "BATCH") &&
+	    mg_equal(mg_env_get(env, "SLURM_JOB_ID"), refusal.entry.job))
+		return mg_line(findings->pool, recover(&refusal));
+	comment(&refusal, "");
+	return "";
+}
+
+const char *mg_recall_refusal(const struct mg_env *env, const char *srun)
+{
+	const char *job = mg_show_job(env, srun, mg_or(mg_env_get(env, "SLURM_JOB_ID"), "0"),
+				      mg_now() + CONTROLLER_SECONDS);
+	const char *text = mg_job_comment(env->pool, job);
+	const char *excluded = mg_slurm_field(env->pool, job, "ExcNodeList");
+
+	if (mg_starts(text, MG_COMMENT_MARK) && mg_after(text, "; requeued"))
+		return mg_format(env->pool, "an earlier run of this job was refused: %s",
+				 mg_after(text, MG_COMMENT_MARK));
+	return *excluded ? mg_format(env->pool, "this job has been restarted, and excludes %s",
+				     excluded)
+			 : NULL;
+}
