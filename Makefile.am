@@ -36,7 +36,7 @@ libshared_la_SOURCES = \
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \
 	src/admin/access.c src/admin/health.c src/admin/nodes.c src/admin/plugstack.c \
-	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c src/checks/cpu.c \
+	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c src/base/lazy.c src/checks/cpu.c \
 	src/checks/folders.c src/checks/handshake.c src/checks/pmix.c src/checks/ports.c \
 	src/checks/processes.c src/checks/reach.c src/checks/rules.h src/checks/settings.c \
 	src/checks/sockets.c src/checks/transport.c src/launch/answer.c src/launch/ask_ssh.c \
@@ -48,7 +48,7 @@ libhelper_a_SOURCES = \
 	src/program/program.c src/program/programs.c src/program/python.c src/program/r.c \
 	src/program/rank.c src/program/script.c src/program/search.c src/program/shell.h \
 	src/program/sif.c src/program/squashfs.c src/program/words.c src/program/wrappers.c
-helper_libraries = libhelper.a libshared.la $(ELF_LIBS) $(SQUASHFS_LIBS) -lpthread -ldl
+helper_libraries = libhelper.a libshared.la -lpthread -ldl
 
 plugin_LTLIBRARIES = spank_mpiguard.la
 spank_mpiguard_la_SOURCES = \

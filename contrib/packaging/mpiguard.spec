@@ -10,6 +10,12 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc, make, elfutils-libelf-devel, pmix-devel, slurm-devel
 Requires:       slurm >= %{slurm_release}
 Requires:       slurm < %{slurm_release}.999
+# The command loads these on first use, so rpm cannot detect them. libsquashfs is optional: it is
+# used only if the build host has its headers.
+Requires:       elfutils-libelf
+%if %(test -e %{_includedir}/sqfs/data_reader.h && echo 1 || echo 0)
+Requires:       libsquashfs.so.1()(64bit)
+%endif
 
 %description
 A SPANK plugin and a command. An MPI launch starts correctly, or stops within

@@ -74,7 +74,7 @@ bundle_libraries() {
 	mkdir -p "$work/stage$bundle"
 	while read -r name path; do
 		cp -L "$path" "$work/stage$bundle/$name"
-	done < <(ldd "$work/stage$prefix/bin/mpiguard" |
+	done < <(LD_PRELOAD='libelf.so.1 libsquashfs.so.1' ldd "$work/stage$prefix/bin/mpiguard" 2>/dev/null |
 		awk '$2 == "=>" && $3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ { print $1, $3 }')
 }
 

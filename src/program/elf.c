@@ -1,9 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/probe.h"
 
+#include "mpiguard/lazy.h"
+
 #include <gelf.h>
 #include <string.h>
 #include <unistd.h>
+
+#define LIBELF "libelf.so.1"
+#define elf_begin MG_LAZY(LIBELF, elf_begin)
+#define elf_end MG_LAZY(LIBELF, elf_end)
+#define elf_getdata MG_LAZY(LIBELF, elf_getdata)
+#define elf_getdata_rawchunk MG_LAZY(LIBELF, elf_getdata_rawchunk)
+#define elf_getscn MG_LAZY(LIBELF, elf_getscn)
+#define elf_getshdrstrndx MG_LAZY(LIBELF, elf_getshdrstrndx)
+#define elf_kind MG_LAZY(LIBELF, elf_kind)
+#define elf_ndxscn MG_LAZY(LIBELF, elf_ndxscn)
+#define elf_nextscn MG_LAZY(LIBELF, elf_nextscn)
+#define elf_strptr MG_LAZY(LIBELF, elf_strptr)
+#define elf_version MG_LAZY(LIBELF, elf_version)
+#define gelf_getdyn MG_LAZY(LIBELF, gelf_getdyn)
+#define gelf_getnote MG_LAZY(LIBELF, gelf_getnote)
+#define gelf_getphdr MG_LAZY(LIBELF, gelf_getphdr)
+#define gelf_getshdr MG_LAZY(LIBELF, gelf_getshdr)
+#define gelf_getsym MG_LAZY(LIBELF, gelf_getsym)
 
 #define BUILD_DIGITS 12
 #define X86_LEVEL_NEEDED 0xc0008002

@@ -3,6 +3,8 @@
 
 #ifdef MG_HAVE_SQUASHFS
 
+#include "mpiguard/lazy.h"
+
 #include <fcntl.h>
 #include <sqfs/compressor.h>
 #include <sqfs/data_reader.h>
@@ -15,6 +17,20 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define LIBSQUASHFS "libsquashfs.so.1"
+#define sqfs_compressor_config_init MG_LAZY(LIBSQUASHFS, sqfs_compressor_config_init)
+#define sqfs_compressor_create MG_LAZY(LIBSQUASHFS, sqfs_compressor_create)
+#define sqfs_data_reader_create MG_LAZY(LIBSQUASHFS, sqfs_data_reader_create)
+#define sqfs_data_reader_load_fragment_table                                                       \
+	MG_LAZY(LIBSQUASHFS, sqfs_data_reader_load_fragment_table)
+#define sqfs_data_reader_read MG_LAZY(LIBSQUASHFS, sqfs_data_reader_read)
+#define sqfs_dir_reader_create MG_LAZY(LIBSQUASHFS, sqfs_dir_reader_create)
+#define sqfs_dir_reader_find_by_path MG_LAZY(LIBSQUASHFS, sqfs_dir_reader_find_by_path)
+#define sqfs_dir_reader_open_dir MG_LAZY(LIBSQUASHFS, sqfs_dir_reader_open_dir)
+#define sqfs_dir_reader_read MG_LAZY(LIBSQUASHFS, sqfs_dir_reader_read)
+#define sqfs_inode_get_file_size MG_LAZY(LIBSQUASHFS, sqfs_inode_get_file_size)
+#define sqfs_super_read MG_LAZY(LIBSQUASHFS, sqfs_super_read)
 
 #define MOST_NAMES 65536
 
