@@ -80,8 +80,8 @@ const char *const *mg_follow_conda(struct mg_chain *chain, const char *const *co
 /* containers.c */
 const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const *command);
 const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *const *command);
-const char *const *mg_follow_pyxis(struct mg_chain *chain, const char *const *command,
-				   const struct mg_setup *setup);
+/* Enters the image that srun's own options name. */
+void mg_enter_pyxis(struct mg_chain *chain);
 
 /* r.c: adds Rmpi or pbdMPI, if R will load it with these arguments. Returns how many it read. */
 size_t mg_resolve_r(struct mg_chain *chain, const char *interpreter, const char *const *arguments);
@@ -103,8 +103,8 @@ struct mg_script {
 
 /* Goes on through the script's MPI program, or its only command, to the end of the chain. */
 void mg_follow_script(struct mg_chain *chain, const struct mg_script *script);
-/* Takes only the script's exports into the chain. */
-void mg_read_settings_script(struct mg_chain *chain, const struct mg_script *script);
+/* Applies the script's exports to the chain, and follows no program. Its text may be NULL. */
+void mg_read_settings_script(struct mg_chain *chain, struct mg_script script);
 
 /* csh.c: NULL if memory runs out. */
 const char *mg_csh_as_sh(struct mg_pool *pool, const char *source);
@@ -120,6 +120,10 @@ bool mg_is_only_marks(const char *word);
 
 /* wrappers.c */
 
+/* Returns the name of the option at `*word` and moves to its last word. NULL if it lacks a value.
+ */
+const char *mg_read_option(struct mg_pool *pool, const char *const **word, const char *with_value,
+			   const char **value);
 /*
  * The command that transparent wrappers such as env and numactl will run, with their changes made
  * in `env`. A wrapper with an option that is not known is returned as the command.

@@ -247,7 +247,7 @@ struct mg_chain mg_resolve(const struct mg_setup *setup)
 	if (setup->task_prolog)
 		read_task_prolog(&chain, setup->task_prolog);
 	if (setup->image && !chain.stop)
-		mg_follow_pyxis(&chain, setup->words, setup);
+		mg_enter_pyxis(&chain);
 	mg_chain_note_words(&chain, setup->words, 1);
 	mg_follow_command(&chain, setup->words);
 	if (chain.doubt == MG_STOP_RANK || chain.doubt == MG_STOP_LOOP)

@@ -9,12 +9,15 @@
 #define APPTAINER_FLAGS                                                                            \
 	"--nv --rocm --unsquash --userns -u --writable-tmpfs -w --writable --no-home --no-eval "   \
 	"--no-init --no-umask --no-privs --sharens -c --contain -i --ipc -p --pid --uts -f "       \
-	"--fakeroot"
-#define APPTAINER_CLEANING "-e --cleanenv -C --containall --compat"
-#define APPTAINER_CONTAINING "-c --contain -C --containall --compat"
+	"--fakeroot -e --cleanenv -C --containall --compat"
 #define APPTAINER_VALUES                                                                           \
 	"-B --bind --mount --env --env-file --pwd --cwd -H --home -W --workdir -S --scratch "      \
 	"--no-mount -o --overlay"
+/* These follow APPTAINER_, or the older SINGULARITY_, in a variable that stands for an option. */
+#define FLAG_VARIABLES "CONTAIN NO_HOME CLEANENV CONTAINALL COMPAT"
+#define VALUE_VARIABLES                                                                            \
+	"BIND BINDPATH MOUNT CONTAINLIBS HOME NO_MOUNT ENV_FILE OVERLAY OVERLAYIMAGE APP APPNAME"
+#define ISOLATING "-C --containall CONTAINALL --compat COMPAT"
 #define HOST_LIBRARIES "/.singularity.d/libs"
 #define CHARLIECLOUD_FLAGS                                                                         \
 	"-w --write -W --write-fake --home -j --join --unsafe -t --private-tmp --no-passwd -q "    \
@@ -26,10 +29,16 @@ struct container {
 	struct mg_list mounts; /* SOURCE[:TARGET[:OPTIONS]] */
 	struct mg_list assignments;
 	const char *folder;
-	struct mg_script settings; /* the user's file of variables */
+
+	/* The rest is Apptainer's. */
+	struct mg_script env_file;
+	const char *home;	    /* SOURCE[:TARGET], if the user names one */
+	struct mg_list not_mounted; /* of the default mounts: home, tmp and cwd */
+	bool contained;		    /* it leaves out the default mounts */
+	bool names_app;
 };
 
-static void add_mount(struct mg_image *image, const char *text)
+static void add_mount(struct mg_chain *chain, struct mg_image *image, const char *text)
 {
 	struct mg_pool *pool = image->pool;
 	const char *source = mg_path_in(pool, mg_current_folder(pool), mg_before(pool, text, ":"));
@@ -37,11 +46,13 @@ static void add_mount(struct mg_image *image, const char *text)
 
 	if (mg_ends(target, "/"))
 		target = mg_strndup(pool, target, strlen(target) - 1);
-	if (*target == '/')
-		MG_APPEND(pool, &image->mounts, (struct mg_mount){ source, target });
+	if (*target != '/')
+		return;
+	MG_APPEND(pool, &image->mounts, (struct mg_mount){ source, target });
+	mg_chain_add_links(chain, source);
 }
 
-/* Never a registry's address: nothing is pulled. */
+/* Only a local image is opened. A registry's address ends the chain, since nothing is pulled. */
 static bool enter(struct mg_chain *chain, const char *path, const struct container *container)
 {
 	struct mg_image *image =
@@ -49,17 +60,15 @@ static bool enter(struct mg_chain *chain, const char *path, const struct contain
 
 	if (!image)
 		return mg_chain_stop(chain, MG_STOP_IMAGE, path);
-	mg_chain_add_source(chain, path);
+	mg_chain_add_file(chain, path);
 	for (size_t i = 0; i < container->mounts.count; i++)
-		add_mount(image, container->mounts.items[i]);
-	for (size_t i = 0; i < image->mounts.count; i++)
-		mg_chain_add_links(chain, image->mounts.items[i].source);
+		add_mount(chain, image, container->mounts.items[i]);
 	chain->image = image;
 	chain->folder = mg_or(container->folder, "/");
 	return true;
 }
 
-/* NAME=VALUE lines, which no shell reads. $NAME may stand for a whole element of a path. */
+/* Sets variables from NAME=VALUE lines. $NAME is expanded only as a whole element of a path. */
 static void put_lines(struct mg_chain *chain, const char *text)
 {
 	struct mg_pool *pool = chain->env.pool;
@@ -79,27 +88,7 @@ static void put_lines(struct mg_chain *chain, const char *text)
 	}
 }
 
-static const char *read_in_image(const struct mg_chain *chain, const char *path)
-{
-	return mg_chain_read(chain, path, MG_SCRIPT_LIMIT);
-}
-
-/* APPTAINER_NAME, or the older SINGULARITY_NAME. */
-static const char *apptainer_variable(struct mg_chain *chain, const char *name)
-{
-	const char *old =
-		mg_chain_variable(chain, mg_format(chain->env.pool, "SINGULARITY%s", name));
-
-	return mg_or(mg_chain_variable(chain, mg_format(chain->env.pool, "APPTAINER%s", name)),
-		     old);
-}
-
-static bool is_set(struct mg_chain *chain, const char *name)
-{
-	return mg_among(apptainer_variable(chain, name), "1 t* T*");
-}
-
-/* Makes SOURCE:TARGET of type=bind,source=SOURCE,destination=TARGET. */
+/* Turns type=bind,source=SOURCE,destination=TARGET into SOURCE:TARGET. */
 static void add_named_mount(struct container *container, const char *text)
 {
 	struct mg_list fields = mg_split(container->mounts.pool, text, ",");
@@ -111,25 +100,7 @@ static void add_named_mount(struct container *container, const char *text)
 		mg_list_add(&container->mounts, mg_format(fields.pool, "%s:%s", source, target));
 }
 
-static void read_settings_file(struct mg_chain *chain, struct container *container,
-			       const char *path)
-{
-	if (!mg_is_set(path))
-		return;
-	container->settings =
-		(struct mg_script){ path, mg_chain_read_script(chain, path), .exports_all = true };
-	if (!container->settings.text)
-		mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, path);
-}
-
-static void take_settings(struct mg_chain *chain, struct mg_script script)
-{
-	script.arguments = MG_WORDS("sh");
-	if (script.text && !chain->stop)
-		mg_read_settings_script(chain, &script);
-}
-
-/* The files from 94 on are the runtime's own. */
+/* Applies the image's environment files, then the user's file, then single variables. */
 static void set_apptainer_environment(struct mg_chain *chain, struct container *container)
 {
 	struct mg_pool *pool = chain->env.pool;
@@ -140,12 +111,14 @@ static void set_apptainer_environment(struct mg_chain *chain, struct container *
 	mg_chain_add_file(chain, ENVIRONMENT_FOLDER);
 	mg_env_drop(&chain->env, "LD_LIBRARY_PATH", NULL);
 	mg_env_set(&chain->env, "PATH", DEFAULT_PATH, NULL);
+	/* The files from 94 on are the runtime's own. */
 	for (size_t i = 0; i < files.count && !chain->stop; i++)
 		if (!mg_among(mg_basename(files.items[i]), "94-* 95-* 99-*"))
-			take_settings(chain, (struct mg_script){
-						     files.items[i],
-						     mg_chain_read_script(chain, files.items[i]) });
-	take_settings(chain, container->settings);
+			mg_read_settings_script(
+				chain,
+				(struct mg_script){ files.items[i],
+						    mg_chain_read_script(chain, files.items[i]) });
+	mg_read_settings_script(chain, container->env_file);
 	for (size_t i = 0; i < passed.count; i++)
 		mg_list_add(&container->assignments,
 			    mg_format(pool, "%s=%s", mg_after(passed.items[i], "ENV_"),
@@ -165,128 +138,102 @@ static void set_apptainer_environment(struct mg_chain *chain, struct container *
 		   NULL);
 }
 
-/* Returns the option's name, and moves to its last word. NULL if its value is missing. */
-static const char *next_option(struct mg_pool *pool, const char *const **word,
-			       const char *with_value, const char **value)
-{
-	const char *name =
-		(**word)[1] == '-' ? mg_before(pool, **word, "=") : mg_strndup(pool, **word, 2);
-	const char *rest = **word + strlen(name);
-
-	*value = mg_or(rest + (*rest == '='), NULL);
-	if (!mg_among(name, with_value))
-		return name[1] == '-' ? name : **word;
-	if (!*value && (*word)[1])
-		*value = *++*word;
-	return *value ? name : NULL;
-}
-
-/* What the options say of the folders that Apptainer mounts without being asked. */
-struct usual_mounts {
-	const char *own_home; /* SOURCE[:TARGET] */
-	struct mg_list left_out;
-	bool contained;
-};
-
-static void take_mount_option(struct usual_mounts *usual, const char *name, const char *value)
-{
-	if (mg_among(name, "-H --home"))
-		usual->own_home = value;
-	else if (mg_equal(name, "--no-mount"))
-		mg_list_split(&usual->left_out, value, ",");
-	else if (mg_equal(name, "--no-home") && !mg_equal(value, "false"))
-		mg_list_add(&usual->left_out, "home");
-	else if (mg_among(name, APPTAINER_CONTAINING) && !mg_equal(value, "false"))
-		usual->contained = true;
-}
-
-/* They come last, as the first of two mounts at one place counts. */
-static void add_usual_mounts(struct mg_chain *chain, struct container *container,
-			     const struct usual_mounts *usual)
-{
-	const char *home = mg_or(usual->own_home, mg_chain_variable(chain, "HOME"));
-	const char *here = mg_current_folder(chain->env.pool);
-	struct mg_list *mounts = &container->mounts;
-
-	if ((!usual->contained || usual->own_home) && !mg_list_has(&usual->left_out, "home"))
-		mg_list_split(mounts, home, "");
-	if (!usual->contained && !mg_list_has(&usual->left_out, "tmp"))
-		mg_list_extend(mounts, MG_WORDS("/tmp", "/var/tmp"));
-	if (!usual->contained && !mg_list_has(&usual->left_out, "cwd"))
-		mg_list_split(mounts, here, "");
-	home = mg_or(mg_after(home, ":"), home);
-	mg_env_set(&chain->env, "HOME", home, NULL);
-	container->folder = mg_or(container->folder, usual->contained ? home : here);
-}
-
-/* Each of Apptainer's options has a variable too. */
-static struct usual_mounts take_variables(struct mg_chain *chain, struct container *container)
+/* `name` is one of Apptainer's options, or one of its variables without the prefix. */
+static void take_option(struct mg_chain *chain, struct container *container, const char *name,
+			const char *value)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct mg_list libraries = mg_split(pool, apptainer_variable(chain, "_CONTAINLIBS"), ",");
-	struct usual_mounts usual = { apptainer_variable(chain, "_HOME"),
-				      mg_split(pool, apptainer_variable(chain, "_NO_MOUNT"), ","),
-				      is_set(chain, "_CONTAIN") };
+	struct mg_list values = mg_split(pool, value, ",");
 
-	if (is_set(chain, "_NO_HOME"))
-		mg_list_add(&usual.left_out, "home");
-	mg_list_split(&container->mounts, apptainer_variable(chain, "_BIND"), ",");
-	mg_list_split(&container->mounts, apptainer_variable(chain, "_BINDPATH"), ",");
-	add_named_mount(container, apptainer_variable(chain, "_MOUNT"));
-	for (size_t i = 0; i < libraries.count; i++)
-		mg_list_add(&container->mounts,
-			    mg_format(pool, "%s:" HOST_LIBRARIES "/%s", libraries.items[i],
-				      mg_basename(libraries.items[i])));
-	read_settings_file(chain, container, apptainer_variable(chain, "_ENV_FILE"));
-	chain->unsure |= libraries.count > 0 || mg_is_set(apptainer_variable(chain, "_OVERLAY")) ||
-			 mg_is_set(apptainer_variable(chain, "_OVERLAYIMAGE"));
-	for (const char *const *name = MG_WORDS("_CLEANENV", "_CONTAINALL", "_COMPAT"); *name;
-	     name++) {
-		if (is_set(chain, *name)) {
-			chain->clean_option = mg_format(pool, "APPTAINER%s", *name);
-			usual.contained |= !mg_equal(*name, "_CLEANENV");
-		}
+	container->contained |= mg_among(name, "-c --contain CONTAIN " ISOLATING);
+	container->names_app |= mg_among(name, "APP APPNAME");
+	chain->unsure |= mg_among(name, "-o --overlay OVERLAY OVERLAYIMAGE CONTAINLIBS");
+	if (mg_among(name, "-e --cleanenv CLEANENV " ISOLATING)) {
+		chain->clean_option = *name == '-' ? name : mg_format(pool, "APPTAINER_%s", name);
+	} else if (mg_among(name, "-B --bind BIND BINDPATH")) {
+		mg_list_split(&container->mounts, value, ",");
+	} else if (mg_among(name, "--mount MOUNT")) {
+		add_named_mount(container, value);
+	} else if (mg_equal(name, "CONTAINLIBS")) {
+		for (size_t i = 0; i < values.count; i++)
+			mg_list_add(&container->mounts,
+				    mg_format(pool, "%s:" HOST_LIBRARIES "/%s", values.items[i],
+					      mg_basename(values.items[i])));
+	} else if (mg_among(name, "-H --home HOME")) {
+		container->home = value;
+	} else if (mg_among(name, "--no-mount NO_MOUNT")) {
+		mg_list_split(&container->not_mounted, value, ",");
+	} else if (mg_among(name, "--no-home NO_HOME")) {
+		mg_list_add(&container->not_mounted, "home");
+	} else if (mg_among(name, "--env-file ENV_FILE") && mg_is_set(value)) {
+		container->env_file = (struct mg_script){ value, mg_chain_read_script(chain, value),
+							  .exports_all = true };
+		if (!container->env_file.text)
+			mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, value);
+	} else if (mg_equal(name, "--env")) {
+		mg_list_split(&container->assignments, value, ",");
+	} else if (mg_among(name, "--pwd --cwd")) {
+		container->folder = value;
 	}
-	return usual;
+}
+
+static void take_variables(struct mg_chain *chain, struct container *container)
+{
+	struct mg_pool *pool = chain->env.pool;
+	struct mg_list names = mg_split(pool, VALUE_VARIABLES " " FLAG_VARIABLES, " ");
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+		const char *old = mg_chain_variable(chain, mg_format(pool, "SINGULARITY_%s", name));
+		const char *value =
+			mg_or(mg_chain_variable(chain, mg_format(pool, "APPTAINER_%s", name)), old);
+
+		if (mg_among(name, FLAG_VARIABLES) ? mg_among(value, "1 t* T*") : mg_is_set(value))
+			take_option(chain, container, name, value);
+	}
+}
+
+/* The default mounts come last, because the first of two mounts at one place wins. */
+static void add_default_mounts(struct mg_chain *chain, struct container *container)
+{
+	const char *home = mg_or(container->home, mg_chain_variable(chain, "HOME"));
+	const char *here = mg_current_folder(chain->env.pool);
+	const struct mg_list *not_mounted = &container->not_mounted;
+
+	if ((!container->contained || container->home) && !mg_list_has(not_mounted, "home"))
+		mg_list_split(&container->mounts, home, "");
+	if (!container->contained && !mg_list_has(not_mounted, "tmp"))
+		mg_list_extend(&container->mounts, MG_WORDS("/tmp", "/var/tmp"));
+	if (!container->contained && !mg_list_has(not_mounted, "cwd"))
+		mg_list_split(&container->mounts, here, "");
+	home = mg_or(mg_after(home, ":"), home);
+	mg_env_set(&chain->env, "HOME", home, NULL);
+	container->folder = mg_or(container->folder, container->contained ? home : here);
 }
 
 const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const *command)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct container container = { { pool }, { pool } };
-	struct usual_mounts usual = take_variables(chain, &container);
+	struct container container = { { pool }, { pool }, .not_mounted.pool = pool };
 	const char *const *word = command + 1;
 	const char *value;
 	bool runs;
 
+	take_variables(chain, &container);
 	while (mg_among(*word, "-q --quiet -s --silent -v --verbose -d --debug"))
 		word++;
 	runs = mg_equal(*word, "run");
-	if ((!runs && !mg_equal(*word, "exec")) || mg_is_set(apptainer_variable(chain, "_APP")) ||
-	    mg_is_set(apptainer_variable(chain, "_APPNAME")))
+	if (!mg_among(*word, "run exec") || container.names_app)
 		return mg_chain_stop(chain, MG_STOP_OPTION, *command);
 	for (word++; mg_starts(*word, "-"); word++) {
-		const char *name = next_option(pool, &word, APPTAINER_VALUES, &value);
+		const char *name = mg_read_option(pool, &word, APPTAINER_VALUES, &value);
 
-		if (!mg_among(name, APPTAINER_FLAGS " " APPTAINER_CLEANING " " APPTAINER_VALUES))
+		if (!mg_among(name, APPTAINER_FLAGS " " APPTAINER_VALUES))
 			return mg_chain_stop(chain, MG_STOP_OPTION, *word);
-		take_mount_option(&usual, name, value);
-		if (mg_among(name, APPTAINER_CLEANING) && !mg_equal(value, "false"))
-			chain->clean_option = name;
-		else if (mg_among(name, "-B --bind"))
-			mg_list_split(&container.mounts, value, ",");
-		else if (mg_equal(name, "--mount"))
-			add_named_mount(&container, value);
-		else if (mg_among(name, "-o --overlay"))
-			chain->unsure = true;
-		else if (mg_equal(name, "--env-file"))
-			read_settings_file(chain, &container, value);
-		else if (mg_equal(name, "--env"))
-			mg_list_split(&container.assignments, value, ",");
-		else if (mg_among(name, "--pwd --cwd"))
-			container.folder = value;
+		if (mg_among(name, APPTAINER_VALUES) || !mg_equal(value, "false"))
+			take_option(chain, &container, name, value);
 	}
-	add_usual_mounts(chain, &container, &usual);
+	add_default_mounts(chain, &container);
 	if (!enter(chain, *word && (runs || word[1]) ? *word : NULL, &container))
 		return NULL;
 	chain->runscript = runs ? "/.singularity.d/runscript" : NULL;
@@ -305,7 +252,8 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 
 	for (; *word && !mg_equal(*word, "--") && (**word == '-' || !path); word++) {
 		const char *name =
-			**word == '-' ? next_option(pool, &word, CHARLIECLOUD_VALUES, &value) : "";
+			**word == '-' ? mg_read_option(pool, &word, CHARLIECLOUD_VALUES, &value)
+				      : "";
 
 		if (mg_equal(name, ""))
 			path = *word;
@@ -331,30 +279,28 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 		return NULL;
 	for (size_t i = 0; i < container.assignments.count; i++) {
 		value = container.assignments.items[i];
-		if (*value && !strchr(value, '='))
+		if (!*value) {
+			value = mg_chain_read(chain, "/ch/environment", MG_SCRIPT_LIMIT);
+		} else if (!strchr(value, '=')) {
 			mg_chain_add_source(chain, value);
-		put_lines(chain, !*value ? read_in_image(chain, "/ch/environment")
-				 : strchr(value, '=')
-					 ? value
-					 : mg_image_read(NULL, pool, value, MG_SCRIPT_LIMIT, NULL));
+			value = mg_image_read(NULL, pool, value, MG_SCRIPT_LIMIT, NULL);
+		}
+		put_lines(chain, value);
 	}
 	mg_env_set(&chain->env, "PATH",
 		   mg_format(pool, "%s:/bin", mg_or(mg_env_get(&chain->env, "PATH"), "")), NULL);
 	return word;
 }
 
-const char *const *mg_follow_pyxis(struct mg_chain *chain, const char *const *command,
-				   const struct mg_setup *setup)
+void mg_enter_pyxis(struct mg_chain *chain)
 {
-	struct mg_pool *pool = chain->env.pool;
-	struct container container = { mg_split(pool, setup->mounts, ",") };
+	struct container container = { mg_split(chain->env.pool, chain->setup->mounts, ",") };
 
-	if (!enter(chain, setup->image, &container))
-		return NULL;
-	mg_list_add(&chain->links, setup->image);
+	if (!enter(chain, chain->setup->image, &container))
+		return;
+	mg_list_add(&chain->links, chain->setup->image);
 	/* The host's LD_LIBRARY_PATH stays, unless the image sets its own. */
 	mg_env_drop(&chain->env, "LD_PRELOAD", NULL);
 	mg_env_set(&chain->env, "PATH", DEFAULT_PATH, NULL);
-	put_lines(chain, read_in_image(chain, "/etc/environment"));
-	return command;
+	put_lines(chain, mg_chain_read(chain, "/etc/environment", MG_SCRIPT_LIMIT));
 }

@@ -97,9 +97,11 @@ static struct mg_scan scan_script(struct mg_chain *chain, const struct mg_script
 	return scan;
 }
 
-void mg_read_settings_script(struct mg_chain *chain, const struct mg_script *script)
+void mg_read_settings_script(struct mg_chain *chain, struct mg_script script)
 {
-	scan_script(chain, script);
+	script.arguments = MG_WORDS("sh");
+	if (script.text && !chain->stop)
+		scan_script(chain, &script);
 }
 
 void mg_follow_script(struct mg_chain *chain, const struct mg_script *script)

@@ -60,69 +60,79 @@ static const struct wrapper {
 	{ "advisor unitrace omnitrace*", "", "", 0, "" },
 };
 
-static bool is_binding_tool(const char *path)
-{
-	return mg_among(mg_basename(path), "numactl taskset");
-}
-
-/* A program of the user's may be called time, so only tools count wherever they are installed. */
+/* A user's program may be called "time", so plain wrappers count only in the system's directories.
+ */
 static const struct wrapper *find_wrapper(struct mg_pool *pool, const char *path)
 {
-	for (size_t i = 0; i < MG_COUNT(wrappers); i++)
-		if (mg_among(mg_basename(path), wrappers[i].name) &&
-		    (!strchr(path, '/') ||
+	const char *name = mg_basename(path);
+
+	for (size_t i = 0; path && i < MG_COUNT(wrappers); i++)
+		if (mg_among(name, wrappers[i].name) &&
+		    (name == path ||
 		     mg_among(mg_dirname(pool, path), "/bin /usr/bin /usr/local/bin") ||
-		     (*path == '/' && (wrappers[i].commands || is_binding_tool(path)))))
+		     (*path == '/' && (wrappers[i].commands || mg_among(name, "numactl taskset")))))
 			return &wrappers[i];
 	return NULL;
+}
+
+const char *mg_read_option(struct mg_pool *pool, const char *const **word, const char *with_value,
+			   const char **value)
+{
+	const char *text = **word;
+	/* gdb's long options have one dash. */
+	bool is_long = text[1] == '-' || mg_among(text, with_value);
+	const char *name = is_long ? mg_before(pool, text, "=") : mg_strndup(pool, text, 2);
+	const char *rest = text + strlen(name);
+
+	*value = *rest ? rest + (*rest == '=') : NULL;
+	if (!mg_among(name, with_value))
+		return is_long ? name : text;
+	if (!*value && (*word)[1])
+		*value = *++*word;
+	return *value ? name : NULL;
 }
 
 /* The words after the option at `word`, or NULL if it is not known. */
 static const char *const *skip_option(const struct wrapper *wrapper, const char *const *word,
 				      struct mg_env *env)
 {
-	bool is_long = (*word)[1] == '-';
-	const char *name =
-		is_long ? mg_before(env->pool, *word, "=") : mg_strndup(env->pool, *word, 2);
-	const char *value = is_long ? mg_after(*word, "=") : mg_or(*word + strlen(name), NULL);
+	const char *name;
+	const char *value;
 
-	if (mg_among(*word, wrapper->flags) || (wrapper->commands && is_long && value))
+	if (mg_among(*word, wrapper->flags) ||
+	    (wrapper->commands && mg_starts(*word, "--") && strchr(*word, '=')))
 		return word + 1;
-	/* gdb's long options have one dash. */
-	if (mg_among(*word, wrapper->with_value)) {
-		name = *word;
-		value = NULL;
+	name = mg_read_option(env->pool, &word, wrapper->with_value, &value);
+	if (mg_among(name, wrapper->with_value)) {
+		if (mg_equal(wrapper->name, "env"))
+			mg_env_set(env, value, NULL, NULL);
+		return word + 1;
 	}
-	/* Profilers have too many options to list. A word after one is its value, or a program. */
-	if (wrapper->commands && !mg_among(name, wrapper->with_value))
-		return word + 1 +
-		       (word[1] && *word[1] != '-' && !mg_starts(word[1], "./") &&
-			!mg_find_program(env->pool, word[1], mg_env_get(env, "PATH")));
-	if (!mg_among(name, wrapper->with_value) || (!value && !word[1]))
+	if (!name || !wrapper->commands)
 		return NULL;
-	if (!value)
-		value = *++word;
-	if (mg_equal(wrapper->name, "env"))
-		mg_env_set(env, value, NULL, NULL);
-	return word + 1;
+	/* Profilers have too many options to list. A word after one is its value, or a program. */
+	return word + 1 +
+	       (word[1] && *word[1] != '-' && !mg_starts(word[1], "./") &&
+		!mg_find_program(env->pool, word[1], mg_env_get(env, "PATH")));
 }
 
-/* hwloc-bind's places stand among its options, and a script may have worked out any tool's. */
-static bool is_place(const struct wrapper *wrapper, const char *word)
+/* hwloc-bind takes locations among its options, and a script may compute any tool's options. */
+static bool is_location(const struct wrapper *wrapper, const char *word)
 {
 	return (mg_is_only_marks(word) && wrapper->operands == 0) ||
 	       (mg_equal(wrapper->name, "hwloc-bind") &&
 		(mg_after(word, ":") || mg_among(word, "0x* all")));
 }
 
-static const char *const *skip_wrapper(const struct wrapper *wrapper, const char *const *word,
-				       struct mg_env *env)
+const char *const *mg_unwrap_one(const char *const *command, struct mg_env *env)
 {
-	const char *ends = mg_equal(wrapper->name, "gdb") ? "--args -args" : "--";
+	const struct wrapper *wrapper = find_wrapper(env->pool, *command);
+	const char *ends = mg_equal(mg_basename(*command), "gdb") ? "--args -args" : "--";
+	const char *const *word = command + 1;
 
-	if (mg_is_set(wrapper->commands) && !mg_among(*word++, wrapper->commands))
+	if (!wrapper || (mg_is_set(wrapper->commands) && !mg_among(*word++, wrapper->commands)))
 		return NULL;
-	while (word && (mg_starts(*word, "-") || is_place(wrapper, *word)) &&
+	while (word && (mg_starts(*word, "-") || is_location(wrapper, *word)) &&
 	       !mg_among(*word, ends))
 		word = mg_starts(*word, "-") ? skip_option(wrapper, word, env) : word + 1;
 	if (!word)
@@ -134,13 +144,6 @@ static const char *const *skip_wrapper(const struct wrapper *wrapper, const char
 	     word++)
 		mg_env_put(env, *word);
 	return *word ? word : NULL;
-}
-
-const char *const *mg_unwrap_one(const char *const *command, struct mg_env *env)
-{
-	const struct wrapper *wrapper = *command ? find_wrapper(env->pool, *command) : NULL;
-
-	return wrapper ? skip_wrapper(wrapper, command + 1, env) : NULL;
 }
 
 const char *const *mg_unwrap(const char *const *command, struct mg_env *env)
