@@ -85,8 +85,6 @@ void mg_enter_pyxis(struct mg_chain *chain);
 
 /* r.c: adds Rmpi or pbdMPI, if R will load it with these arguments. Returns how many it read. */
 size_t mg_resolve_r(struct mg_chain *chain, const char *interpreter, const char *const *arguments);
-/* The packages that R source is certain to load. */
-struct mg_list mg_r_packages(struct mg_pool *pool, const char *source);
 
 /* script.c */
 
@@ -155,3 +153,5 @@ bool mg_requires_mpi4py(const struct mg_chain *chain, const struct mg_list *meta
  * ones keep their dots.
  */
 struct mg_list mg_python_imports(struct mg_pool *pool, const char *source, bool anywhere);
+/* The packages that R source loads at its top level. */
+struct mg_list mg_r_packages(struct mg_pool *pool, const char *source);

@@ -2,56 +2,12 @@
 /* Follows an R program to Rmpi or pbdMPI, which call MPI_Init as they load. */
 #include "mpiguard/resolve.h"
 
-#include <string.h>
-
 #define SOURCE_LIMIT ((size_t)1 << 20)
-#define QUIET "suppressMessages suppressPackageStartupMessages suppressWarnings invisible"
 #define OWN_FOLDERS                                                                                \
 	"lib/R/site-library lib/R/library lib64/R/library local/lib/R/site-library library"
 
-static void add_statement(struct mg_list *names, const char *statement)
-{
-	struct mg_list words = mg_split(names->pool, statement, " \t\r\n(),\"'");
-	const char *const *word = mg_list_array(&words);
-
-	while (mg_among(*word, QUIET))
-		word++;
-	if (mg_among(*word, "library require") && word[1])
-		mg_list_add(names, word[1]);
-}
-
-/* A call is certain if it is a statement of its own, outside all brackets and strings. */
-struct mg_list mg_r_packages(struct mg_pool *pool, const char *source)
-{
-	struct mg_list names = { .pool = pool };
-	const char *start = source += mg_bom_length(source);
-	size_t depth = 0;
-	char quote = '\0';
-
-	for (const char *at = source;; at++) {
-		if (!quote && *at == '#')
-			at += strcspn(at, "\n");
-		if (!*at || (!quote && depth == 0 && strchr(";\n", *at))) {
-			/* An indented one may be the body of an if on the line before. */
-			if (!strchr(" \t", *start) || (start > source && start[-1] == ';'))
-				add_statement(&names,
-					      mg_strndup(pool, start, (size_t)(at - start)));
-			start = at + 1;
-		}
-		if (!*at)
-			return names;
-		if (quote && *at == '\\' && at[1])
-			at++;
-		else if (quote ? *at == quote : strchr("\"'`", *at) != NULL)
-			quote = (char)(quote ? '\0' : *at);
-		else if (!quote && strchr("([{", *at))
-			depth++;
-		else if (!quote && strchr(")]}", *at))
-			depth -= depth > 0;
-	}
-}
-
-static struct mg_list library_folders(struct mg_chain *chain, const char *interpreter)
+/* Looks for an installed package's shared object in R's libraries, in R's own order. */
+static void add_package(struct mg_chain *chain, const char *interpreter, const char *name)
 {
 	struct mg_pool *pool = chain->env.pool;
 	const char *prefix = mg_dirname(
@@ -62,23 +18,17 @@ static struct mg_list library_folders(struct mg_chain *chain, const char *interp
 	struct mg_list own = mg_split(pool, OWN_FOLDERS, " ");
 
 	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_USER"), ":");
-	/* There is one for each release of R, and nothing here tells which is this one's. */
+	/* The user has a library for each release of R, and this interpreter's release is unknown.
+	 */
 	if (users.count == 1)
 		mg_list_add(&folders, users.items[0]);
 	chain->unsure |= users.count > 1;
 	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_SITE"), ":");
 	for (size_t i = 0; i < own.count; i++)
 		mg_list_add(&folders, mg_path_in(pool, prefix, own.items[i]));
-	return folders;
-}
-
-static void add_package(struct mg_chain *chain, const char *interpreter, const char *name)
-{
-	struct mg_list folders = library_folders(chain, interpreter);
-
 	for (size_t i = 0; i < folders.count && !chain->imports_mpi; i++) {
 		const char *path =
-			mg_format(folders.pool, "%s/%s/libs/%s.so", folders.items[i], name, name);
+			mg_format(pool, "%s/%s/libs/%s.so", folders.items[i], name, name);
 
 		if (mg_chain_has(chain, path)) {
 			chain->imports_mpi = MG_CERTAIN;
