@@ -25,20 +25,23 @@ struct mg_image {
 	} mounts;
 };
 
-/* A file in a squashfs starts as a copy that is all holes, since only parts of it are needed. */
+/* A file in a squashfs opens as an empty sparse copy. mg_file_fetch() fills in what is needed. */
 struct mg_file {
 	int fd; /* negative if it is no regular file that can be read */
 	const struct mg_image *unfetched;
 	const char *path;
 };
 
-/* A folder, a squashfs or a SIF. NULL for anything else. */
+/* Opens a directory, a squashfs or a SIF. NULL for anything else. */
 struct mg_image *mg_image_open(struct mg_pool *pool, const char *path);
 /* NULL if nothing is there. In an image, the path must be absolute. */
 const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool, const char *path);
-/* Where this host has the symbolic links that the path goes through. */
+/* The first absolute path that exists, of `name` in each directory. The image may not be NULL. */
+const char *mg_image_find(const struct mg_image *image, const struct mg_list *folders,
+			  const char *name);
+/* The host's paths of the symbolic links that the path goes through. */
 struct mg_list mg_image_links(const struct mg_image *image, struct mg_pool *pool, const char *path);
-/* Where this host has that file. NULL if it is absent, or in a squashfs. */
+/* The host's path of that file. NULL if it is absent, or inside a squashfs. */
 const char *mg_image_host_path(const struct mg_image *image, const char *path);
 struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *folder,
 			     const char *pattern);

@@ -35,7 +35,8 @@ void mg_chain_enter(struct mg_chain *chain, const char *folder)
 	chain->folder = folder;
 	if (changes && !strpbrk(folder, MG_MARKS))
 		mg_chain_add_links(chain, folder);
-	/* If the script makes the directory itself, no relative path may lead into the old one. */
+	/* The script may create the directory later. Relative paths must not resolve in the old
+	 * one. */
 	if (!chain->image && chdir(folder) < 0)
 		chain->supplies_files |= chdir("/") == 0;
 }
@@ -68,22 +69,16 @@ const char *mg_chain_find(const struct mg_chain *chain, const char *name)
 	const char *search = mg_env_get(&chain->env, "PATH");
 	struct mg_list folders = mg_split(pool, strchr(name, '/') ? chain->folder : search, ":");
 
-	/* Without PATH, wrappers search where the C library says. */
-	if (!chain->image)
-		return mg_find_program(
-			pool, name, search || chain->links.count == 0 ? search : "/bin:/usr/bin");
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *path = mg_path_in(pool, folders.items[i], name);
-
-		if (*path == '/' && mg_image_realpath(chain->image, pool, path))
-			return path;
-	}
-	return NULL;
+	if (chain->image)
+		return mg_image_find(chain->image, &folders, name);
+	/* If PATH is not set, a wrapper searches the C library's default path. */
+	return mg_find_program(pool, name,
+			       search || chain->links.count == 0 ? search : "/bin:/usr/bin");
 }
 
 void mg_chain_add_source(struct mg_chain *chain, const char *path)
 {
-	/* srun looks at it from another folder. */
+	/* The path must be absolute, because srun checks it from another directory. */
 	path = mg_path_in(chain->env.pool, mg_current_folder(chain->env.pool), path);
 	if (!mg_list_has(&chain->sources, path))
 		mg_list_add(&chain->sources, path);
@@ -106,7 +101,7 @@ void mg_chain_add_file(struct mg_chain *chain, const char *path)
 	path = seen_from_folder(chain, path);
 	if (path && chain->image)
 		mg_chain_add_links(chain, path);
-	/* One inside a squashfs changes only with that. */
+	/* A file inside a squashfs has no path on the host, and changes only if the image does. */
 	if (path && (path = mg_image_host_path(chain->image, path)))
 		mg_chain_add_source(chain, path);
 }

@@ -26,7 +26,7 @@ struct mg_image *mg_image_open(struct mg_pool *pool, const char *path)
 	return image->is_folder || (head && mg_squashfs_entry(image, "/").exists) ? image : NULL;
 }
 
-/* Where this host has a path of the container's. NULL if it is in the squashfs. */
+/* Maps a path in the container to a path on this host. NULL if the file is inside the squashfs. */
 static const char *on_host(const struct mg_image *image, const char *path)
 {
 	const char *found =
@@ -49,7 +49,7 @@ static const char *on_host(const struct mg_image *image, const char *path)
 	return found;
 }
 
-/* The runtime makes the folders that lead to a mount. */
+/* The runtime creates the directories above a mount point, even if the image lacks them. */
 static bool leads_to_mount(const struct mg_image *image, const char *path)
 {
 	for (size_t i = 0; i < image->mounts.count; i++)
@@ -76,7 +76,7 @@ static struct mg_entry entry_at(const struct mg_image *image, const char *path)
 	return entry;
 }
 
-/* Adds to `passed` where this host has each link on the way. */
+/* Resolves a path as realpath() would, and adds the host's path of each link to `passed`. */
 static const char *walk(const struct mg_image *image, const char *path, struct mg_list *passed)
 {
 	struct mg_pool *pool = passed->pool;
@@ -132,7 +132,7 @@ const char *mg_image_host_path(const struct mg_image *image, const char *path)
 	return path ? on_host(image, path) : NULL;
 }
 
-/* Adds the paths in a folder that match one part of a pattern. */
+/* Adds the paths in a directory that match one component of a pattern. */
 static void add_matches(const struct mg_image *image, struct mg_list *paths, const char *folder,
 			const char *part)
 {
@@ -156,7 +156,7 @@ struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool,
 			     const char *pattern)
 {
 	struct mg_list parts = mg_split(pool, pattern, "/");
-	struct mg_list paths = mg_split(pool, *pattern == '/' ? "/" : folder, "");
+	struct mg_list paths = mg_split(pool, folder, "");
 
 	if (!image)
 		return mg_glob(pool, folder, pattern);
@@ -168,6 +168,18 @@ struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool,
 			add_matches(image, &paths, folders.items[i], parts.items[n]);
 	}
 	return paths;
+}
+
+const char *mg_image_find(const struct mg_image *image, const struct mg_list *folders,
+			  const char *name)
+{
+	for (size_t i = 0; i < folders->count; i++) {
+		const char *path = mg_path_in(image->pool, folders->items[i], name);
+
+		if (*path == '/' && mg_image_realpath(image, image->pool, path))
+			return path;
+	}
+	return NULL;
 }
 
 /* Opening a pipe or a device could disturb whoever uses it. */
@@ -194,11 +206,10 @@ struct mg_file mg_file_open(const struct mg_image *image, const char *path)
 	struct mg_file file = { -1 };
 	struct mg_entry entry;
 
-	if (image && path)
-		path = mg_image_realpath(image, image->pool, path);
-	if (!image || !path || on_host(image, path))
-		return (struct mg_file){ open_regular(image && path ? on_host(image, path)
-								    : path) };
+	if (!path || (image && !(path = mg_image_realpath(image, image->pool, path))))
+		return file;
+	if (!image || on_host(image, path))
+		return (struct mg_file){ open_regular(image ? on_host(image, path) : path) };
 	entry = mg_squashfs_entry(image, path);
 	if (entry.is_file)
 		file = (struct mg_file){ memory_file(), image, path };

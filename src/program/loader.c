@@ -1,48 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The search rules are the loader's, so it is asked, in the mode that ldd uses. It is always the
- * helper's own loader: the one that a program names could be any code at all.
+ * Asks the dynamic loader which libraries a file needs, as ldd does. It always runs the helper's
+ * own loader, because the one that a program names could be any code at all.
  */
 #include "mpiguard/probe.h"
 
-#include <link.h>
+#include <dlfcn.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-/* Whoever started the helper keeps the deadline. This bounds a helper that nobody waits for. */
+/* The helper's parent enforces the real deadline. This limit ends a helper that was abandoned. */
 #define LONGEST_WAIT 86400
 
-/* Others, such as LD_AUDIT, would make the loader run code or print more. */
+/* The loader gets only these variables. Others, such as LD_AUDIT, make it run code or print more.
+ */
 #define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD LD_HWCAP_MASK GLIBC_TUNABLES"
 
-/* The first object is the helper itself. */
-static int note_loader(struct dl_phdr_info *helper, size_t size, void *path)
-{
-	(void)size;
-	for (size_t i = 0; i < helper->dlpi_phnum; i++)
-		if (helper->dlpi_phdr[i].p_type == PT_INTERP)
-			*(uintptr_t *)path = helper->dlpi_addr + helper->dlpi_phdr[i].p_vaddr;
-	return 1;
-}
-
+/* The path of the loader that started this process. */
 static const char *system_loader(void)
 {
-	uintptr_t path = 0;
+	Dl_info loader;
 
-	dl_iterate_phdr(note_loader, &path);
-	return (const char *)path;
+	return dladdr((void *)getauxval(AT_BASE), &loader) ? loader.dli_fname : "";
 }
 
 bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_elf *elf)
 {
 	const char *interpreter = mg_elf_interpreter(elf);
-	const char *loader = system_loader();
 	struct stat status;
 
-	return interpreter && loader && stat(path, &status) == 0 &&
-	       !(status.st_mode & (S_ISUID | S_ISGID)) &&
-	       mg_equal(mg_realpath(pool, interpreter), mg_realpath(pool, loader));
+	return interpreter && stat(path, &status) == 0 && !(status.st_mode & (S_ISUID | S_ISGID)) &&
+	       mg_equal(mg_realpath(pool, interpreter), mg_realpath(pool, system_loader()));
 }
 
 void mg_loaded_add_missing(struct mg_loaded *loaded, const char *file, const char *text)
@@ -118,7 +108,7 @@ struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output)
 	return loaded;
 }
 
-/* The loader dies of SIGBUS in a library that is cut short. That is the last file which it tries.
+/* A truncated library kills the loader with SIGBUS, so it is the last file that the loader tries.
  */
 static struct mg_loaded find_truncated(struct mg_child *loader, struct mg_env *search)
 {

@@ -8,7 +8,7 @@
 #define METADATA_LIMIT ((size_t)1 << 20)
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 
-/* Below a prefix. The version follows each of the first words. */
+/* The package directories below a prefix. Python's version goes between the two parts. */
 static const struct {
 	const char *before;
 	const char *after;
@@ -74,40 +74,33 @@ struct mg_list mg_package_folders(const struct mg_chain *chain, const char *inte
 }
 
 /* A marker after ";", or a section in requires.txt, makes a requirement conditional. */
-static bool lists_mpi4py(struct mg_pool *pool, const char *text, const char *key)
+static bool lists_mpi4py(const struct mg_chain *chain, const char *folder)
 {
+	struct mg_pool *pool = chain->env.pool;
+	bool is_wheel = mg_ends(folder, ".dist-info");
+	const char *start = is_wheel ? "requires-dist: mpi4py" : "mpi4py";
+	const char *text = mg_chain_read(
+		chain, mg_path_in(pool, folder, is_wheel ? "METADATA" : "requires.txt"),
+		METADATA_LIMIT);
 	struct mg_list lines = mg_split(pool, mg_lower(pool, mg_or(text, "")), "\r\n");
 
-	for (size_t i = 0; i < lines.count && (*key || lines.items[i][0] != '['); i++) {
-		const char *rest =
-			lines.items[i] + (mg_starts(lines.items[i], key) ? strlen(key) : 0);
-
-		if (mg_starts(lines.items[i], key) && mg_starts(rest, "mpi4py") &&
-		    strspn(rest, NAME_CHARACTERS) == strlen("mpi4py") && !strchr(rest, ';'))
+	for (size_t i = 0; i < lines.count && (is_wheel || *lines.items[i] != '['); i++)
+		if (mg_starts(lines.items[i], start) && !strchr(lines.items[i], ';') &&
+		    strspn(lines.items[i] + strlen(start), NAME_CHARACTERS) == 0)
 			return true;
-	}
 	return false;
 }
 
 bool mg_requires_mpi4py(const struct mg_chain *chain, const struct mg_list *metadata,
 			const char *name)
 {
-	struct mg_pool *pool = metadata->pool;
 	size_t length = strlen(name);
 
 	for (size_t i = 0; i < metadata->count; i++) {
-		const char *folder = metadata->items[i];
-		const char *package = mg_basename(folder);
-		bool wheel = mg_ends(package, ".dist-info");
+		const char *package = mg_basename(metadata->items[i]);
 
 		if (strncasecmp(package, name, length) == 0 && strchr("-.", package[length]))
-			return lists_mpi4py(
-				pool,
-				mg_chain_read(chain,
-					      mg_path_in(pool, folder,
-							 wheel ? "METADATA" : "requires.txt"),
-					      METADATA_LIMIT),
-				wheel ? "requires-dist: " : "");
+			return lists_mpi4py(chain, metadata->items[i]);
 	}
 	return false;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The loader's search, in its order: RPATH, LD_LIBRARY_PATH, RUNPATH, its cache, and its own
- * folders. */
+/* Searches an image as the loader would: RPATH, LD_LIBRARY_PATH, RUNPATH, cache, system paths. */
 #include "mpiguard/probe.h"
 
 #include <string.h>
@@ -18,7 +17,7 @@ struct search {
 	const char *inherited; /* the RPATHs so far */
 };
 
-/* Its table is binary, and is followed by the paths as strings. */
+/* ld.so.cache is a binary table, followed by the libraries' paths as strings. */
 static struct mg_list read_cache(const struct mg_image *image, struct mg_pool *pool)
 {
 	struct mg_list paths = { .pool = pool };
@@ -43,27 +42,15 @@ static const char *with_origin(struct mg_pool *pool, const char *path, const cha
 	return mg_join(&folders, ":");
 }
 
-static const char *find_in(const struct search *search, const struct mg_list *folders,
-			   const char *name)
-{
-	for (size_t i = 0; i < folders->count; i++) {
-		const char *path = mg_path_in(folders->pool, folders->items[i], name);
-
-		if (*path == '/' && mg_image_realpath(search->loaded.image, folders->pool, path))
-			return path;
-	}
-	return NULL;
-}
-
 static const char *find(const struct search *search, const struct mg_list *folders,
 			const char *name)
 {
-	const char *path = find_in(search, folders, name);
+	const char *path = mg_image_find(search->loaded.image, folders, name);
 
 	for (size_t i = 0; !path && i < search->cached.count; i++)
 		if (mg_equal(mg_basename(search->cached.items[i]), name))
 			path = search->cached.items[i];
-	return path ? path : find_in(search, &search->system, name);
+	return path ? path : mg_image_find(search->loaded.image, &search->system, name);
 }
 
 static void add_needed(struct search *search, const char *path)
@@ -89,7 +76,7 @@ static void add_needed(struct search *search, const char *path)
 		path = find(search, &folders, needed.items[i]);
 		if (path)
 			mg_list_add(&search->loaded.paths, path);
-		/* The site's runtime may mount it. */
+		/* A library that is not found is not missing: the site's runtime may mount it. */
 		search->loaded.listed &= path != NULL;
 	}
 }

@@ -1,55 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Apptainer's format: a header, and a table of packed, little-endian descriptors. */
+/* Apptainer's format: a header, and a table of descriptors. Both are packed and little-endian. */
 #include "mpiguard/image.h"
 
+#include <endian.h>
 #include <string.h>
 
 #define MAGIC "SIF_MAGIC"
+#define PARTITION 0x4004
+#define SQUASHFS 1
+#define ROOT 2
 
-enum {
-	MAGIC_AT = 32,
-	COUNT_AT = 88,
-	TABLE_AT = 96,
-	HEADER_SIZE = 128
-};
-enum {
-	USED_AT = 4,
-	OFFSET_AT = 17,
-	FILE_SYSTEM_AT = 201,
-	ROLE_AT = 205,
-	DESCRIPTOR_SIZE = 585
-};
-enum {
-	PARTITION = 0x4004,
-	SQUASHFS = 1,
-	ROOT = 2
+struct __attribute__((packed)) header {
+	char launch_line[32], magic[10], unused[46];
+	uint64_t descriptor_count, descriptors_offset, rest[3];
 };
 
-static uint64_t number(const char *bytes, size_t size)
-{
-	uint64_t value = 0;
-
-	while (size-- > 0)
-		value = value << 8 | (unsigned char)bytes[size];
-	return value;
-}
+struct __attribute__((packed)) descriptor {
+	uint32_t type;
+	char used, ids[12];
+	uint64_t offset;
+	char unused[176];
+	uint32_t file_system, role;
+	char rest[376];
+};
 
 uint64_t mg_sif_offset(const char *head, size_t length)
 {
-	uint64_t at;
+	const struct header *header = (const void *)head;
 
-	if (length < HEADER_SIZE || memcmp(head + MAGIC_AT, MAGIC, sizeof(MAGIC)) != 0)
+	if (length < sizeof(*header) || memcmp(header->magic, MAGIC, sizeof(MAGIC)) != 0)
 		return 0;
-	at = number(head + TABLE_AT, 8);
-	for (uint64_t left = number(head + COUNT_AT, 8);
-	     left > 0 && at < length && length - at >= DESCRIPTOR_SIZE;
-	     left--, at += DESCRIPTOR_SIZE) {
-		const char *entry = head + at;
+	for (uint64_t at = le64toh(header->descriptors_offset),
+		      left = le64toh(header->descriptor_count);
+	     left > 0 && at < length && length - at >= sizeof(struct descriptor);
+	     left--, at += sizeof(struct descriptor)) {
+		const struct descriptor *entry = (const void *)(head + at);
 
-		if (number(entry, 4) == PARTITION && entry[USED_AT] &&
-		    number(entry + FILE_SYSTEM_AT, 4) == SQUASHFS &&
-		    number(entry + ROLE_AT, 4) == ROOT)
-			return number(entry + OFFSET_AT, 8);
+		if (entry->used && le32toh(entry->type) == PARTITION &&
+		    le32toh(entry->file_system) == SQUASHFS && le32toh(entry->role) == ROOT)
+			return le64toh(entry->offset);
 	}
 	return 0;
 }
