@@ -41,13 +41,14 @@ libhelper_a_SOURCES = \
 	src/checks/processes.c src/checks/reach.c src/checks/rules.h src/checks/settings.c \
 	src/checks/sockets.c src/checks/transport.c src/launch/answer.c src/launch/ask_ssh.c \
 	src/launch/json.c src/launch/run.c src/launch/srun_options.h src/mpi/hostfile.c \
-	src/program/chain.c src/program/commands.c src/program/components.c src/program/conda.c \
-	src/program/containers.c src/program/csh.c src/program/elf.c src/program/entry.c \
-	src/program/files.c src/program/image.c src/program/imports.c src/program/library.c \
-	src/program/lines.c src/program/loader.c src/program/notes.c src/program/packages.c \
-	src/program/program.c src/program/programs.c src/program/python.c src/program/r.c \
-	src/program/rank.c src/program/script.c src/program/search.c src/program/shell.h \
-	src/program/sif.c src/program/squashfs.c src/program/words.c src/program/wrappers.c
+	src/mpi/openmpi_components.c src/program/chain.c src/program/commands.c \
+	src/program/conda.c src/program/containers.c src/program/csh.c src/program/elf.c \
+	src/program/entry.c src/program/files.c src/program/image.c src/program/imports.c \
+	src/program/library.c src/program/lines.c src/program/loader.c src/program/notes.c \
+	src/program/packages.c src/program/program.c src/program/programs.c src/program/python.c \
+	src/program/r.c src/program/rank.c src/program/script.c src/program/search.c \
+	src/program/shell.h src/program/sif.c src/program/squashfs.c src/program/words.c \
+	src/program/wrappers.c
 helper_libraries = libhelper.a libshared.la -lpthread -ldl
 
 plugin_LTLIBRARIES = spank_mpiguard.la

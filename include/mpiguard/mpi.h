@@ -88,23 +88,6 @@ struct mg_launcher {
 	bool outlives_daemons;	 /* waits for ever when its daemons do not start */
 };
 
-/* A file that gives a library a way to reach a process manager. */
-struct mg_component {
-	const char *names;
-	const char *speaks;
-};
-
-struct mg_components {
-	const char *folders;	 /* below the library's folder */
-	const char *witness;	 /* a pattern that only the right folder matches */
-	const char *prefix;	 /* of the components' file and symbol names */
-	const char *linked_into; /* the library that may have them built in */
-	const char *preloaded;	 /* in the process by the time that one is opened */
-	const char *relocating_variables;
-	const char *choosing_variables; /* with one of these set, a task may start without a type */
-	struct mg_component list[5];	/* best first */
-};
-
 /* One way that a family is built. The first row whose conditions all hold applies. */
 struct mg_build {
 	const char *speaks; /* as in struct mg_facts; NULL ends the table */
@@ -112,7 +95,7 @@ struct mg_build {
 	const char *pmi_library;
 	const char *pmi2_settings;
 	const char *pmi2_fault;
-	const struct mg_components *components; /* these decide in place of `speaks` */
+	bool has_components; /* Open MPI's, which decide in place of `speaks` */
 
 	const char *if_versions;
 	const char *if_texts; /* all of these */
@@ -126,13 +109,26 @@ struct mg_signature {
 	const char *text; /* the version follows it, where the library has both as one string */
 	const char *version_symbol;
 	const char *version_near; /* a string that the compiler puts near the version */
+	const char *before_minor; /* what some releases write in place of the version's dot */
+};
+
+/* Kinds of names by which a family shows in a script or a program. */
+enum mg_name_kind {
+	MG_RANK_VARIABLES,	/* its launcher gives each task a different value */
+	MG_TASK_VARIABLES,	/* its launcher sets them, so their values are not known before */
+	MG_TUNING_VARIABLES,	/* they may carry the rank without making a task farm */
+	MG_SINGLETON_VARIABLES, /* a script changes them to get separate runs */
+	MG_INNER_INIT_CALLS,	/* its other libraries call these in place of MPI_Init */
+	MG_NAME_KINDS
 };
 
 struct mg_mpi {
 	const char *name;
 	struct mg_signature signatures[2];
-	const char *inner_library; /* holds the version where libmpi is a thin layer */
-	bool yearly;		   /* all releases with one first number work together */
+	const char *names[MG_NAME_KINDS];
+	const char *choosing_variables; /* with one of these set, a task may start without a type */
+	const char *inner_library;	/* holds the version where libmpi is a thin layer */
+	bool yearly;			/* all releases with one first number work together */
 	const struct mg_build *builds;
 	const char *own_protocol;	/* its mpirun's, if some builds reject that */
 	const char *loading_variables;	/* they decide which of its files load */
@@ -155,6 +151,13 @@ extern const struct mg_option mg_hydra_options[];
 /* These end with NULL. */
 extern const struct mg_mpi *const mg_mpis[];
 const struct mg_launcher *mg_launcher_at(size_t position);
+
+/* The file names of every family's libraries. */
+extern const char mg_mpi_libraries[];
+/* Is this one of any family's names of that kind? */
+bool mg_is_mpi_name(enum mg_name_kind kind, const char *name);
+/* The name of mpi4py's module for a value of MPI4PY_MPIABI, which is in lower case. */
+const char *mg_mpi4py_abi(const char *value);
 
 /* A descriptor with nothing in it, if no family has that name. */
 const struct mg_mpi *mg_mpi_named(const char *family);

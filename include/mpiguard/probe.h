@@ -96,8 +96,6 @@ void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
 
 /* program.c */
 
-#define MG_MPI_LIBRARIES "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*"
-
 /* Is there any evidence that the program at the end of the chain starts MPI? */
 bool mg_starts_mpi(struct mg_chain *chain);
 void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
@@ -109,9 +107,9 @@ void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg
 bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct mg_loaded *loaded,
 			const struct mg_env *env);
 
-/* components.c: the protocols of a library that has them in separate files. */
-void mg_inspect_components(struct mg_facts *facts, const struct mg_components *components,
-			   const struct mg_loaded *loaded, const struct mg_env *env);
+/* openmpi_components.c: fills in the protocols that Open MPI's installed components provide. */
+void mg_inspect_components(struct mg_facts *facts, const struct mg_loaded *loaded,
+			   const struct mg_env *env);
 
 /* pmix.c */
 

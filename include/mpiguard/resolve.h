@@ -4,6 +4,7 @@
 
 #include "mpiguard/image.h"
 #include "mpiguard/launch.h"
+#include "mpiguard/mpi.h"
 
 /* chain.c */
 

@@ -79,7 +79,7 @@ static bool read_libraries(struct process *process)
 	if (root)
 		*root = (struct mg_image){ pool, mg_path_in(pool, process->folder, "root"), true };
 	process->loaded.image = root;
-	return mg_loaded_find(&process->loaded, MG_MPI_LIBRARIES);
+	return mg_loaded_find(&process->loaded, mg_mpi_libraries);
 }
 
 static void add_sockets(struct mg_list *inodes, const struct process *process)
@@ -144,10 +144,10 @@ static void describe(struct mg_facts *facts, const struct process *first)
 	char program[PATH_MAX] = "";
 
 	for (size_t i = 0; i < first->loaded.paths.count && !facts->family; i++)
-		if (mg_among(mg_basename(first->loaded.paths.items[i]), MG_MPI_LIBRARIES))
+		if (mg_among(mg_basename(first->loaded.paths.items[i]), mg_mpi_libraries))
 			mg_inspect_library(facts, first->loaded.paths.items[i], &first->loaded,
 					   &first->env);
-	facts->library = mg_or(facts->library, mg_loaded_find(&first->loaded, MG_MPI_LIBRARIES));
+	facts->library = mg_or(facts->library, mg_loaded_find(&first->loaded, mg_mpi_libraries));
 	if (readlink(mg_path_in(pool, first->folder, "exe"), program, sizeof(program) - 1) > 0)
 		facts->name = facts->program = mg_strdup(pool, program);
 	facts->kind = MG_PROGRAM_MPI;
@@ -219,7 +219,7 @@ void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *poo
 		if (process->facts.ranks && process->facts.world && read_libraries(process))
 			mg_groups_add(&worlds,
 				      mg_format(pool, "%s %s", process->facts.world,
-						mg_loaded_find(&process->loaded, MG_MPI_LIBRARIES)),
+						mg_loaded_find(&process->loaded, mg_mpi_libraries)),
 				      mg_format(pool, "%s %.1s %s", process->facts.ranks,
 						status_of(process, "\nState:\t"),
 						status_of(process, "\nCpus_allowed_list:\t")),

@@ -51,7 +51,7 @@ static const struct mg_build builds[] = {
 
 const struct mg_mpi mg_intel_mpi = {
 	.name = "Intel MPI",
-	.signatures = { { "Intel(R) MPI Library ", NULL, "Intel(R) MPI Library %s" } },
+	.signatures = { { "Intel(R) MPI Library ", NULL, "Intel(R) MPI Library %s", " Update " } },
 	.yearly = true,
 	.builds = builds,
 	.loading_variables = "I_MPI_PMI* I_MPI_FABRICS I_MPI_OFI_* I_MPI_PORT_RANGE",

@@ -7,6 +7,21 @@
 const struct mg_mpi *const mg_mpis[] = { &mg_openmpi, &mg_intel_mpi, &mg_cray_mpich,
 					 &mg_mvapich, &mg_mpich,     NULL };
 
+const char mg_mpi_libraries[] = "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx*";
+
+bool mg_is_mpi_name(enum mg_name_kind kind, const char *name)
+{
+	for (const struct mg_mpi *const *mpi = mg_mpis; *mpi; mpi++)
+		if (mg_among(name, (*mpi)->names[kind]))
+			return true;
+	return false;
+}
+
+const char *mg_mpi4py_abi(const char *value)
+{
+	return mg_equal(value, "impi") ? "mpich" : value;
+}
+
 const struct mg_launcher *mg_launcher_at(size_t position)
 {
 	for (const struct mg_mpi *const *mpi = mg_mpis; *mpi; mpi++)

@@ -95,6 +95,9 @@ const struct mg_build mg_mpich_builds[] = {
 const struct mg_mpi mg_mpich = {
 	.name = "MPICH",
 	.signatures = { { "MPICH Version:", "MPII_Version_string", "--prefix=" } },
+	.names = { [MG_RANK_VARIABLES] = "MPI_LOCALRANKID",
+		   [MG_TASK_VARIABLES] = "MPI_LOCAL*",
+		   [MG_TUNING_VARIABLES] = "MPICH_*" },
 	.builds = mg_mpich_builds,
 	.own_protocol = "hydra",
 	.loading_variables = "MPIR_CVAR_PMI_VERSION",

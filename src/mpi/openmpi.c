@@ -127,27 +127,11 @@ static const struct mg_launcher prte = {
 	.misreads = "bom crlf colon",
 };
 
-/* Debian uses the last two folders. Slurm's PMI-1 library talks to srun under any type. */
-static const struct mg_components components = {
-	.folders = "openmpi openmpi3 openmpi/lib/openmpi3",
-	.witness = "mca_ess_*.so",
-	.prefix = "mca_pmix_",
-	.linked_into = "libopen-pal*",
-	.preloaded = "libopen-*",
-	.relocating_variables = "OPAL_PKGLIBDIR OPAL_LIBDIR OPAL_DESTDIR "
-				"OMPI_MCA_mca_base_component_path OMPI_MCA_mca_component_path",
-	.choosing_variables = CHOOSING_VARIABLES,
-	.list = { { "pmix112 pmix2x pmix3x pmix4x external ext1x ext2x ext3x ext4x", "pmix" },
-		  { "s2", "pmi2" },
-		  { "cray", "cray_shasta" },
-		  { "s1", "none pmi2" } },
-};
-
 /* Open MPI 1 has no PMIx. It may have been built with Slurm's PMI-1 or PMI-2. */
 static const struct mg_build builds[] = {
 	{ "pmi2", "prte", .if_versions = "1.*" },
-	{ "pmix", "prte", .components = &components, .if_versions = BEFORE_5 },
-	{ "pmix", "prte", .components = &components, .if_loads = "libopen-rte*" },
+	{ "pmix", "prte", .has_components = true, .if_versions = BEFORE_5 },
+	{ "pmix", "prte", .has_components = true, .if_loads = "libopen-rte*" },
 	{ "pmix", "none pmi2 hydra" },
 	{ 0 },
 };
@@ -155,6 +139,13 @@ static const struct mg_build builds[] = {
 const struct mg_mpi mg_openmpi = {
 	.name = "Open MPI",
 	.signatures = { { "Open MPI v", "ompi_version_string" } },
+	.names = { [MG_RANK_VARIABLES] = "OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_LOCAL_RANK "
+					 "OMPI_COMM_WORLD_NODE_RANK OMPI_MCA_orte_ess_vpid",
+		   [MG_TASK_VARIABLES] = "OMPI_COMM_*",
+		   [MG_TUNING_VARIABLES] = "OMPI_MCA_*",
+		   [MG_SINGLETON_VARIABLES] = "OMPI_MCA_ess*",
+		   [MG_INNER_INIT_CALLS] = "ompi_mpi_init" },
+	.choosing_variables = CHOOSING_VARIABLES,
 	.inner_library = "libopen_mpi.so*",
 	.builds = builds,
 	.loading_variables =

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/resolve.h"
 
-#include "mpiguard/mpi.h"
-
 #include <string.h>
 
 #define SHELLS "sh bash dash ksh zsh csh tcsh"

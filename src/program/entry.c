@@ -6,12 +6,12 @@
 #define INIT_CALLS                                                                                 \
 	"MPI_Init MPI_Init_thread MPI_Session_init mpi_init_ mpi_init__ mpi_init_thread_* "        \
 	"mpi_init_f08* mpi_session_init* MPI_INIT MPI_INIT_THREAD MPI_SESSION_INIT"
-/* A profiler that is linked into the program imports these. One in a library is no evidence. */
+/* A profiler imports the PMPI names. They count in the program, but not in one of its libraries. */
 #define PROGRAM_INIT_CALLS                                                                         \
 	INIT_CALLS " PMPI_Init PMPI_Init_thread PMPI_Session_init pmpi_init_ pmpi_init__ "         \
 		   "pmpi_init_thread_*"
 #define SPAWN_CALLS "MPI_Comm_spawn MPI_Comm_spawn_multiple mpi_comm_spawn_*"
-/* These link MPI into serial tools. HDF5 imports MPI_Init, for one file driver. */
+/* Serial tools use these libraries too. HDF5 imports MPI_Init only for one of its file drivers. */
 #define ONLY_LINK_MPI "libhdf5* libnetcdf* libpnetcdf* libadios* libcgns*"
 
 /* A library's own start-up call, which calls MPI_Init if that library was built with MPI. */
@@ -35,17 +35,20 @@ bool mg_may_start_mpi(const struct mg_elf *program)
 
 static bool a_library_calls_init(const struct mg_loaded *loaded)
 {
+	struct mg_list names = mg_split(loaded->paths.pool, INIT_CALLS, "");
 	bool calls = false;
 
+	for (const struct mg_mpi *const *mpi = mg_mpis; *mpi; mpi++)
+		mg_list_split(&names, (*mpi)->names[MG_INNER_INIT_CALLS], "");
 	for (size_t i = 0; i < loaded->paths.count && !calls; i++) {
 		const char *path = loaded->paths.items[i];
-		struct mg_elf *elf =
-			mg_among(mg_basename(path), MG_MPI_LIBRARIES " " ONLY_LINK_MPI)
-				? NULL
-				: mg_elf_open_in(loaded->image, loaded->paths.pool, path);
+		struct mg_elf *elf;
 
-		/* Open MPI's OpenSHMEM goes round MPI_Init. */
-		calls = mg_elf_imports(elf, INIT_CALLS " ompi_mpi_init").count > 0;
+		if (mg_among(mg_basename(path), mg_mpi_libraries) ||
+		    mg_among(mg_basename(path), ONLY_LINK_MPI))
+			continue;
+		elf = mg_elf_open_in(loaded->image, names.pool, path);
+		calls = mg_elf_imports(elf, mg_join(&names, " ")).count > 0;
 		mg_elf_close(elf);
 	}
 	return calls;

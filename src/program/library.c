@@ -11,7 +11,7 @@
 #define DIGITS "0123456789"
 #define NEARBY 16384
 
-/* Like 4.1, 5.0.2 or 4.2.0rc1, and nothing more unless it is a vendor's, as 5.0.9amzn1 is. */
+/* Does it look like 4.1, 5.0.2 or 4.2.0rc1? `any_ending` also allows a vendor's 5.0.9amzn1. */
 static bool is_version(const char *text, bool any_ending)
 {
 	size_t major = text ? strspn(text, DIGITS) : 0;
@@ -38,6 +38,7 @@ static const char *version_of(struct mg_pool *pool, const struct mg_elf *elf,
 {
 	struct mg_constants constants = mg_elf_constants(elf);
 	const char *found = mg_elf_symbol_text(elf, signature->version_symbol);
+	const char *minor = signature->before_minor;
 	const char *anchor;
 
 	if (is_version(found, true))
@@ -46,9 +47,9 @@ static const char *version_of(struct mg_pool *pool, const struct mg_elf *elf,
 	     (found = mg_constants_find(rest, signature->text)); rest.start = found) {
 		found += strlen(signature->text);
 		found += strspn(found, " \t:");
-		if (mg_starts(found + strspn(found, DIGITS), " Update "))
+		if (minor && mg_starts(found + strspn(found, DIGITS), minor))
 			return mg_format(pool, "%ld.%ld", strtol(found, NULL, 10),
-					 strtol(mg_after(found, " Update "), NULL, 10));
+					 strtol(mg_after(found, minor), NULL, 10));
 		if (strspn(found, DIGITS) > 0)
 			return mg_before(pool, found, " ,\n");
 	}
@@ -87,7 +88,7 @@ static void inspect_own_pmi_library(struct mg_facts *facts, struct mg_pool *pool
 	mg_elf_close(pmi);
 }
 
-/* The library's own mpirun: in a bin folder above it, under Debian's name or the usual one. */
+/* Finds the library's own mpirun in a bin directory above it, by Debian's name or the usual one. */
 static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *facts)
 {
 	const char *debian = mg_path_in(
@@ -129,8 +130,8 @@ static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 	facts->pmi2_fault = build->pmi2_fault;
 	inspect_own_pmi_library(facts, env->pool, mg_env_first(env, mpi->pmi_variable));
 	facts->pmi_library_absent &= !loaded->image;
-	if (build->components)
-		mg_inspect_components(facts, build->components, loaded, env);
+	if (build->has_components)
+		mg_inspect_components(facts, loaded, env);
 	else if (libpmix && mg_starts(build->speaks, "pmix"))
 		mg_inspect_pmix_client(facts, loaded->image, env->pool, libpmix);
 }

@@ -6,12 +6,16 @@
 
 #include <string.h>
 
-/* Whoever unsets or sets one of these wants separate runs. */
-#define LAUNCHERS_VARIABLES                                                                        \
+#define PMI_VARIABLES                                                                              \
 	"PMI_FD PMI_PORT PMI_RANK PMI_SIZE PMIX_RANK PMIX_NAMESPACE SLURM_JOBID SLURM_JOB_ID "     \
-	"SLURM_NODELIST SLURM_STEP* "                                                              \
-	"OMPI_MCA_ess*"
-#define SET_FOR_TASK "SLURM_* PMI_* PMIX_* OMPI_COMM_* MPI_LOCAL* PALS_* # ? ! _ UID SECONDS"
+	"SLURM_NODELIST SLURM_STEP*"
+#define SET_FOR_TASK "SLURM_* PMI_* PMIX_* # ? ! _ UID SECONDS"
+
+/* An MPI finds its launcher through these, so whoever changes one wants separate runs. */
+static bool leads_to_launcher(const char *name)
+{
+	return mg_among(name, PMI_VARIABLES) || mg_is_mpi_name(MG_SINGLETON_VARIABLES, name);
+}
 
 const char *mg_chain_variable(struct mg_chain *chain, const char *name)
 {
@@ -19,7 +23,8 @@ const char *mg_chain_variable(struct mg_chain *chain, const char *name)
 
 	if (mg_is_rank_variable(name))
 		return MG_RANK_TEXT;
-	if (mg_among(name, SET_FOR_TASK) && !mg_among(name, MG_JOB_VARIABLES) &&
+	if ((mg_among(name, SET_FOR_TASK) || mg_is_mpi_name(MG_TASK_VARIABLES, name)) &&
+	    !mg_among(name, MG_JOB_VARIABLES) &&
 	    (!value || value == mg_env_get(chain->setup->env, name)))
 		return MG_UNKNOWN_TEXT;
 	if (!mg_list_has(&chain->variables, name))
@@ -93,7 +98,7 @@ void mg_chain_doubt_variables(struct mg_chain *chain)
 
 		if (mg_after(variable->value, MG_RANK_TEXT) && !mg_may_carry_rank(variable->name))
 			mg_chain_doubt(chain, MG_STOP_VARIABLE, variable->name);
-		else if (mg_among(variable->name, LAUNCHERS_VARIABLES) &&
+		else if (leads_to_launcher(variable->name) &&
 			 variable->value != mg_env_get(chain->setup->env, variable->name))
 			mg_chain_doubt(chain, MG_STOP_OPTION, variable->name);
 	}
@@ -101,6 +106,6 @@ void mg_chain_doubt_variables(struct mg_chain *chain)
 
 void mg_chain_note_unset(struct mg_chain *chain, const char *name, const char *place)
 {
-	if (mg_among(name, LAUNCHERS_VARIABLES) || strpbrk(name, MG_MARKS))
+	if (leads_to_launcher(name) || strpbrk(name, MG_MARKS))
 		mg_chain_doubt(chain, MG_STOP_OPTION, place);
 }

@@ -16,9 +16,9 @@ static void note_missing(struct mg_facts *facts, const struct mg_loaded *loaded)
 static bool has_mpi(const struct mg_loaded *loaded)
 {
 	for (size_t i = 0; i < loaded->missing.count; i++)
-		if (mg_among(mg_basename(loaded->missing.items[i]), MG_MPI_LIBRARIES))
+		if (mg_among(mg_basename(loaded->missing.items[i]), mg_mpi_libraries))
 			return true;
-	return mg_loaded_find(loaded, MG_MPI_LIBRARIES) != NULL;
+	return mg_loaded_find(loaded, mg_mpi_libraries) != NULL;
 }
 
 /* Fills in the MPI that `loaded` holds, and tells whether there is one. */
@@ -31,7 +31,7 @@ static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
 		const char *path = loaded->paths.items[i];
 		struct mg_facts other = { 0 };
 
-		if (mg_among(mg_basename(path), MG_MPI_LIBRARIES) &&
+		if (mg_among(mg_basename(path), mg_mpi_libraries) &&
 		    mg_inspect_library(facts->family ? &other : facts, path, loaded, env) &&
 		    other.family && !mg_equal(other.library, facts->library))
 			facts->second_mpi =
@@ -58,7 +58,7 @@ static bool needs_only_libc(const struct mg_elf *elf)
 static const char *changeable_libraries(const struct mg_loaded *loaded)
 {
 	struct mg_list paths =
-		mg_split(loaded->paths.pool, mg_loaded_find(loaded, MG_MPI_LIBRARIES), "");
+		mg_split(loaded->paths.pool, mg_loaded_find(loaded, mg_mpi_libraries), "");
 
 	for (size_t i = 0; i < loaded->paths.count && paths.count < MOST_SOURCES; i++)
 		if (!mg_among(loaded->paths.items[i], "/lib* /usr/lib*"))

@@ -192,7 +192,7 @@ static void use_own_mpi(struct mg_chain *chain, const char *interpreter,
 		mg_chain_glob(chain, mg_dirname(pool, interpreter), "../lib/libmpi.so*");
 
 	const char *abi = mg_lower(pool, mg_or(mg_chain_variable(chain, "MPI4PY_MPIABI"), ""));
-	const char *named = mg_format(pool, "MPI.%s.", mg_equal(abi, "impi") ? "mpich" : abi);
+	const char *named = mg_format(pool, "MPI.%s.", mg_mpi4py_abi(abi));
 
 	for (size_t i = 0; i < chain->modules.count; i++)
 		if (mg_starts(mg_basename(chain->modules.items[i]), named))
