@@ -25,6 +25,19 @@ bool mg_wants_colour(int fd);
 
 /* A quoted string, or null for NULL. A byte that is not UTF-8 is taken for Latin-1. */
 const char *mg_json_string(struct mg_pool *pool, const char *text);
+const char *mg_json_strings(struct mg_pool *pool, const struct mg_list *texts);
+/* An array of values that are JSON already. */
+const char *mg_json_array(const struct mg_list *values);
+
+/* The value of a member is `json` if that is set, and otherwise the string `text`. */
+struct mg_json_member {
+	const char *key, *text, *json;
+};
+
+/* The members end with a NULL key, which MG_JSON() adds. */
+const char *mg_json_object(struct mg_pool *pool, const struct mg_json_member *members);
+#define MG_JSON(pool, ...) mg_json_object(pool, (struct mg_json_member[]){ __VA_ARGS__, { 0 } })
+
 const char *mg_facts_json(struct mg_pool *pool, const struct mg_facts *facts);
 const char *mg_findings_json(const struct mg_findings *findings);
 

@@ -2,130 +2,94 @@
 #include "cli.h"
 #include "summary.h"
 
+#include <stdio.h>
+
 #define CAUTION "Any user can write to syslog, so check the nodes first. Nothing was drained."
 
-static const char *fold(struct mg_pool *pool, const struct entry *nodes, size_t count)
+/* Gives the row that starts at entry `*next` as text or as JSON, and moves past its entries. */
+typedef const char *row_function(struct mg_pool *pool, const struct table *table, size_t *next,
+				 bool json);
+
+/* The nodes that share a finding, and among them those that share a count. */
+static const char *broken_row(struct mg_pool *pool, const struct table *table, size_t *next,
+			      bool json)
 {
+	const char *finding = table->items[*next].key[FINDING];
+	struct mg_groups by_count = { .pool = pool };
 	struct mg_list names = { .pool = pool };
+	struct mg_list counts = { .pool = pool };
+	const char *range, *drain;
 
-	for (size_t i = 0; i < count; i++)
-		mg_list_add(&names, nodes[i].key[NODES]);
-	return mg_hostlist_fold(pool, &names);
-}
+	for (; *next < table->count && mg_equal(table->items[*next].key[FINDING], finding);
+	     ++*next) {
+		const struct entry *node = &table->items[*next];
 
-/* Printing takes memory from the pool, so each row has a pool of its own. */
-static void end_row(const struct cli *cli, struct mg_pool *pool)
-{
-	cli->pool->failed |= mg_pool_failed(pool);
-	mg_pool_clear(pool);
-}
-
-/* One row for the nodes that have the same count. */
-static void print_counts(const struct cli *cli, const struct entry *nodes, size_t count, bool json)
-{
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		const char *range;
-
-		while (end < count && nodes[end].count == nodes[first].count)
-			end++;
-		range = fold(cli->pool, nodes + first, end - first);
-		if (json)
-			cli_print(cli, "    {\"nodes\": %s, \"count\": %zu}%s",
-				  mg_json_string(cli->pool, range), nodes[first].count,
-				  end < count ? "," : "]}");
-		else
-			cli_print(cli, "  %7zu  %s", nodes[first].count, range);
+		mg_list_add(&names, node->key[NODES]);
+		mg_groups_add(&by_count, mg_format(pool, "%zu", node->count), node->key[NODES],
+			      NULL);
 	}
-}
+	for (size_t i = 0; i < by_count.count; i++) {
+		const char *nodes = mg_hostlist_fold(pool, &by_count.items[i].members);
+		const char *count = by_count.items[i].key;
 
-static void print_finding(const struct cli *cli, const struct entry *nodes, size_t count, bool json)
-{
-	struct mg_pool *pool = cli->pool;
-	const char *finding = nodes->key[FINDING];
-	const char *range = fold(pool, nodes, count);
-	const char *drain =
-		mg_format(pool, "scontrol update NodeName=%s State=DRAIN Reason='mpiguard: %s'",
+		mg_list_add(&counts,
+			    json ? MG_JSON(pool, { "nodes", nodes }, { "count", .json = count })
+				 : mg_format(pool, "  %7s  %s\n", count, nodes));
+	}
+	range = mg_hostlist_fold(pool, &names);
+	drain = mg_format(pool, "scontrol update NodeName=%s State=DRAIN Reason='mpiguard: %s'",
 			  mg_shell_word(pool, range), finding);
-
-	if (json)
-		cli_print(cli, "  {\"finding\": %s, \"nodes\": %s, \"drain\": %s, \"counts\": [",
-			  mg_json_string(pool, finding), mg_json_string(pool, range),
-			  mg_json_string(pool, drain));
-	else
-		cli_print(cli, "  %s", finding);
-	print_counts(cli, nodes, count, json);
 	if (!json)
-		cli_print(cli, "    %s", drain);
+		return mg_format(pool, "%s\n%s    %s", finding, mg_join(&counts, ""), drain);
+	return MG_JSON(pool, { "finding", finding }, { "nodes", range }, { "drain", drain },
+		       { "counts", .json = mg_json_array(&counts) });
 }
 
-static void print_broken(const struct cli *cli, const struct table *table, bool json)
+static const char *launch_row(struct mg_pool *pool, const struct table *table, size_t *next,
+			      bool json)
 {
-	const struct entry *nodes = table->items;
-	struct mg_pool pool = { 0 };
-
-	for (size_t first = 0, end = 0; first < table->count; first = end) {
-		while (end < table->count &&
-		       mg_equal(nodes[end].key[FINDING], nodes[first].key[FINDING]))
-			end++;
-		if (json && first > 0)
-			cli_print(cli, "  ,");
-		print_finding(&(struct cli){ .pool = &pool }, nodes + first, end - first, json);
-		end_row(cli, &pool);
-	}
-}
-
-static void print_launch(const struct cli *cli, const struct entry *entry, bool json, bool last)
-{
+	const struct entry *entry = &table->items[(*next)++];
+	const char *count = mg_format(pool, "%zu", entry->count);
 	const char *const *key = entry->key;
 
 	if (json)
-		cli_print(cli,
-			  "  {\"user\": %s, \"program\": %s, \"action\": %s, \"what\": %s, "
-			  "\"count\": %zu}%s",
-			  mg_json_string(cli->pool, mg_or(key[USER], NULL)),
-			  mg_json_string(cli->pool, mg_or(key[PROGRAM], NULL)),
-			  mg_json_string(cli->pool, key[ACTION]),
-			  mg_json_string(cli->pool, mg_or(key[WHAT], NULL)), entry->count,
-			  last ? "" : ",");
+		return MG_JSON(pool, { "user", mg_or(key[USER], NULL) },
+			       { "program", mg_or(key[PROGRAM], NULL) }, { "action", key[ACTION] },
+			       { "what", mg_or(key[WHAT], NULL) }, { "count", .json = count });
+	return mg_printable(pool, mg_format(pool, "%7s  %-8s  %s  %s %s", count,
+					    mg_or(key[USER], "-"), mg_or(key[PROGRAM], "-"),
+					    key[ACTION], mg_or(key[WHAT], "-")));
+}
+
+/* Each row is printed and freed at once, since all of them together could take much memory. */
+static void print_part(struct summary *summary, const char *title, const struct table *table,
+		       row_function *row, bool json)
+{
+	if (json)
+		(void)printf(",\n \"%s\": [\n", title);
 	else
-		cli_print(cli, "  %7zu  %-8s  %s  %s %s", entry->count, mg_or(key[USER], "-"),
-			  mg_or(key[PROGRAM], "-"), key[ACTION], mg_or(key[WHAT], "-"));
-}
+		(void)printf("\n%s:%s\n", title, table->count > 0 ? "" : " none");
+	for (size_t next = 0; next < table->count; summary_clear_scratch(summary)) {
+		const char *text = row(&summary->scratch, table, &next, json);
 
-static void print_launches(const struct cli *cli, const struct table *table, bool json)
-{
-	struct mg_pool pool = { 0 };
-
-	for (size_t i = 0; i < table->count; i++) {
-		print_launch(&(struct cli){ .pool = &pool }, &table->items[i], json,
-			     i + 1 == table->count);
-		end_row(cli, &pool);
+		(void)printf("  %s%s\n", text, json && next < table->count ? "," : "");
 	}
+	(void)fputs(json ? " ]" : "", stdout);
 }
 
-static void print_json(const struct cli *cli, const struct summary *summary, bool ok)
+static void print_json(struct summary *summary, bool ok)
 {
-	cli_print(cli,
-		  "{\"ok\": %s, \"lines\": %zu, \"doubtful\": %zu, \"overlong\": %zu, "
-		  "\"left_out\": %zu,",
-		  ok ? "true" : "false", summary->lines, summary->doubtful, summary->overlong,
-		  summary->left_out);
-	cli_print(cli, " \"caution\": \"%s\", \"broken\": [", CAUTION);
-	print_broken(cli, &summary->nodes, true);
-	cli_print(cli, " ], \"enforcing\": [");
-	print_launches(cli, &summary->enforcing, true);
-	cli_print(cli, " ], \"relying\": [");
-	print_launches(cli, &summary->relying, true);
-	cli_print(cli, " ]}");
+	(void)printf("{\"ok\": %s, \"lines\": %zu, \"doubtful\": %zu, \"overlong\": %zu, "
+		     "\"left_out\": %zu,\n \"caution\": \"" CAUTION "\"",
+		     ok ? "true" : "false", summary->lines, summary->doubtful, summary->overlong,
+		     summary->left_out);
+	print_part(summary, "broken", &summary->nodes, broken_row, true);
+	print_part(summary, "enforcing", &summary->enforcing, launch_row, true);
+	print_part(summary, "relying", &summary->relying, launch_row, true);
+	(void)puts("}");
 }
 
-static void print_heading(const struct cli *cli, const char *title, const struct table *table)
-{
-	cli_print(cli, "%s", "");
-	cli_print(cli, "%s:%s", title, table->count > 0 ? "" : " none");
-}
-
-static void print_text(const struct cli *cli, const struct summary *summary)
+static void print_text(const struct cli *cli, struct summary *summary)
 {
 	cli_print(cli, "Lines from the plugin: %zu", summary->lines);
 	if (summary->doubtful > 0)
@@ -138,14 +102,13 @@ static void print_text(const struct cli *cli, const struct summary *summary)
 			  "Mentions left out, past the limit on distinct entries: %zu; "
 			  "read a shorter period",
 			  summary->left_out);
-	print_heading(cli, "Broken nodes", &summary->nodes);
-	print_broken(cli, &summary->nodes, false);
+	print_part(summary, "Broken nodes", &summary->nodes, broken_row, false);
 	if (summary->nodes.count > 0)
 		cli_print(cli, "  %s", CAUTION);
-	print_heading(cli, "Launches that enforcing would change", &summary->enforcing);
-	print_launches(cli, &summary->enforcing, false);
-	print_heading(cli, "Launches that rely on the plugin", &summary->relying);
-	print_launches(cli, &summary->relying, false);
+	print_part(summary, "Launches that enforcing would change", &summary->enforcing, launch_row,
+		   false);
+	print_part(summary, "Launches that rely on the plugin", &summary->relying, launch_row,
+		   false);
 }
 
 static int summarise(struct cli *cli)
@@ -172,7 +135,7 @@ static int summarise(struct cli *cli)
 		return EXIT_PROBLEM;
 	ok &= summary->nodes.count == 0;
 	if (cli_option(cli, "json"))
-		print_json(cli, summary, ok);
+		print_json(summary, ok);
 	else
 		print_text(cli, summary);
 	return ok ? EXIT_FINE : EXIT_PROBLEM;

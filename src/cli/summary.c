@@ -9,6 +9,12 @@
 /* Bounds the time that expanding ranges takes. */
 #define MOST_NAMES 1000000
 
+void summary_clear_scratch(struct summary *summary)
+{
+	summary->pool->failed |= mg_pool_failed(&summary->scratch);
+	mg_pool_clear(&summary->scratch);
+}
+
 static uint64_t hash_key(const char *const *key)
 {
 	uint64_t hash = 0;
@@ -41,12 +47,12 @@ static void tally(struct summary *summary, struct table *table, struct entry add
 			return;
 		}
 	}
-	if (table->count == MOST_ENTRIES || table->text >= MOST_TEXT) {
+	if (table->count == MOST_ENTRIES || table->key_bytes >= MOST_TEXT) {
 		summary->left_out++;
 		return;
 	}
 	for (int i = 0; i < PARTS; i++) {
-		table->text += strlen(add.key[i]);
+		table->key_bytes += strlen(add.key[i]);
 		add.key[i] = *add.key[i] ? mg_strdup(summary->pool, add.key[i]) : "";
 	}
 	table->items[table->count++] = add;
@@ -54,14 +60,14 @@ static void tally(struct summary *summary, struct table *table, struct entry add
 }
 
 /* Each broken node of a launch repeats the whole line. */
-static bool told_lately(struct summary *summary, const struct log_line *line,
-			const struct log_finding *finding)
+static bool is_repeat(struct summary *summary, const struct log_line *line,
+		      const struct log_finding *finding)
 {
 	uint64_t hash = hash_key(MG_WORDS(line->job, line->step, finding->name, finding->broken));
-	bool told = *line->job && summary->recent[hash % RECENT] == hash;
+	bool seen = *line->job && summary->recent[hash % RECENT] == hash;
 
 	summary->recent[hash % RECENT] = hash;
-	return told;
+	return seen;
 }
 
 static void count_broken(struct summary *summary, const struct log_line *line, bool from_node)
@@ -69,7 +75,7 @@ static void count_broken(struct summary *summary, const struct log_line *line, b
 	for (size_t i = 0; i < line->finding_count; i++) {
 		const struct log_finding *finding = &line->findings[i];
 
-		if (finding->broken && !(from_node && told_lately(summary, line, finding)))
+		if (finding->broken && !(from_node && is_repeat(summary, line, finding)))
 			tally(summary, &summary->ranges,
 			      (struct entry){ { finding->name, finding->broken, "", "" },
 					      .count = !from_node,
@@ -86,16 +92,13 @@ static void count_launch(struct summary *summary, struct table *table, const str
 
 static void count_refusal(struct summary *summary, const struct log_line *line)
 {
-	struct mg_pool pool = { 0 };
-	struct mg_list names = { .pool = &pool };
+	struct mg_list names = { .pool = &summary->scratch };
 
 	for (size_t i = 0; i < line->finding_count; i++)
 		if (!mg_list_has(&names, line->findings[i].name))
 			mg_list_add(&names, line->findings[i].name);
-	count_launch(summary, &summary->enforcing, line, "refuse",
-		     names.count == 1 ? names.items[0] : mg_join(&names, ","));
-	summary->pool->failed |= mg_pool_failed(&pool);
-	mg_pool_clear(&pool);
+	count_launch(summary, &summary->enforcing, line, "refuse", mg_join(&names, ","));
+	summary_clear_scratch(summary);
 }
 
 void summary_add(struct summary *summary, const struct log_line *line)
@@ -104,7 +107,7 @@ void summary_add(struct summary *summary, const struct log_line *line)
 
 	summary->lines++;
 	summary->doubtful += line->doubtful;
-	/* The refusal before it has been counted. */
+	/* A requeue follows a refusal, which has been counted already. */
 	if (mg_equal(line->action, "requeued"))
 		return;
 	count_broken(summary, line, from_node);
@@ -137,18 +140,16 @@ static int by_finding(const void *left, const void *right)
 
 static void count_range(struct summary *summary, struct entry range)
 {
-	struct mg_pool pool = { 0 };
-	struct mg_list names = mg_hostlist_expand(&pool, range.key[NODES]);
+	struct mg_list names = mg_hostlist_expand(&summary->scratch, range.key[NODES]);
 
-	summary->pool->failed |= mg_pool_failed(&pool);
-	for (size_t i = 0; i < names.count && !mg_pool_failed(&pool); i++) {
+	for (size_t i = 0; i < names.count; i++) {
 		range.key[NODES] = names.items[i];
 		tally(summary, &summary->nodes, range);
 	}
-	mg_pool_clear(&pool);
+	summary_clear_scratch(summary);
 }
 
-/* Ranges overlap, so the counts are for single nodes. */
+/* Ranges may overlap, so each is expanded and its count goes to the single nodes. */
 void summary_finish(struct summary *summary)
 {
 	struct table *nodes = &summary->nodes;

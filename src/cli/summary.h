@@ -33,18 +33,20 @@ struct table {
 	struct entry items[MOST_ENTRIES];
 	unsigned slots[SLOTS]; /* positions in `items`, plus one */
 	size_t count;
-	size_t text;
+	size_t key_bytes;
 };
 
 struct summary {
 	struct mg_pool *pool;
+	struct mg_pool scratch; /* for the work on one line, range or row */
 	struct table ranges, nodes, enforcing, relying;
-	uint64_t recent[RECENT]; /* what nodes have told lately */
+	uint64_t recent[RECENT]; /* hashes of the faults that nodes have logged lately */
 	size_t lines, doubtful, overlong, left_out;
 };
 
 /* summary.c */
 
+void summary_clear_scratch(struct summary *summary);
 void summary_add(struct summary *summary, const struct log_line *line);
 /* After the last line: fills `nodes` from `ranges`, and sorts the tables for printing. */
 void summary_finish(struct summary *summary);

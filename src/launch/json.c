@@ -24,13 +24,28 @@ const char *mg_json_string(struct mg_pool *pool, const char *text)
 	return mg_buffer_text(&json);
 }
 
-static const char *json_strings(struct mg_pool *pool, const struct mg_list *list)
+const char *mg_json_array(const struct mg_list *values)
+{
+	return mg_format(values->pool, "[%s]", mg_join(values, ", "));
+}
+
+const char *mg_json_strings(struct mg_pool *pool, const struct mg_list *texts)
 {
 	struct mg_list quoted = { .pool = pool };
 
-	for (size_t i = 0; i < list->count; i++)
-		mg_list_add(&quoted, mg_json_string(pool, list->items[i]));
-	return mg_format(pool, "[%s]", mg_join(&quoted, ", "));
+	for (size_t i = 0; i < texts->count; i++)
+		mg_list_add(&quoted, mg_json_string(pool, texts->items[i]));
+	return mg_json_array(&quoted);
+}
+
+const char *mg_json_object(struct mg_pool *pool, const struct mg_json_member *members)
+{
+	struct mg_buffer json = { .pool = pool };
+
+	for (const struct mg_json_member *member = members; member->key; member++)
+		mg_append(&json, "%s\"%s\": %s", member > members ? ", " : "", member->key,
+			  mg_or(member->json, mg_json_string(pool, member->text)));
+	return mg_format(pool, "{%s}", mg_buffer_text(&json));
 }
 
 const char *mg_facts_json(struct mg_pool *pool, const struct mg_facts *facts)
@@ -43,7 +58,7 @@ const char *mg_facts_json(struct mg_pool *pool, const struct mg_facts *facts)
 			mg_split(pool, field->separators ? value : NULL, field->separators);
 
 		if (field->separators)
-			value = json_strings(pool, &items);
+			value = mg_json_strings(pool, &items);
 		else if (field->kind != MG_FIELD_BOOLEAN)
 			value = mg_json_string(pool, value);
 		if (!field->internal)
@@ -61,15 +76,11 @@ const char *mg_findings_json(const struct mg_findings *findings)
 		const struct mg_finding *finding = &findings->items[i];
 
 		mg_list_add(&objects,
-			    mg_format(pool,
-				      "{\"name\": \"%s\", \"severity\": \"%s\", \"nodes\": %s, "
-				      "\"message\": %s, \"details\": %s, \"fix\": %s}",
-				      mg_finding_names[finding->kind],
-				      mg_severities[finding->verdict],
-				      mg_json_string(pool, finding->nodes),
-				      mg_json_string(pool, finding->text),
-				      json_strings(pool, &finding->details),
-				      mg_json_string(pool, finding->fix)));
+			    MG_JSON(pool, { "name", mg_finding_names[finding->kind] },
+				    { "severity", mg_severities[finding->verdict] },
+				    { "nodes", finding->nodes }, { "message", finding->text },
+				    { "details", .json = mg_json_strings(pool, &finding->details) },
+				    { "fix", finding->fix }));
 	}
-	return mg_format(pool, "[%s]", mg_join(&objects, ", "));
+	return mg_json_array(&objects);
 }
