@@ -10,7 +10,8 @@
 /* slurm.c: from files alone, so it works while the controller is down. */
 
 struct mg_slurm {
-	const char *srun; /* NULL if there is no Slurm here, and then so is everything else */
+	const struct mg_env *env; /* in which it was found */
+	const char *srun; /* NULL if there is no Slurm here, and then so is all that follows */
 	const char *conf; /* NULL if there is none to read */
 	const char *plugin_dir;
 	const char *default_type;
@@ -22,11 +23,14 @@ struct mg_slurm {
 };
 
 struct mg_slurm mg_slurm_find(const struct mg_env *env);
-/* The path of another of Slurm's commands. */
-const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name);
-/* The file that Slurm opens for a plugin that plugstack.conf names so. It may not exist. */
-const char *mg_slurm_plugin(struct mg_pool *pool, const struct mg_slurm *slurm,
-			    const char *written);
+/*
+ * Runs the command that the first word names, from srun's directory, and without the variables
+ * that give it options. If it fails and prints nothing, its output is the reason.
+ */
+struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
+			     double deadline);
+/* The file that Slurm opens for a plugin with this name in plugstack.conf. It may not exist. */
+const char *mg_slurm_plugin(const struct mg_slurm *slurm, const char *name);
 
 /* The LD_LIBRARY_PATH of slurmd, or without one of srun. NULL if we may not read it. */
 const char *mg_slurm_library_path(const struct mg_env *env);
@@ -44,9 +48,8 @@ struct mg_stack_line {
 	enum mg_line_kind kind;
 	const char *text; /* exactly as in the file, with its line end if it has one */
 	bool required;
-	const char *path; /* the plugin, or the include's pattern, as written */
+	const char *path; /* the plugin as written, or the include's pattern made absolute */
 	struct mg_list args;
-	bool spoilt_by_cr; /* Slurm takes a carriage return for part of the keyword or the path */
 };
 
 struct mg_stack_file {
@@ -55,6 +58,7 @@ struct mg_stack_file {
 	struct mg_stack_line *lines;
 	size_t count;
 	size_t times_read; /* more than once if several includes match it */
+	size_t our_lines;  /* how many of its lines list mpiguard */
 };
 
 /* plugstack.conf first, then what it includes. */
@@ -62,17 +66,13 @@ struct mg_stack {
 	struct mg_stack_file *files;
 	size_t count;
 	size_t capacity;
-	const char *error; /* why a file could not be read, or NULL */
+	const struct mg_stack_line *ours; /* the first line that lists mpiguard, or NULL */
+	const char *error;		  /* why a file could not be read, or NULL */
 };
 
 struct mg_stack_file mg_stack_parse(struct mg_pool *pool, const char *path, const char *text);
 struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path);
 bool mg_line_is_ours(const struct mg_stack_line *line);
-/* The first line that lists mpiguard, or NULL. */
-const struct mg_stack_line *mg_stack_our_line(const struct mg_stack *stack);
-/* An include's pattern as an absolute one. */
-const char *mg_include_pattern(struct mg_pool *pool, const struct mg_stack_file *file,
-			       const struct mg_stack_line *line);
 
 /* Adds a finding for each file in which Slurm trips on a line end or a byte-order mark. */
 void mg_check_encoding(struct mg_findings *findings, const struct mg_stack *stack,
@@ -103,35 +103,35 @@ struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack 
 
 /*
  * Gives a file new text in one step, keeping its mode and owner; NULL removes it. The text is
- * staged under a hidden name in `staging`, where no include matches it. Returns an errno, or 0.
+ * staged under a hidden name, which an include's glob does not match. Returns an errno, or 0.
  */
-int mg_replace_file(struct mg_pool *pool, const char *path, const char *text, const char *staging);
+int mg_replace_file(struct mg_pool *pool, const char *path, const char *text);
 
 /* access.c */
 
 /*
- * For root: adds a finding for each file or folder that keeps other users from the plugin.
- * `new_files` are about to join the stack, and may be NULL.
+ * For root: adds a finding for each file or directory that keeps other users from the plugin,
+ * once the rewrites are made.
  */
 void mg_check_access(struct mg_findings *findings, const struct mg_stack *stack,
-		     const char *const *new_files, const char *plugin);
+		     const struct mg_rewrites *rewrites, const char *plugin);
 
 /* nodes.c */
 
-/* Those of the nodes on which a step can start now. Adds findings that name the others. */
+/* Those of the nodes on which a step can start now. Adds a finding for each of the others. */
 struct mg_list mg_nodes_up(struct mg_findings *findings, const struct mg_slurm *slurm,
-			   const struct mg_list *names, const char *const *envp, double deadline);
+			   const struct mg_list *names, double deadline);
 
 /* health.c */
 
-/* Is this plugin file there, and built for this Slurm? Adds a finding if not. */
-bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *plugin,
-		    const struct mg_env *env);
-/* The same for the plugin that plugstack.conf lists, if it lists one. */
-void mg_check_listed_build(struct mg_findings *findings, const struct mg_slurm *slurm,
-			   const struct mg_env *env, double deadline);
-/* Does srun load mpiguard now? If not, gives what srun said in `why`. */
-bool mg_srun_loads_plugin(const struct mg_slurm *slurm, const struct mg_env *env, const char **why);
+/* How long srun may take to print its version or its help. */
+#define MG_SRUN_SECONDS 30
+
+/* Is the plugin of this name there, and built for this Slurm? Adds a finding if not. */
+bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *name,
+		    double deadline);
+/* Why srun does not load mpiguard now, or NULL if it does. */
+const char *mg_why_not_loaded(const struct mg_slurm *slurm);
 /* All of doctor's checks of this machine. Adds a line to `passed` for each that finds nothing. */
 void mg_check_health(struct mg_findings *findings, struct mg_list *passed,
-		     const struct mg_slurm *slurm, const struct mg_env *env);
+		     const struct mg_slurm *slurm, const struct mg_stack *stack);

@@ -109,6 +109,10 @@ extern const char *const mg_finding_names[MG_FINDING_KINDS + 1];
 extern const char *const mg_severities[];
 
 void mg_findings_add(struct mg_findings *findings, struct mg_finding finding);
+/* Adds a finding that names no node and has no details. */
+#define MG_ADD_FINDING(findings, kind, verdict, message, remedy)                                   \
+	mg_findings_add(findings,                                                                  \
+			(struct mg_finding){ kind, verdict, .text = (message), .fix = (remedy) })
 void mg_findings_extend(struct mg_findings *findings, const struct mg_findings *more);
 bool mg_findings_have(const struct mg_findings *findings, enum mg_finding_kind kind);
 bool mg_findings_have_error(const struct mg_findings *findings);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Root can open anything, so its own srun shows nothing of what other users can. */
+/* Root can open any file, so a working srun for root does not show that other users' will work. */
 #include "mpiguard/admin.h"
 
 #include <string.h>
@@ -35,19 +35,16 @@ static void check_mode(struct search *search, const char *path, mode_t needed)
 	mg_list_add(&search->named, path);
 	certain = admits_only_root(path, &status, needed);
 	verb = needed & S_IROTH ? "read" : S_ISDIR(status.st_mode) ? "enter" : "run";
-	mg_findings_add(
-		search->findings,
-		(struct mg_finding){
-			search->kind, certain ? MG_REFUSE : MG_WARN,
-			.text = mg_format(pool, "%s users cannot %s %s, whose mode is %03o",
-					  certain ? "ordinary" : "some", verb, path,
-					  status.st_mode & ALLPERMS),
-			.fix = mg_format(pool, "chmod o+%s %s",
-					 S_ISDIR(status.st_mode) || needed & S_IXOTH ? "rx" : "r",
-					 mg_shell_word(pool, path)) });
+	MG_ADD_FINDING(search->findings, search->kind, certain ? MG_REFUSE : MG_WARN,
+		       mg_format(pool, "%s users cannot %s %s, whose mode is %03o",
+				 certain ? "ordinary" : "some", verb, path,
+				 status.st_mode & ALLPERMS),
+		       mg_format(pool, "chmod o+%s %s",
+				 S_ISDIR(status.st_mode) || needed & S_IXOTH ? "rx" : "r",
+				 mg_shell_word(pool, path)));
 }
 
-static void check_folders_above(struct search *search, const char *path)
+static void check_parents(struct search *search, const char *path)
 {
 	while (path && !mg_among(path, "/ .")) {
 		path = mg_dirname(search->named.pool, path);
@@ -55,28 +52,26 @@ static void check_folders_above(struct search *search, const char *path)
 	}
 }
 
-/* A link is reached through its own folders, and then through its target's. */
+/* A link is reached through its own directories, and then through those of its target. */
 static void check_path(struct search *search, const char *path, mode_t needed)
 {
 	check_mode(search, path, needed);
-	check_folders_above(search, path);
-	check_folders_above(search, mg_realpath(search->named.pool, path));
+	check_parents(search, path);
+	check_parents(search, mg_realpath(search->named.pool, path));
 }
 
 static void check_includes(struct search *search, const struct mg_stack_file *file)
 {
-	struct mg_pool *pool = search->named.pool;
-
 	for (const struct mg_stack_line *line = file->lines; line < file->lines + file->count;
 	     line++)
 		if (line->kind == MG_LINE_INCLUDE)
-			check_path(search, mg_dirname(pool, mg_include_pattern(pool, file, line)),
+			check_path(search, mg_dirname(search->named.pool, line->path),
 				   strpbrk(mg_basename(line->path), "*?[") ? S_IROTH | S_IXOTH
 									   : S_IXOTH);
 }
 
 void mg_check_access(struct mg_findings *findings, const struct mg_stack *stack,
-		     const char *const *new_files, const char *plugin)
+		     const struct mg_rewrites *rewrites, const char *plugin)
 {
 	struct search search = { findings, { .pool = findings->pool }, MG_PLUGSTACK_INVALID };
 
@@ -86,8 +81,10 @@ void mg_check_access(struct mg_findings *findings, const struct mg_stack *stack,
 		check_path(&search, stack->files[i].path, S_IROTH);
 		check_includes(&search, &stack->files[i]);
 	}
-	for (; new_files && *new_files; new_files++)
-		check_path(&search, *new_files, S_IROTH);
+	/* A new drop-in may go in a directory that no include names yet. */
+	for (size_t i = 0; i < rewrites->count; i++)
+		if (rewrites->items[i].after)
+			check_path(&search, rewrites->items[i].path, S_IROTH);
 	search.kind = MG_PLUGIN_NOT_LOADED;
 	check_path(&search, plugin, S_IROTH);
 	check_path(&search, MG_BINDIR "/mpiguard", S_IXOTH);

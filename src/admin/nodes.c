@@ -18,8 +18,6 @@ static const struct absence absences[] = {
 	{ "NOT_RESPONDING", "not responding", MG_REFUSE },
 };
 
-static const struct absence unlisted = { NULL, "scontrol shows no such node", MG_REFUSE };
-
 static const struct absence *absence_of(struct mg_pool *pool, const char *state)
 {
 	struct mg_list flags = mg_split(pool, state, "+");
@@ -29,15 +27,6 @@ static const struct absence *absence_of(struct mg_pool *pool, const char *state)
 			if (mg_among(flags.items[n], absences[i].states))
 				return &absences[i];
 	return NULL;
-}
-
-static void leave_out(struct mg_findings *findings, const struct mg_list *names,
-		      const struct absence *absence)
-{
-	mg_findings_add(findings, (struct mg_finding){ MG_CHECK_INCOMPLETE, absence->verdict,
-						       mg_hostlist_fold(findings->pool, names),
-						       mg_format(findings->pool, "not checked: %s",
-								 absence->text) });
 }
 
 /* Adds each node's state to the group of its name. */
@@ -56,42 +45,38 @@ static void add_states(struct mg_groups *nodes, const char *output)
 }
 
 struct mg_list mg_nodes_up(struct mg_findings *findings, const struct mg_slurm *slurm,
-			   const struct mg_list *names, const char *const *envp, double deadline)
+			   const struct mg_list *names, double deadline)
 {
 	struct mg_pool *pool = findings->pool;
-	struct mg_child scontrol = { .argv = MG_WORDS(mg_slurm_command(pool, slurm, "scontrol"),
-						      "--all", "--oneliner", "show", "nodes"),
-				     .envp = envp,
-				     .kill_if_late = true };
+	struct mg_child scontrol = mg_slurm_run(
+		slurm->env, slurm->srun,
+		MG_WORDS("scontrol", "--all", "--oneliner", "show", "nodes"), deadline);
+	const char *output = mg_buffer_text(&scontrol.output);
+	struct absence stateless = { NULL, "scontrol shows no such node", MG_REFUSE };
 	struct mg_groups nodes = { .pool = pool };
-	struct mg_groups absent = { .pool = pool };
 	struct mg_list up = { .pool = pool };
 	size_t wanted;
 
-	if (!mg_child_run(pool, &scontrol, deadline)) {
-		const char *why = mg_or(mg_before(pool, mg_buffer_text(&scontrol.output), "\n"),
-					mg_child_failure(pool, &scontrol));
-
-		leave_out(findings, names,
-			  &(struct absence){
-				  NULL, mg_format(pool, "scontrol gives no node states: %s", why),
-				  MG_REFUSE });
-		return up;
-	}
 	for (size_t i = 0; i < names->count; i++)
 		mg_groups_add(&nodes, names->items[i], "", NULL);
 	wanted = nodes.count;
-	add_states(&nodes, mg_buffer_text(&scontrol.output));
+	if (scontrol.end == MG_CHILD_OK)
+		add_states(&nodes, output);
+	else
+		stateless.text = mg_format(pool, "scontrol gives no node states: %s",
+					   mg_before(pool, output, "\n"));
 	for (size_t i = 0; i < wanted; i++) {
 		const char *state = mg_join(&nodes.items[i].members, "");
-		const struct absence *absence = *state ? absence_of(pool, state) : &unlisted;
+		const struct absence *absence = *state ? absence_of(pool, state) : &stateless;
 
 		if (absence)
-			mg_groups_add(&absent, absence->text, nodes.items[i].key, absence);
+			mg_findings_add(findings,
+					(struct mg_finding){ MG_CHECK_INCOMPLETE, absence->verdict,
+							     nodes.items[i].key,
+							     mg_format(pool, "not checked: %s",
+								       absence->text) });
 		else
 			mg_list_add(&up, nodes.items[i].key);
 	}
-	for (size_t i = 0; i < absent.count; i++)
-		leave_out(findings, &absent.items[i].members, absent.items[i].first);
 	return up;
 }

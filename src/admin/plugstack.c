@@ -7,15 +7,20 @@
 #define FILE_LIMIT ((size_t)1 << 20)
 #define MOST_FILES 1000
 
-static struct mg_stack_line parse_line(struct mg_pool *pool, const char *text)
+/* Slurm takes a carriage return for part of a word, which spoils a keyword or a path. */
+static bool is_spoilt_by_cr(struct mg_pool *pool, const char *text)
 {
-	const char *content = mg_before(pool, text, "#");
-	struct mg_list words = mg_split(pool, content, " \t\r\n");
-	struct mg_list slurms_words = mg_split(pool, content, " \t\n");
+	struct mg_list words = mg_split(pool, mg_before(pool, text, "#"), " \t\n");
+
+	return words.count > 0 &&
+	       (mg_after(words.items[0], "\r") || mg_after(words.items[1], "\r"));
+}
+
+static struct mg_stack_line parse_line(struct mg_pool *pool, const char *path, const char *text)
+{
+	struct mg_list words = mg_split(pool, mg_before(pool, text, "#"), " \t\r\n");
 	struct mg_stack_line line = { .text = text, .args.pool = pool };
 
-	for (size_t i = 0; i < slurms_words.count && i < 2; i++)
-		line.spoilt_by_cr |= strchr(slurms_words.items[i], '\r') != NULL;
 	if (words.count == 0)
 		return line;
 	line.kind = MG_LINE_INVALID;
@@ -23,7 +28,8 @@ static struct mg_stack_line parse_line(struct mg_pool *pool, const char *text)
 		return line;
 	line.kind = mg_equal(words.items[0], "include") ? MG_LINE_INCLUDE : MG_LINE_PLUGIN;
 	line.required = mg_equal(words.items[0], "required");
-	line.path = words.items[1];
+	line.path = mg_path_in(pool, line.kind == MG_LINE_INCLUDE ? mg_dirname(pool, path) : NULL,
+			       words.items[1]);
 	mg_list_extend(&line.args, words.items + 2);
 	return line;
 }
@@ -42,7 +48,9 @@ struct mg_stack_file mg_stack_parse(struct mg_pool *pool, const char *path, cons
 			break;
 		length += text[length] == '\n';
 		file.lines = lines;
-		lines[file.count++] = parse_line(pool, mg_strndup(pool, text, length));
+		lines[file.count] = parse_line(pool, path, mg_strndup(pool, text, length));
+		file.our_lines += mg_line_is_ours(&lines[file.count]);
+		file.count++;
 		text += length;
 	}
 	return file;
@@ -51,21 +59,6 @@ struct mg_stack_file mg_stack_parse(struct mg_pool *pool, const char *path, cons
 bool mg_line_is_ours(const struct mg_stack_line *line)
 {
 	return line->kind == MG_LINE_PLUGIN && mg_equal(mg_basename(line->path), MG_PLUGIN_FILE);
-}
-
-const struct mg_stack_line *mg_stack_our_line(const struct mg_stack *stack)
-{
-	for (size_t f = 0; f < stack->count; f++)
-		for (size_t i = 0; i < stack->files[f].count; i++)
-			if (mg_line_is_ours(&stack->files[f].lines[i]))
-				return &stack->files[f].lines[i];
-	return NULL;
-}
-
-const char *mg_include_pattern(struct mg_pool *pool, const struct mg_stack_file *file,
-			       const struct mg_stack_line *line)
-{
-	return mg_path_in(pool, mg_dirname(pool, file->path), line->path);
 }
 
 static void add_file(struct mg_stack *stack, struct mg_pool *pool, const char *path)
@@ -104,15 +97,15 @@ struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path)
 	struct mg_stack stack = { 0 };
 
 	add_file(&stack, pool, path);
-	for (size_t f = 0; f < stack.count && !stack.error; f++) {
+	for (size_t f = 0; f < stack.count; f++) {
 		for (size_t i = 0; i < stack.files[f].count; i++) {
 			const struct mg_stack_line *line = &stack.files[f].lines[i];
-			struct mg_list found;
+			struct mg_list found = { 0 };
 
-			if (line->kind != MG_LINE_INCLUDE)
-				continue;
-			found = mg_glob(pool, NULL,
-					mg_include_pattern(pool, &stack.files[f], line));
+			if (!stack.ours && mg_line_is_ours(line))
+				stack.ours = line;
+			if (line->kind == MG_LINE_INCLUDE && !stack.error)
+				found = mg_glob(pool, NULL, line->path);
 			for (size_t n = 0; n < found.count && !stack.error; n++)
 				add_file(&stack, pool, found.items[n]);
 		}
@@ -130,17 +123,14 @@ void mg_check_encoding(struct mg_findings *findings, const struct mg_stack *stac
 		bool marked = mg_bom_length(file->text) > 0;
 		size_t at = 0;
 
-		while (!marked && at < file->count && !file->lines[at].spoilt_by_cr)
+		while (!marked && at < file->count && !is_spoilt_by_cr(pool, file->lines[at].text))
 			at++;
 		if (at < file->count)
-			mg_findings_add(
-				findings,
-				(struct mg_finding){
-					MG_PLUGSTACK_INVALID, verdict,
-					.text = mg_format(pool, "%s:%zu: Slurm misreads %s",
-							  file->path, at + 1,
-							  marked ? "a byte-order mark"
-								 : "Windows line ends (CRLF)"),
-					.fix = "convert the file with dos2unix" });
+			MG_ADD_FINDING(findings, MG_PLUGSTACK_INVALID, verdict,
+				       mg_format(pool, "%s:%zu: Slurm misreads %s", file->path,
+						 at + 1,
+						 marked ? "a byte-order mark"
+							: "Windows line ends (CRLF)"),
+				       "convert the file with dos2unix");
 	}
 }

@@ -9,7 +9,7 @@
 
 /* Every user's srun reads these, whatever the admin's umask. */
 #define NEW_FILE 0644
-#define NEW_FOLDER 0755
+#define NEW_DIRECTORY 0755
 
 static bool fill(int fd, const char *path, const char *text)
 {
@@ -20,13 +20,23 @@ static bool fill(int fd, const char *path, const char *text)
 	       fchmod(fd, exists ? old.st_mode & ALLPERMS : NEW_FILE) == 0 && fsync(fd) == 0;
 }
 
-static int stage_and_rename(struct mg_pool *pool, const char *path, const char *text,
-			    const char *folder)
+int mg_replace_file(struct mg_pool *pool, const char *path, const char *text)
 {
-	char *staged = (char *)mg_path_in(pool, folder, ".mpiguard-XXXXXX");
-	int fd = mg_pool_failed(pool) ? -1 : mkstemp(staged);
+	const char *directory;
+	char *staged;
 	int error = 0;
+	int fd;
 
+	if (!text)
+		return unlink(path) == 0 || errno == ENOENT ? 0 : errno;
+	/* A link stays a link. */
+	path = mg_or(mg_realpath(pool, path), path);
+	directory = mg_dirname(pool, path);
+	if (!mg_exists(directory) &&
+	    (mkdir(directory, NEW_DIRECTORY) < 0 || chmod(directory, NEW_DIRECTORY) < 0))
+		return errno;
+	staged = (char *)mg_path_in(pool, directory, ".mpiguard-XXXXXX");
+	fd = mg_pool_failed(pool) ? -1 : mkstemp(staged);
 	if (fd < 0)
 		return errno;
 	if (!fill(fd, path, text))
@@ -38,21 +48,4 @@ static int stage_and_rename(struct mg_pool *pool, const char *path, const char *
 	if (error)
 		unlink(staged);
 	return error;
-}
-
-int mg_replace_file(struct mg_pool *pool, const char *path, const char *text, const char *staging)
-{
-	const char *folder;
-	int error;
-
-	if (!text)
-		return unlink(path) == 0 || errno == ENOENT ? 0 : errno;
-	/* A link stays a link. */
-	path = mg_or(mg_realpath(pool, path), path);
-	folder = mg_dirname(pool, path);
-	if (!mg_exists(folder) && (mkdir(folder, NEW_FOLDER) < 0 || chmod(folder, NEW_FOLDER) < 0))
-		return errno;
-	error = stage_and_rename(pool, path, text, staging);
-	/* On another file system only the hidden name keeps an include's glob from matching it. */
-	return error == EXDEV ? stage_and_rename(pool, path, text, folder) : error;
 }

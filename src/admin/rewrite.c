@@ -13,42 +13,24 @@ static void add(struct mg_rewrites *rewrites, const char *path, const char *befo
 		MG_APPEND(rewrites->pool, rewrites, (struct mg_rewrite){ path, before, after });
 }
 
-static const char *with_line(struct mg_pool *pool, const char *text, const char *line)
+/* A drop-in that holds nothing but our line is removed with it, unless the new line goes there. */
+static bool is_removed(const struct mg_stack_file *file, const struct mg_stack_file *target)
 {
-	return mg_format(pool, "%s%s%s\n", mg_or(text, ""),
-			 !mg_is_set(text) || mg_ends(text, "\n") ? "" : "\n", line);
+	return file != target && file->count > 0 && file->our_lines == file->count &&
+	       mg_equal(mg_basename(file->path), DROP_IN);
 }
 
-static bool lists_us(const struct mg_stack_file *file)
-{
-	for (size_t i = 0; i < file->count; i++)
-		if (mg_line_is_ours(&file->lines[i]))
-			return true;
-	return false;
-}
-
-/* A drop-in that holds nothing but our line goes with it. */
-static bool is_only_ours(const struct mg_stack_file *file)
-{
-	for (size_t i = 0; i < file->count; i++)
-		if (!mg_line_is_ours(&file->lines[i]))
-			return false;
-	return file->count > 0 && mg_equal(mg_basename(file->path), DROP_IN);
-}
-
-static bool includes_removed_file(struct mg_pool *pool, const struct mg_stack *stack,
-				  const struct mg_stack_file *file,
-				  const struct mg_stack_line *line,
+static bool includes_removed_file(const struct mg_stack *stack, const struct mg_stack_line *line,
 				  const struct mg_stack_file *target)
 {
 	for (size_t i = 0; line->kind == MG_LINE_INCLUDE && i < stack->count; i++)
-		if (&stack->files[i] != target && is_only_ours(&stack->files[i]) &&
-		    mg_equal(stack->files[i].path, mg_include_pattern(pool, file, line)))
+		if (is_removed(&stack->files[i], target) &&
+		    mg_equal(stack->files[i].path, line->path))
 			return true;
 	return false;
 }
 
-/* The file's text with `line` in place of our first line, if this is the target, and no other. */
+/* The file's text without our lines. In the target, `line` takes the place of the first. */
 static const char *rewritten(struct mg_pool *pool, const struct mg_stack *stack,
 			     const struct mg_stack_file *file, const struct mg_stack_file *target,
 			     const char *line)
@@ -56,7 +38,7 @@ static const char *rewritten(struct mg_pool *pool, const struct mg_stack *stack,
 	struct mg_buffer text = { .pool = pool };
 	bool placed = file != target;
 
-	if (!file->text || (file != target && is_only_ours(file)))
+	if (!file->text || is_removed(file, target))
 		return NULL;
 	for (size_t i = 0; i < file->count; i++) {
 		const struct mg_stack_line *old = &file->lines[i];
@@ -66,7 +48,7 @@ static const char *rewritten(struct mg_pool *pool, const struct mg_stack *stack,
 			mg_append(&text, "%s%s%s", line, comment ? " " : "", mg_or(comment, "\n"));
 		else if (mg_line_is_ours(old))
 			mg_append(&text, "%s", mg_or(comment, ""));
-		else if (!includes_removed_file(pool, stack, file, old, target))
+		else if (!includes_removed_file(stack, old, target))
 			mg_append(&text, "%s", old->text);
 		placed |= mg_line_is_ours(old);
 	}
@@ -82,9 +64,7 @@ static const char *included_drop_in(struct mg_pool *pool, const struct mg_stack 
 	     file++)
 		for (size_t i = 0; i < file->count * file->times_read; i++)
 			if (file->lines[i % file->count].kind == MG_LINE_INCLUDE)
-				mg_list_add(&patterns,
-					    mg_include_pattern(pool, file,
-							       &file->lines[i % file->count]));
+				mg_list_add(&patterns, file->lines[i % file->count].path);
 	for (size_t i = 0; i < patterns.count; i++) {
 		const char *path = mg_path_in(pool, mg_dirname(pool, patterns.items[i]), DROP_IN);
 		size_t readers = 0;
@@ -116,11 +96,13 @@ static void append(struct mg_rewrites *rewrites, const struct mg_stack *stack, c
 		   const char *line)
 {
 	const char *text = text_of(rewrites, stack, path);
+	const char *line_end = !mg_is_set(text) || mg_ends(text, "\n") ? "" : "\n";
 
-	add(rewrites, path, text, with_line(rewrites->pool, text, line));
+	add(rewrites, path, text,
+	    mg_format(rewrites->pool, "%s%s%s\n", mg_or(text, ""), line_end, line));
 }
 
-/* A new include names our file alone: a glob could wake files that nobody meant to load. */
+/* A new include names our file alone: a glob could match files that nobody meant to load. */
 static void add_new_line(struct mg_rewrites *rewrites, const struct mg_stack *stack,
 			 const char *line, bool one_file)
 {
@@ -145,7 +127,7 @@ struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack 
 	const struct mg_stack_file *target = NULL;
 
 	for (size_t i = 0; line && !target && i < (one_file ? 1 : stack->count); i++)
-		if (lists_us(&stack->files[i]) && stack->files[i].times_read == 1)
+		if (stack->files[i].our_lines > 0 && stack->files[i].times_read == 1)
 			target = &stack->files[i];
 	for (size_t i = 0; i < stack->count; i++)
 		add(&rewrites, stack->files[i].path, stack->files[i].text,

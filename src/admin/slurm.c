@@ -28,7 +28,7 @@ static void read_defaults(struct mg_slurm *slurm, const struct mg_env *env)
 	mg_elf_close(elf);
 }
 
-static void take(struct mg_slurm *slurm, struct mg_pool *pool, const char *word)
+static void read_setting(struct mg_slurm *slurm, struct mg_pool *pool, const char *word)
 {
 	const char *key = mg_lower(pool, mg_before(pool, word, "="));
 	const char *value = mg_or(mg_after(word, "="), "");
@@ -65,7 +65,7 @@ static void read_line(struct mg_slurm *slurm, struct mg_list *files, const char 
 		mg_list_extend(files, mg_list_array(&found));
 	}
 	for (size_t i = 0; i < words.count; i++)
-		take(slurm, pool, words.items[i]);
+		read_setting(slurm, pool, words.items[i]);
 }
 
 static void read_configuration(struct mg_slurm *slurm, struct mg_pool *pool)
@@ -80,9 +80,8 @@ static void read_configuration(struct mg_slurm *slurm, struct mg_pool *pool)
 		for (size_t i = 0; i < lines.count; i++)
 			read_line(slurm, &files, lines.items[i]);
 	}
-	if (!mg_is_set(slurm->plugstack))
-		slurm->plugstack = "plugstack.conf";
-	slurm->plugstack = mg_path_in(pool, mg_dirname(pool, slurm->conf), slurm->plugstack);
+	slurm->plugstack = mg_path_in(pool, mg_dirname(pool, slurm->conf),
+				      mg_or(slurm->plugstack, "plugstack.conf"));
 }
 
 struct mg_slurm mg_slurm_find(const struct mg_env *env)
@@ -90,7 +89,7 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 	struct mg_pool *pool = env->pool;
 	const char *search = mg_format(pool, "%s:%s", mg_or(mg_env_get(env, "PATH"), "/usr/bin"),
 				       MG_SLURM_BINDIR);
-	struct mg_slurm slurm = { .srun = mg_which(pool, "srun", search) };
+	struct mg_slurm slurm = { env, mg_which(pool, "srun", search) };
 
 	if (!slurm.srun)
 		return slurm;
@@ -109,20 +108,33 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 	return slurm;
 }
 
-const char *mg_slurm_command(struct mg_pool *pool, const struct mg_slurm *slurm, const char *name)
+struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
+			     double deadline)
 {
-	return mg_path_in(pool, mg_dirname(pool, slurm->srun), name);
+	struct mg_pool *pool = env->pool;
+	struct mg_env clean = mg_env_without_slurm_options(env);
+	struct mg_list argv = mg_split(pool, mg_path_in(pool, mg_dirname(pool, srun), *words), "");
+	struct mg_child child;
+
+	mg_env_drop(&clean, "SACCT_*", NULL);
+	mg_list_extend(&argv, words + 1);
+	child = (struct mg_child){ mg_list_array(&argv), mg_env_array(&clean),
+				   .kill_if_late = true };
+	if (!mg_child_run(pool, &child, deadline) && child.output.length == 0)
+		mg_append(&child.output, "%s", mg_child_failure(pool, &child));
+	return child;
 }
 
-const char *mg_slurm_plugin(struct mg_pool *pool, const struct mg_slurm *slurm, const char *written)
+const char *mg_slurm_plugin(const struct mg_slurm *slurm, const char *name)
 {
-	struct mg_list folders = mg_split(pool, slurm->plugin_dir, ":");
+	struct mg_pool *pool = slurm->env->pool;
+	struct mg_list directories = mg_split(pool, slurm->plugin_dir, ":");
 
-	for (size_t i = 0; i < folders.count; i++)
-		if (mg_exists(mg_path_in(pool, folders.items[i], written)))
-			return mg_path_in(pool, folders.items[i], written);
-	/* Slurm does not look in the current folder. */
-	return folders.count > 0 ? mg_path_in(pool, folders.items[0], written) : written;
+	for (size_t i = 0; i < directories.count; i++)
+		if (mg_exists(mg_path_in(pool, directories.items[i], name)))
+			return mg_path_in(pool, directories.items[i], name);
+	/* Slurm does not look in the current directory. */
+	return mg_path_in(pool, *mg_list_array(&directories), name);
 }
 
 const char *mg_slurm_library_path(const struct mg_env *env)

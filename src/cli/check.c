@@ -6,10 +6,11 @@
 #include <string.h>
 
 /*
- * A prolog or epilog has a job's variables, but cannot start a step. The mark of a TaskProlog or
- * SrunProlog stays in the task, whose process is still slurmstepd while the TaskProlog runs.
+ * A prolog or epilog has a job's variables, but cannot start a step. SLURM_SCRIPT_CONTEXT marks
+ * those, but tasks inherit it from a TaskProlog or SrunProlog. While a TaskProlog runs, the task's
+ * process is still called slurmstepd.
  */
-static bool in_allocation(const struct cli *cli, const struct mg_slurm *slurm)
+static bool in_allocation(const struct cli *cli)
 {
 	const char *script = mg_env_get(&cli->env, "SLURM_SCRIPT_CONTEXT");
 	long task = mg_number(mg_env_get(&cli->env, "SLURM_TASK_PID"));
@@ -18,7 +19,8 @@ static bool in_allocation(const struct cli *cli, const struct mg_slurm *slurm)
 	bool in_task =
 		task < 0 ? mg_equal(script, "prolog_task") : name && !mg_starts(name, "slurmstepd");
 
-	return slurm->srun && !cli_option(cli, "local") && mg_env_get(&cli->env, "SLURM_JOB_ID") &&
+	return cli->slurm.srun && !cli_option(cli, "local") &&
+	       mg_env_get(&cli->env, "SLURM_JOB_ID") &&
 	       mg_env_first(&cli->env, "SLURM_JOB_NODELIST SLURM_JOB_NODELIST_HET_GROUP_0") &&
 	       (!script || (in_task && mg_among(script, "prolog_task prolog_srun")));
 }
@@ -76,16 +78,15 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 		cli_print(cli, "%-*s  %s", width, ranges.items[i], rows.items[i].key);
 }
 
-static void print_json(const struct cli *cli, const struct mg_survey *survey, int status)
+static void print_json(const struct cli *cli, const struct mg_survey *survey, bool ok)
 {
 	struct mg_list objects = { .pool = cli->pool };
 
 	for (size_t i = 0; i < survey->count; i++)
 		if (survey->nodes[i].complete)
 			mg_list_add(&objects, mg_facts_json(cli->pool, &survey->nodes[i]));
-	cli_print(cli, "{\"ok\": %s, \"nodes\": [%s], \"findings\": %s}",
-		  status == EXIT_FINE ? "true" : "false", mg_join(&objects, ", "),
-		  mg_findings_json(&cli->findings));
+	cli_print_json(cli, { "ok", .json = ok ? "true" : "false" },
+		       { "nodes", .json = mg_json_array(&objects) });
 }
 
 static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *pipeline)
@@ -105,52 +106,57 @@ static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *
 		step.job = mg_env_first(&cli->env, "SLURM_JOB_ID_HET_GROUP_0 SLURM_JOB_ID");
 		mg_collector_set_groups(&step, &groups);
 	}
-	/* The nodes are asked with all variables, and it is judged what a plain srun would lose. */
+	/* The nodes get every variable. This tells the checks which ones a plain srun would lose.
+	 */
 	pipeline->launch.srun.export = mg_env_first(&cli->env, "SRUN_EXPORT_ENV SLURM_EXPORT_ENV");
 	mg_gate(pipeline, &step);
 	return pipeline->survey;
 }
 
+/* Adds a finding if plugstack.conf lists a plugin that is missing or was built for another Slurm.
+ */
+static bool listed_plugin_fits(struct cli *cli)
+{
+	const struct mg_slurm *slurm = &cli->slurm;
+	const struct mg_stack_line *line =
+		slurm->plugstack ? mg_stack_read(cli->pool, slurm->plugstack).ours : NULL;
+
+	/* Where PluginDir is unknown, nothing shows that a bare name is missing. */
+	return !line || (line->path[0] != '/' && !slurm->plugin_dir) ||
+	       mg_check_build(&cli->findings, slurm, line->path, mg_now() + cli->timeout);
+}
+
 static int check(struct cli *cli)
 {
-	double timeout = cli_timeout(cli);
-	struct mg_findings installation = { .pool = cli->pool };
 	struct mg_facts plugins = { 0 };
 	struct mg_pipeline pipeline;
 	struct mg_survey survey;
-	struct mg_slurm slurm;
-	int status;
+	bool ok;
 
-	if (timeout < 0 || cli_become_user(cli, cli->operands.count > 0) != EXIT_FINE)
+	if (!cli_prepare(cli, cli->operands.count > 0))
 		return EXIT_USAGE;
-	slurm = mg_slurm_find(&cli->env);
-	pipeline =
-		cli_pipeline(cli, in_allocation(cli, &slurm) ? MG_COMMAND_CHECK : MG_COMMAND_LOCAL,
-			     &slurm, timeout);
+	pipeline = cli_pipeline(cli, in_allocation(cli) ? MG_COMMAND_CHECK : MG_COMMAND_LOCAL,
+				&cli->slurm, cli->timeout);
 	/* `check python3` asks about that Python's MPI. */
 	pipeline.policy.pmi = cli->operands.count == 1 ? MG_PMI_GUESS : MG_PMI_AUTO;
 	pipeline.policy.must_see_program = true;
-	mg_inspect_slurm_types(&plugins, cli->pool, slurm.plugin_dir);
+	mg_inspect_slurm_types(&plugins, cli->pool, cli->slurm.plugin_dir);
 	if (cli->operands.count == 0)
 		pipeline.launch.type = mg_among("pmix", plugins.slurm_types) ? "pmix" : NULL;
 	survey = survey_nodes(cli, &pipeline);
 	mg_findings_extend(&cli->findings, &pipeline.decision.findings);
-	if (pipeline.launch.origin == MG_COMMAND_LOCAL)
-		mg_check_listed_build(&installation, &slurm, &cli->env, mg_now() + timeout);
-	mg_findings_extend(&cli->findings, &installation);
-	status = pipeline.decision.refuse || survey.count == 0 || installation.count > 0 ||
-				 mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE)
-			 ? EXIT_PROBLEM
-			 : EXIT_FINE;
+	ok = (pipeline.launch.origin != MG_COMMAND_LOCAL || listed_plugin_fits(cli)) &&
+	     !pipeline.decision.refuse && survey.count > 0 &&
+	     !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
 	if (cli_option(cli, "json")) {
-		print_json(cli, &survey, status);
+		print_json(cli, &survey, ok);
 	} else {
 		print_table(cli, &survey);
 		if (survey.count > 0 && mg_chain_text(cli->pool, survey.nodes))
 			cli_print(cli, "followed %s", mg_chain_text(cli->pool, survey.nodes));
 		cli_report(cli);
 	}
-	return status;
+	return ok ? EXIT_FINE : EXIT_PROBLEM;
 }
 
 static const struct cli_option options[] = {

@@ -25,6 +25,8 @@ struct cli {
 	struct mg_env options; /* by name; a switch has the value "" */
 	struct mg_list operands;
 	struct mg_findings findings;
+	struct mg_slurm slurm; /* cli_prepare() sets these two */
+	double timeout;
 };
 
 struct cli_command {
@@ -48,16 +50,21 @@ const char *cli_option(const struct cli *cli, const char *name);
 int cli_usage_error(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
 /* One line on stdout, made safe for a terminal. */
 void cli_print(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
+/* One line on stdout: a JSON object with these members, and then the findings. */
+#define cli_print_json(cli, ...)                                                                   \
+	cli_print(cli, "%s",                                                                       \
+		  MG_JSON((cli)->pool, __VA_ARGS__,                                                \
+			  { "findings", .json = mg_findings_json(&(cli)->findings) }))
 /* One line on stderr that starts with "mpiguard:". */
 void cli_say(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
+/* The same for a problem that ends the command. Gives EXIT_PROBLEM. */
+#define cli_fail(...) (cli_say(__VA_ARGS__), EXIT_PROBLEM)
 /* Prints the findings so far on stderr, and forgets them. Returns the exit status they call for. */
 int cli_report(struct cli *cli);
 
 /* jobs.c */
 
-/* Runs the command of Slurm's that the first word names, from beside srun. */
-struct mg_child cli_slurm(const struct cli *cli, const char *srun, const char *const *words,
-			  double deadline);
+#define cli_slurm(cli, ...) mg_slurm_run(&(cli)->env, __VA_ARGS__)
 /* The records that scontrol shows for a number: an array or a heterogeneous job has several. */
 struct mg_list cli_show_jobs(const struct cli *cli, const char *srun, const char *job,
 			     double deadline);
@@ -71,12 +78,15 @@ const char *cli_job_comment(struct mg_pool *pool, const char *job);
 
 /* From --timeout, else MPIGUARD_TIMEOUT, else the default. Negative after a usage error. */
 double cli_timeout(const struct cli *cli);
-/* Becomes --user. Root must name one to have a program looked at. Returns an exit status. */
-int cli_become_user(struct cli *cli, bool has_program);
+/*
+ * Reads the timeout, becomes --user, and looks for Slurm. Root must name a user to have a program
+ * looked at. Returns false after a usage error.
+ */
+bool cli_prepare(struct cli *cli, bool has_program);
 /* A pipeline for the operands' program, with what this Slurm would do for it. */
 struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
 				const struct mg_slurm *slurm, double timeout);
 /* Shows on a terminal how a wait for hosts is going. */
 void cli_show_progress(size_t ready, size_t count, double seconds_left);
-/* Finds Slurm and its configuration, or says why not. */
-bool cli_find_slurm(const struct cli *cli, struct mg_slurm *slurm);
+/* Were Slurm and its configuration found? Says why if not. */
+bool cli_has_slurm(const struct cli *cli);

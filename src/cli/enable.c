@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/file.h>
 
+/* Prints the lines of `text` that `other` does not have. */
 static void show_missing(const struct cli *cli, char sign, const char *text, const char *other)
 {
 	struct mg_list lines = mg_split(cli->pool, text, "\n");
@@ -36,12 +37,14 @@ static void show(const struct cli *cli, const struct mg_rewrites *rewrites)
 	}
 	if (rewrites->count == 0)
 		cli_print(cli, "nothing to change");
+	else if (cli->slurm.serves_configs)
+		cli_print(cli, "this cluster is configless: send it to the nodes with scontrol "
+			       "reconfigure");
 }
 
-static bool write_file(const struct cli *cli, const struct mg_slurm *slurm, const char *path,
-		       const char *text)
+static bool write_file(const struct cli *cli, const char *path, const char *text)
 {
-	int error = mg_replace_file(cli->pool, path, text, mg_dirname(cli->pool, slurm->plugstack));
+	int error = mg_replace_file(cli->pool, path, text);
 
 	if (error)
 		cli_say(cli, "cannot write %s: %s", path, strerror(error));
@@ -49,23 +52,22 @@ static bool write_file(const struct cli *cli, const struct mg_slurm *slurm, cons
 }
 
 /* Makes all the rewrites, or none. */
-static bool write_all_or_none(const struct cli *cli, const struct mg_slurm *slurm,
-			      const struct mg_rewrites *rewrites, bool enabling)
+static bool write_all_or_none(const struct cli *cli, const struct mg_rewrites *rewrites,
+			      bool enabling)
 {
+	const struct mg_rewrite *items = rewrites->items;
 	const char *why = NULL;
 	bool undone = true;
 	size_t done = 0;
 
-	while (done < rewrites->count &&
-	       write_file(cli, slurm, rewrites->items[done].path, rewrites->items[done].after))
+	while (done < rewrites->count && write_file(cli, items[done].path, items[done].after))
 		done++;
-	if (done == rewrites->count && (!enabling || mg_srun_loads_plugin(slurm, &cli->env, &why)))
+	if (done == rewrites->count && (!enabling || !(why = mg_why_not_loaded(&cli->slurm))))
 		return true;
 	if (why)
 		cli_say(cli, "srun does not load the plugin: %s", why);
 	while (done-- > 0)
-		undone &= write_file(cli, slurm, rewrites->items[done].path,
-				     rewrites->items[done].before);
+		undone &= write_file(cli, items[done].path, items[done].before);
 	cli_say(cli, "%s", undone ? "every file is as it was" : "not all of it could be undone");
 	return false;
 }
@@ -82,7 +84,7 @@ static bool keeps_unread_files(const struct cli *cli, struct mg_rewrites *rewrit
 		if (!text || (i > 0 && !rewrites->items[i - 1].after))
 			continue;
 		r->before = text;
-		if (file.count > 1 || (file.count == 1 && !mg_line_is_ours(&file.lines[0]))) {
+		if (file.count > 1 || file.our_lines < file.count) {
 			cli_say(cli, "%s exists and Slurm does not read it; move it away first",
 				r->path);
 			return false;
@@ -91,37 +93,13 @@ static bool keeps_unread_files(const struct cli *cli, struct mg_rewrites *rewrit
 	return true;
 }
 
-/* A new drop-in may go in a folder that no include names yet. */
-static bool users_have_access(struct cli *cli, const struct mg_stack *stack,
-			      const struct mg_rewrites *rewrites, const char *plugin)
-{
-	struct mg_list new_files = { .pool = cli->pool };
-
-	for (size_t i = 0; i < rewrites->count; i++)
-		if (rewrites->items[i].after)
-			mg_list_add(&new_files, rewrites->items[i].path);
-	mg_check_access(&cli->findings, stack, mg_list_array(&new_files), plugin);
-	return cli_report(cli) == EXIT_FINE;
-}
-
-/* Reads the files again, since our own line has lost its carriage return if it was rewritten. */
-static int report_encoding(struct cli *cli, const struct mg_slurm *slurm, bool failed)
-{
-	struct mg_stack stack = mg_stack_read(cli->pool, slurm->plugstack);
-
-	mg_check_encoding(&cli->findings, &stack, failed ? MG_REFUSE : MG_WARN);
-	cli_report(cli);
-	return failed ? EXIT_PROBLEM : EXIT_FINE;
-}
-
 /* A bare name lets each Slurm release load its own build from a shared plugstack.conf. */
-static const char *name_to_list(struct mg_pool *pool, const struct mg_slurm *slurm,
-				const struct mg_stack *stack)
+static const char *name_to_list(const struct cli *cli, const struct mg_stack_line *old)
 {
-	const struct mg_stack_line *old = mg_stack_our_line(stack);
-	const char *found = mg_slurm_plugin(pool, slurm, MG_PLUGIN_FILE);
+	const char *found = mg_slurm_plugin(&cli->slurm, MG_PLUGIN_FILE);
+	struct mg_pool *pool = cli->pool;
 
-	if (!slurm->plugin_dir || !mg_exists(found))
+	if (!cli->slurm.plugin_dir || !mg_exists(found))
 		return MG_PLUGIN;
 	if (old)
 		return mg_equal(old->path, MG_PLUGIN_FILE) ? MG_PLUGIN_FILE : MG_PLUGIN;
@@ -131,65 +109,65 @@ static const char *name_to_list(struct mg_pool *pool, const struct mg_slurm *slu
 		       : MG_PLUGIN;
 }
 
-/* NULL after a complaint. A required plugin that cannot load would stop every job. */
-static const char *line_for(struct cli *cli, const struct mg_slurm *slurm, const char *name,
-			    const struct mg_list *arguments)
+/* Makes `line` our only line, which lists the plugin as `name`. A NULL line removes ours. */
+static int rewrite(struct cli *cli, struct mg_stack stack, const char *name, const char *line)
 {
-	struct mg_list words = { .pool = cli->pool };
+	struct mg_rewrites rewrites =
+		mg_stack_rewrite(cli->pool, &stack, line, cli->slurm.serves_configs);
+	bool ok;
 
-	if (strpbrk(name, " \t#")) {
-		cli_say(cli, "plugstack.conf cannot hold the path %s; install elsewhere", name);
-		return NULL;
-	}
-	if (!mg_check_build(&cli->findings, slurm, mg_slurm_plugin(cli->pool, slurm, name),
-			    &cli->env)) {
-		cli_report(cli);
-		return NULL;
-	}
-	mg_list_extend(&words,
-		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", name));
-	mg_list_extend(&words, mg_list_array(arguments));
-	return mg_join(&words, " ");
+	if (mg_pool_failed(cli->pool) || !keeps_unread_files(cli, &rewrites))
+		return EXIT_PROBLEM;
+	if (line)
+		mg_check_access(&cli->findings, &stack, &rewrites,
+				mg_slurm_plugin(&cli->slurm, name));
+	if (cli_report(cli) != EXIT_FINE)
+		return EXIT_PROBLEM;
+	ok = cli_option(cli, "dry-run") || write_all_or_none(cli, &rewrites, line != NULL);
+	if (ok)
+		show(cli, &rewrites);
+	/* Read the files again, since our own line has lost its carriage return if it was
+	 * rewritten. */
+	stack = mg_stack_read(cli->pool, cli->slurm.plugstack);
+	if (line)
+		mg_check_encoding(&cli->findings, &stack, ok ? MG_WARN : MG_REFUSE);
+	cli_report(cli);
+	return ok ? EXIT_FINE : EXIT_PROBLEM;
 }
 
 /* NULL `arguments` remove the line. */
 static int change(struct cli *cli, const struct mg_list *arguments)
 {
-	const char *line = NULL;
-	const char *name;
-	struct mg_rewrites rewrites;
-	struct mg_slurm slurm;
+	const struct mg_slurm *slurm = &cli->slurm;
+	struct mg_list words = { .pool = cli->pool };
 	struct mg_stack stack;
+	const char *name;
 
-	if (!cli_find_slurm(cli, &slurm))
+	cli->slurm = mg_slurm_find(&cli->env);
+	if (!cli_has_slurm(cli))
 		return EXIT_PROBLEM;
-	if (slurm.conf_is_a_copy) {
-		cli_say(cli, "%s is a copy that Slurm will overwrite; run this on the controller",
-			slurm.conf);
-		return EXIT_PROBLEM;
-	}
+	if (slurm->conf_is_a_copy)
+		return cli_fail(
+			cli, "%s is a copy that Slurm will overwrite; run this on the controller",
+			slurm->conf);
 	/* Held until exit, so that two runs at once cannot each add a line. */
-	flock(open(mg_dirname(cli->pool, slurm.conf), O_RDONLY | O_CLOEXEC), LOCK_EX);
-	stack = mg_stack_read(cli->pool, slurm.plugstack);
-	if (stack.error) {
-		cli_say(cli, "%s", stack.error);
-		return EXIT_PROBLEM;
-	}
-	name = name_to_list(cli->pool, &slurm, &stack);
-	if (arguments && !(line = line_for(cli, &slurm, name, arguments)))
-		return EXIT_PROBLEM;
-	rewrites = mg_stack_rewrite(cli->pool, &stack, line, slurm.serves_configs);
-	if (mg_pool_failed(cli->pool) || !keeps_unread_files(cli, &rewrites) ||
-	    (line &&
-	     !users_have_access(cli, &stack, &rewrites, mg_slurm_plugin(cli->pool, &slurm, name))))
-		return EXIT_PROBLEM;
-	if (!cli_option(cli, "dry-run") && !write_all_or_none(cli, &slurm, &rewrites, line != NULL))
-		return line ? report_encoding(cli, &slurm, true) : EXIT_PROBLEM;
-	show(cli, &rewrites);
-	if (slurm.serves_configs && rewrites.count > 0)
-		cli_print(cli, "this cluster is configless: send it to the nodes with scontrol "
-			       "reconfigure");
-	return line ? report_encoding(cli, &slurm, false) : EXIT_FINE;
+	flock(open(mg_dirname(cli->pool, slurm->conf), O_RDONLY | O_CLOEXEC), LOCK_EX);
+	stack = mg_stack_read(cli->pool, slurm->plugstack);
+	if (stack.error)
+		return cli_fail(cli, "%s", stack.error);
+	if (!arguments)
+		return rewrite(cli, stack, NULL, NULL);
+	name = name_to_list(cli, stack.ours);
+	if (strpbrk(name, " \t#"))
+		return cli_fail(cli, "plugstack.conf cannot hold the path %s; install elsewhere",
+				name);
+	/* A required plugin that cannot load would stop every job. */
+	if (!mg_check_build(&cli->findings, slurm, name, mg_now() + MG_SRUN_SECONDS))
+		return cli_report(cli);
+	mg_list_extend(&words,
+		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", name));
+	mg_list_extend(&words, mg_list_array(arguments));
+	return rewrite(cli, stack, name, mg_join(&words, " "));
 }
 
 static int enable(struct cli *cli)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli.h"
 
-static const char *launch_line(const struct cli *cli, const struct mg_slurm *slurm,
-			       const struct mg_facts *facts)
+static const char *launch_line(const struct cli *cli, const struct mg_facts *facts)
 {
 	struct mg_pool *pool = cli->pool;
-	const char *type = slurm->srun ? mg_choose_type(pool, facts, slurm->default_type) : NULL;
+	const char *type =
+		cli->slurm.srun ? mg_choose_type(pool, facts, cli->slurm.default_type) : NULL;
 	struct mg_list words = { .pool = pool };
 
 	if (!facts->family)
@@ -34,7 +34,7 @@ static void print_row(const struct cli *cli, const char *label, const char *valu
 		cli_print(cli, "%-9s%s", label, value);
 }
 
-static void print_text(const struct cli *cli, const struct mg_facts *facts, const char *launch)
+static void print_text(const struct cli *cli, const struct mg_facts *facts)
 {
 	if (!facts->program)
 		return;
@@ -50,40 +50,31 @@ static void print_text(const struct cli *cli, const struct mg_facts *facts, cons
 					      facts->client_path)
 				  : "none linked");
 	print_row(cli, "speaks", facts->speaks);
-	print_row(cli, "launch", launch);
+	print_row(cli, "launch", launch_line(cli, facts));
 	print_row(cli, "caution", facts->pmi2_fault);
 }
 
 static int inspect(struct cli *cli)
 {
-	double timeout = cli_timeout(cli);
 	struct mg_pipeline pipeline;
-	struct mg_slurm slurm;
-	struct mg_facts facts;
-	const char *launch;
-	int status;
+	const struct mg_facts *facts = &pipeline.survey.here;
 
 	if (cli->operands.count == 0)
 		return cli_usage_error(cli, "name a program");
-	if (timeout < 0 || cli_become_user(cli, true) != EXIT_FINE)
+	if (!cli_prepare(cli, true))
 		return EXIT_USAGE;
-	slurm = mg_slurm_find(&cli->env);
-	pipeline = cli_pipeline(cli, MG_COMMAND_LOCAL, &slurm, timeout);
+	pipeline = cli_pipeline(cli, MG_COMMAND_LOCAL, &cli->slurm, cli->timeout);
 	pipeline.policy.pmi = cli->operands.count == 1 ? MG_PMI_GUESS : MG_PMI_AUTO;
 	mg_plan(&pipeline);
-	facts = pipeline.survey.here;
-	launch = launch_line(cli, &slurm, &facts);
 	cli->findings = pipeline.decision.findings;
-	status = !facts.complete || pipeline.decision.refuse ? EXIT_PROBLEM : EXIT_FINE;
 	if (cli_option(cli, "json")) {
-		cli_print(cli, "{\"facts\": %s, \"launch\": %s, \"findings\": %s}",
-			  mg_facts_json(cli->pool, &facts), mg_json_string(cli->pool, launch),
-			  mg_findings_json(&cli->findings));
+		cli_print_json(cli, { "facts", .json = mg_facts_json(cli->pool, facts) },
+			       { "launch", launch_line(cli, facts) });
 	} else {
-		print_text(cli, &facts, launch);
+		print_text(cli, facts);
 		cli_report(cli);
 	}
-	return status;
+	return !facts->complete || pipeline.decision.refuse ? EXIT_PROBLEM : EXIT_FINE;
 }
 
 static const struct cli_option options[] = {

@@ -1,32 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Asking Slurm's own commands about a job. They are steadier than libslurm. */
+/* Asking Slurm's own commands about a job. Their output changes less than libslurm does. */
 #include "cli.h"
 
 #include <string.h>
-
-struct mg_child cli_slurm(const struct cli *cli, const char *srun, const char *const *words,
-			  double deadline)
-{
-	struct mg_env clean = mg_env_without_slurm_options(&cli->env);
-	struct mg_list argv =
-		mg_split(cli->pool, mg_path_in(cli->pool, mg_dirname(cli->pool, srun), *words), "");
-	struct mg_child child = { .kill_if_late = true };
-
-	mg_env_drop(&clean, "SACCT_*", NULL);
-	mg_list_extend(&argv, words + 1);
-	child.argv = mg_list_array(&argv);
-	child.envp = mg_env_array(&clean);
-	mg_child_run(cli->pool, &child, deadline);
-	return child;
-}
 
 struct mg_list cli_show_jobs(const struct cli *cli, const char *srun, const char *job,
 			     double deadline)
 {
 	struct mg_child scontrol =
 		cli_slurm(cli, srun, MG_WORDS("scontrol", "show", "job", job), deadline);
-	const char *text =
-		mg_or(mg_buffer_text(&scontrol.output), mg_child_failure(cli->pool, &scontrol));
+	const char *text = mg_buffer_text(&scontrol.output);
 	struct mg_list jobs = { .pool = cli->pool };
 
 	for (const char *end; (end = strstr(text, "\nJobId=")); text = end + 1)

@@ -36,7 +36,8 @@ static void keep_check_variables(struct mg_env *env)
 			v->value = NULL;
 }
 
-int cli_become_user(struct cli *cli, bool has_program)
+/* Returns an exit status. */
+static int become_user(struct cli *cli, bool has_program)
 {
 	const char *name = cli_option(cli, "user");
 	const struct passwd *user = NULL;
@@ -57,6 +58,15 @@ int cli_become_user(struct cli *cli, bool has_program)
 	    setuid(user->pw_uid) < 0)
 		return cli_usage_error(cli, "only root can act as %s", name);
 	return EXIT_FINE;
+}
+
+bool cli_prepare(struct cli *cli, bool has_program)
+{
+	cli->timeout = cli_timeout(cli);
+	if (cli->timeout < 0 || become_user(cli, has_program) != EXIT_FINE)
+		return false;
+	cli->slurm = mg_slurm_find(&cli->env);
+	return true;
 }
 
 struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
@@ -100,14 +110,13 @@ void cli_show_progress(size_t ready, size_t count, double seconds_left)
 			      count, seconds_left > 0 ? seconds_left : 0);
 }
 
-bool cli_find_slurm(const struct cli *cli, struct mg_slurm *slurm)
+bool cli_has_slurm(const struct cli *cli)
 {
-	*slurm = mg_slurm_find(&cli->env);
-	if (!slurm->srun)
+	if (!cli->slurm.srun)
 		cli_say(cli, "there is no srun in PATH; add Slurm's bin folder to it");
-	else if (!slurm->conf)
+	else if (!cli->slurm.conf)
 		cli_say(cli,
 			"there is no slurm.conf here; set SLURM_CONF, or on a configless cluster "
 			"run this on the controller");
-	return slurm->conf != NULL;
+	return cli->slurm.conf != NULL;
 }

@@ -65,12 +65,10 @@ static int wait_for_hosts(struct cli *cli)
 	if (hostfile)
 		read_hostfile(&hosts, hostfile, timeout);
 	if (hosts.count == 0 && !mg_findings_have_error(&cli->findings))
-		mg_findings_add(&cli->findings,
-				(struct mg_finding){
-					.kind = MG_HOSTFILE_INVALID,
-					.verdict = MG_REFUSE,
-					.text = mg_format(cli->pool, "%s names no host",
-							  mg_or(hostfile, "the command line")) });
+		MG_ADD_FINDING(&cli->findings, MG_HOSTFILE_INVALID, MG_REFUSE,
+			       mg_format(cli->pool, "%s names no host",
+					 mg_or(hostfile, "the command line")),
+			       NULL);
 	if (cli_report(cli) != EXIT_FINE)
 		return EXIT_PROBLEM;
 	failed = mg_hosts_wait(

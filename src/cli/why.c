@@ -5,19 +5,19 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The share of the timeout that the nodes get, so that the answer is printed before it ends. */
 #define TIME_FOR_NODES 0.9
 
 struct job {
 	struct cli *cli;
-	struct mg_slurm slurm;
 	double deadline;
 	const char *id;
 	const char *step; /* NULL for all */
 	const char *state;
 	const char *nodes;
 	struct mg_list groups; /* the nodes of each component, if it is heterogeneous */
-	const char *record;    /* of a refusal, or NULL */
-	struct mg_list steps;  /* scontrol's lines */
+	const char *comment;
+	struct mg_list steps; /* scontrol's lines */
 	struct mg_list summary;
 	struct mg_list launches; /* as JSON */
 };
@@ -88,26 +88,21 @@ static void describe(struct job *job, const struct mg_world *world)
 				      by_mpirun ? "mpirun" : "srun --mpi=",
 				      by_mpirun ? "" : facts->offered));
 		mg_list_add(&job->launches,
-			    mg_format(pool,
-				      "{\"step\": %s, \"launcher\": \"%s\", \"pmi\": %s, \"size\": "
-				      "%d, \"ranks\": %zu, \"nodes\": %s, "
-				      "\"program\": %s, \"family\": %s, \"version\": %s, "
-				      "\"library\": %s}",
-				      mg_json_string(pool, world->name),
-				      by_mpirun ? "mpirun" : "srun",
-				      mg_json_string(pool, facts->offered), facts->size,
-				      mpi->members.count, mg_json_string(pool, nodes),
-				      mg_json_string(pool, facts->program),
-				      mg_json_string(pool, facts->family),
-				      mg_json_string(pool, facts->version),
-				      mg_json_string(pool, facts->library)));
+			    MG_JSON(pool, { "step", world->name },
+				    { "launcher", by_mpirun ? "mpirun" : "srun" },
+				    { "pmi", facts->offered },
+				    { "size", .json = mg_format(pool, "%d", facts->size) },
+				    { "ranks", .json = mg_format(pool, "%zu", mpi->members.count) },
+				    { "nodes", nodes }, { "program", facts->program },
+				    { "family", facts->family }, { "version", facts->version },
+				    { "library", facts->library }));
 	}
 }
 
-static void look_at_nodes(struct job *job, double timeout)
+static void look_at_nodes(struct job *job)
 {
 	struct cli *cli = job->cli;
-	struct mg_pipeline pipeline = cli_pipeline(cli, MG_COMMAND_WHY, &job->slurm, timeout);
+	struct mg_pipeline pipeline = cli_pipeline(cli, MG_COMMAND_WHY, &cli->slurm, cli->timeout);
 	struct mg_collector step = mg_collector_of(&pipeline);
 	struct mg_request request = mg_request_new(cli->pool);
 	struct mg_survey survey;
@@ -131,11 +126,9 @@ static void look_at_nodes(struct job *job, double timeout)
 	mg_judge_connections(&cli->findings, &survey);
 }
 
-/* A refusal leaves its findings in the job's comment. */
-static void take_comment(struct job *job, const char *comment)
+static struct mg_child ask_slurm(const struct job *job, const char *const *words)
 {
-	if (mg_starts(comment, MG_COMMENT_MARK))
-		job->record = mg_after(comment, MG_COMMENT_MARK);
+	return mg_slurm_run(&job->cli->env, job->cli->slurm.srun, words, job->deadline);
 }
 
 /* The controller forgets a job some minutes after its end. */
@@ -143,10 +136,8 @@ static bool read_account(struct job *job, const char *wanted)
 {
 	struct mg_pool *pool = job->cli->pool;
 	struct mg_child sacct =
-		cli_slurm(job->cli, job->slurm.srun,
-			  MG_WORDS("sacct", "--noheader", "--parsable2", "--allocations",
-				   "--format=State,NodeList,Comment", "--jobs", wanted),
-			  job->deadline);
+		ask_slurm(job, MG_WORDS("sacct", "--noheader", "--parsable2", "--allocations",
+					"--format=State,NodeList,Comment", "--jobs", wanted));
 	const char *line = mg_before(pool, mg_buffer_text(&sacct.output), "\n");
 	const char *rest = mg_after(line, "|");
 
@@ -155,15 +146,14 @@ static bool read_account(struct job *job, const char *wanted)
 	job->id = wanted;
 	job->state = mg_before(pool, line, " |");
 	job->nodes = mg_before(pool, rest, "|");
-	take_comment(job, mg_after(rest, "|"));
+	job->comment = mg_after(rest, "|");
 	return !mg_equal(job->state, "RUNNING");
 }
 
 static void read_steps(struct job *job, const char *name)
 {
 	struct mg_child scontrol =
-		cli_slurm(job->cli, job->slurm.srun,
-			  MG_WORDS("scontrol", "--oneliner", "show", "step", name), job->deadline);
+		ask_slurm(job, MG_WORDS("scontrol", "--oneliner", "show", "step", name));
 
 	mg_list_split(&job->steps, mg_buffer_text(&scontrol.output), "\n");
 }
@@ -172,7 +162,7 @@ static void read_steps(struct job *job, const char *name)
 static void read_components(struct job *job, const char *leader)
 {
 	struct mg_pool *pool = job->cli->pool;
-	struct mg_list parts = cli_show_jobs(job->cli, job->slurm.srun, leader, job->deadline);
+	struct mg_list parts = cli_show_jobs(job->cli, job->cli->slurm.srun, leader, job->deadline);
 	struct mg_list nodes;
 
 	for (size_t i = 0; i < parts.count; i++) {
@@ -184,20 +174,18 @@ static void read_components(struct job *job, const char *leader)
 	job->nodes = mg_hostlist_fold(pool, &nodes);
 }
 
-/* Returns an exit status. */
-static int read_job(struct job *job, const char *wanted)
+/* Asks Slurm about the job, and the nodes too if it is running. Returns an exit status. */
+static int examine(struct job *job, const char *wanted)
 {
 	struct cli *cli = job->cli;
-	const char *line = cli_show_job(cli, job->slurm.srun, wanted, job->deadline);
+	const char *line = cli_show_job(cli, cli->slurm.srun, wanted, job->deadline);
 	const char *leader = mg_slurm_field(cli->pool, line, "HetJobId");
 
-	if (!mg_starts(line, "JobId=")) {
-		if (read_account(job, wanted))
-			return EXIT_FINE;
-		cli_say(cli, "no job %s: %s", wanted, mg_before(cli->pool, line, "\n"));
-		return EXIT_PROBLEM;
-	}
-	take_comment(job, cli_job_comment(cli->pool, line));
+	if (!mg_starts(line, "JobId=") && !read_account(job, wanted))
+		return cli_fail(cli, "no job %s: %s", wanted, mg_before(cli->pool, line, "\n"));
+	if (!mg_starts(line, "JobId="))
+		return EXIT_FINE;
+	job->comment = cli_job_comment(cli->pool, line);
 	job->id = mg_slurm_field(cli->pool, line, "JobId");
 	job->state = mg_slurm_field(cli->pool, line, "JobState");
 	job->nodes = mg_slurm_field(cli->pool, line, "NodeList");
@@ -214,35 +202,34 @@ static int read_job(struct job *job, const char *wanted)
 		read_components(job, leader);
 	else
 		read_steps(job, cli_job_name(cli->pool, line));
-	if (job->step && !step_nodes(job, job->step)) {
-		cli_say(cli, "job %s has no running step %s", wanted, job->step);
-		return EXIT_PROBLEM;
-	}
+	if (job->step && !step_nodes(job, job->step))
+		return cli_fail(cli, "job %s has no running step %s", wanted, job->step);
+	look_at_nodes(job);
+	judge_steps(job);
 	return EXIT_FINE;
 }
 
 static int print(const struct job *job)
 {
 	struct cli *cli = job->cli;
-	bool ok = (!job->record || mg_after(job->record, "; requeued") ||
-		   mg_equal(job->state, "RUNNING")) &&
+	/* A refusal leaves its findings in the job's comment. */
+	const char *record = mg_starts(job->comment, MG_COMMENT_MARK)
+				     ? mg_after(job->comment, MG_COMMENT_MARK)
+				     : NULL;
+	bool ok = (!record || mg_after(record, "; requeued") || mg_equal(job->state, "RUNNING")) &&
 		  !mg_findings_have_error(&cli->findings) &&
 		  !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
 
 	if (cli_option(cli, "json")) {
-		cli_print(cli,
-			  "{\"ok\": %s, \"job\": %s, \"state\": %s, \"nodes\": %s, \"launches\": "
-			  "[%s], \"record\": %s, \"findings\": %s}",
-			  ok ? "true" : "false", mg_json_string(cli->pool, job->id),
-			  mg_json_string(cli->pool, job->state),
-			  mg_json_string(cli->pool, mg_or(job->nodes, NULL)),
-			  mg_join(&job->launches, ", "), mg_json_string(cli->pool, job->record),
-			  mg_findings_json(&cli->findings));
+		cli_print_json(cli, { "ok", .json = ok ? "true" : "false" }, { "job", job->id },
+			       { "state", job->state }, { "nodes", mg_or(job->nodes, NULL) },
+			       { "launches", .json = mg_json_array(&job->launches) },
+			       { "record", record });
 	} else {
 		cli_print(cli, "job %s: %s%s%s", job->id, job->state,
 			  mg_is_set(job->nodes) ? " on " : "", mg_or(job->nodes, ""));
-		if (job->record)
-			cli_print(cli, "a launch was stopped: %s", job->record);
+		if (record)
+			cli_print(cli, "a launch was stopped: %s", record);
 		for (size_t i = 0; i < job->summary.count; i++)
 			cli_print(cli, "%s", job->summary.items[i]);
 		if (ok && cli->findings.count == 0 && job->launches.count > 0)
@@ -256,10 +243,8 @@ static int why(struct cli *cli)
 {
 	const char *operand = *mg_list_array(&cli->operands);
 	const char *wanted = mg_before(cli->pool, mg_or(operand, ""), ".");
-	double timeout = cli_timeout(cli);
-	/* The answer is out by the deadline. */
+	double start = mg_now();
 	struct job job = { cli,
-			   .deadline = mg_now() + TIME_FOR_NODES * timeout,
 			   .step = mg_after(operand, "."),
 			   .summary.pool = cli->pool,
 			   .launches.pool = cli->pool,
@@ -270,18 +255,13 @@ static int why(struct cli *cli)
 	if (cli->operands.count != 1 || mg_number(mg_before(cli->pool, wanted, "_+")) <= 0 ||
 	    wanted[strspn(wanted, "0123456789_+")] || (job.step && mg_number(job.step) < 0))
 		return cli_usage_error(cli, "name one job, as in 1234 or 1234.0");
-	if (timeout < 0 || cli_become_user(cli, true) != EXIT_FINE)
+	if (!cli_prepare(cli, true))
 		return EXIT_USAGE;
-	if (!cli_find_slurm(cli, &job.slurm))
+	if (!cli_has_slurm(cli))
 		return EXIT_PROBLEM;
-	status = read_job(&job, wanted);
-	if (status != EXIT_FINE)
-		return status;
-	if (mg_equal(job.state, "RUNNING")) {
-		look_at_nodes(&job, timeout);
-		judge_steps(&job);
-	}
-	return print(&job);
+	job.deadline = start + TIME_FOR_NODES * cli->timeout;
+	status = examine(&job, wanted);
+	return status == EXIT_FINE ? print(&job) : status;
 }
 
 static const struct cli_option options[] = {

@@ -27,7 +27,7 @@ const char *write_file(const char *in, const char *name, const char *text)
 
 	for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/'))
 		mkdir(mg_strndup(&pool, path, (size_t)(end - path)), 0700);
-	ck_assert_int_eq(mg_replace_file(&pool, path, text, scratch_folder()), 0);
+	ck_assert_int_eq(mg_replace_file(&pool, path, text), 0);
 	return path;
 }
 
