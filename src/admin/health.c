@@ -40,8 +40,7 @@ bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, 
 	const char *running = version ? release_of(slurm, "srun", deadline) : NULL;
 
 	mg_elf_close(elf);
-	/* A stale plugin that is required stops srun before it gives its version. sinfo loads none.
-	 */
+	/* A stale required plugin stops srun before it prints its version. sinfo loads none. */
 	if (version && !running)
 		running = release_of(slurm, "sinfo", deadline);
 	if (!version)

@@ -7,7 +7,6 @@
 #include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -42,7 +41,8 @@ static double smaller(double a, double b)
 	return a < b ? a : b;
 }
 
-static int try_connect(const struct addrinfo *address, double deadline)
+/* Returns an errno, or 0. */
+static int try_connect(const struct addrinfo *address, int port, double deadline)
 {
 	struct pollfd socket_fd = { .events = POLLOUT };
 	double seconds = smaller(CONNECT_SECONDS, deadline - mg_now());
@@ -52,6 +52,8 @@ static int try_connect(const struct addrinfo *address, double deadline)
 	socket_fd.fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (socket_fd.fd < 0)
 		return errno;
+	/* The port is at the same place in IPv4 and IPv6 addresses. */
+	((struct sockaddr_in *)address->ai_addr)->sin_port = htons((uint16_t)port);
 	if (connect(socket_fd.fd, address->ai_addr, address->ai_addrlen) < 0)
 		error = errno;
 	if (error == EINPROGRESS &&
@@ -66,29 +68,20 @@ static int try_connect(const struct addrinfo *address, double deadline)
 /* Only an address of this machine can be bound to. */
 static bool is_local(const struct addrinfo *address)
 {
-	struct sockaddr_storage any_port = { 0 };
 	int fd = socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool bound;
+	bool bound = fd >= 0 && bind(fd, address->ai_addr, address->ai_addrlen) == 0;
 
-	if (fd < 0)
-		return false;
-	memcpy(&any_port, address->ai_addr, address->ai_addrlen);
-	/* The port is at the same place in IPv4 and IPv6 addresses. */
-	((struct sockaddr_in *)&any_port)->sin_port = 0;
-	bound = bind(fd, (struct sockaddr *)&any_port, address->ai_addrlen) == 0;
-	close(fd);
+	if (fd >= 0)
+		close(fd);
 	return bound;
 }
 
 static struct mg_host try_host(struct mg_host host, const struct mg_wait *how)
 {
-	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	struct addrinfo *addresses;
-	char port[16];
-	int error;
+	int error = getaddrinfo(host.name, NULL, &hints, &addresses);
 
-	(void)snprintf(port, sizeof(port), "%d", how->port);
-	error = getaddrinfo(host.name, port, &hints, &addresses);
 	if (error) {
 		host.state = error == EAI_NONAME || error == EAI_NODATA ? MG_HOST_UNKNOWN
 									: MG_HOST_LOOKUP_FAILED;
@@ -100,12 +93,12 @@ static struct mg_host try_host(struct mg_host host, const struct mg_wait *how)
 		if (at->ai_family == AF_INET)
 			inet_ntop(AF_INET, &((struct sockaddr_in *)at->ai_addr)->sin_addr,
 				  host.address, sizeof(host.address));
-	/* A connection ends just before the deadline, so that the lookup is not blamed. */
+	/* Give up connecting just before the deadline, or it would look like a silent resolver. */
 	for (const struct addrinfo *at = addresses; at && how->port; at = at->ai_next)
-		if ((error = try_connect(at, how->deadline - LAST_MOMENT)) == 0)
+		if ((error = try_connect(at, how->port, how->deadline - LAST_MOMENT)) == 0)
 			break;
 	freeaddrinfo(addresses);
-	/* An attempt that the deadline cut short says less than the one before it. */
+	/* Keep the error of the previous attempt if the deadline cut this one short. */
 	if (error != ETIMEDOUT || host.state != MG_HOST_CLOSED ||
 	    mg_now() + 2 * LAST_MOMENT < how->deadline)
 		host.error = error;

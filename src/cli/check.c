@@ -4,6 +4,7 @@
 #include "mpiguard/probe.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /*
  * A prolog or epilog has a job's variables, but cannot start a step. SLURM_SCRIPT_CONTEXT marks
@@ -56,7 +57,6 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 {
 	struct mg_pool *pool = cli->pool;
 	struct mg_groups rows = { .pool = pool };
-	struct mg_list ranges = { .pool = pool };
 	int width = (int)strlen("NODES");
 
 	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
@@ -66,16 +66,12 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 				      mg_format(pool, "%-28s %s", slurm_cell(pool, node),
 						program_cell(pool, node)),
 				      node->node, node);
-	for (size_t i = 0; i < rows.count; i++) {
-		const char *range = mg_hostlist_fold(pool, &rows.items[i].members);
-
-		mg_list_add(&ranges, range);
-		if ((int)strlen(range) > width)
-			width = (int)strlen(range);
-	}
+	for (size_t i = 0; i < rows.count; i++)
+		width = MAX(width, (int)strlen(mg_hostlist_fold(pool, &rows.items[i].members)));
 	cli_print(cli, "%-*s  %-28s %s", width, "NODES", "SLURM'S PMIX", "PROGRAM");
-	for (size_t i = 0; i < ranges.count; i++)
-		cli_print(cli, "%-*s  %s", width, ranges.items[i], rows.items[i].key);
+	for (size_t i = 0; i < rows.count; i++)
+		cli_print(cli, "%-*s  %s", width, mg_hostlist_fold(pool, &rows.items[i].members),
+			  rows.items[i].key);
 }
 
 static void print_json(const struct cli *cli, const struct mg_survey *survey, bool ok)
@@ -106,15 +102,13 @@ static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *
 		step.job = mg_env_first(&cli->env, "SLURM_JOB_ID_HET_GROUP_0 SLURM_JOB_ID");
 		mg_collector_set_groups(&step, &groups);
 	}
-	/* The nodes get every variable. This tells the checks which ones a plain srun would lose.
-	 */
+	/* The nodes get every variable. This tells the checks which a plain srun would lose. */
 	pipeline->launch.srun.export = mg_env_first(&cli->env, "SRUN_EXPORT_ENV SLURM_EXPORT_ENV");
 	mg_gate(pipeline, &step);
 	return pipeline->survey;
 }
 
-/* Adds a finding if plugstack.conf lists a plugin that is missing or was built for another Slurm.
- */
+/* Adds a finding if the plugin in plugstack.conf is missing or was built for another Slurm. */
 static bool listed_plugin_fits(struct cli *cli)
 {
 	const struct mg_slurm *slurm = &cli->slurm;

@@ -69,10 +69,11 @@ static void print_part(struct summary *summary, const char *title, const struct 
 		(void)printf(",\n \"%s\": [\n", title);
 	else
 		(void)printf("\n%s:%s\n", title, table->count > 0 ? "" : " none");
-	for (size_t next = 0; next < table->count; summary_clear_scratch(summary)) {
+	for (size_t next = 0; next < table->count;) {
 		const char *text = row(&summary->scratch, table, &next, json);
 
 		(void)printf("  %s%s\n", text, json && next < table->count ? "," : "");
+		summary_clear_scratch(summary);
 	}
 	(void)fputs(json ? " ]" : "", stdout);
 }

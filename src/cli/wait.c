@@ -17,21 +17,17 @@ static void give_up(int number)
 	_exit(EXIT_PROBLEM);
 }
 
-/* A pipe blocks until its writer has come and gone. */
+/* Reading a pipe blocks until its writer has opened and closed it, so a timer ends the wait. */
 static void read_hostfile(struct mg_hosts *hosts, const char *path, double seconds)
 {
 	struct mg_findings late = { .pool = hosts->findings->pool };
 	long micros = (long)(seconds * 1e6) + 1;
 	struct itimerval timer = { .it_value = { micros / 1000000, micros % 1000000 } };
 
-	mg_findings_add(
-		&late,
-		(struct mg_finding){
-			MG_HOSTFILE_INVALID, MG_REFUSE,
-			.text = mg_format(late.pool,
-					  "cannot read %s: its writer did not finish in time",
-					  path),
-			.fix = "write the hosts and close it, or allow more time with --timeout" });
+	MG_ADD_FINDING(
+		&late, MG_HOSTFILE_INVALID, MG_REFUSE,
+		mg_format(late.pool, "cannot read %s: its writer did not finish in time", path),
+		"write the hosts and close it, or allow more time with --timeout");
 	late_message = mg_findings_text(&late, mg_wants_colour(STDERR_FILENO));
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up }, NULL);
 	if (mg_is_stream(path))

@@ -49,7 +49,7 @@ static bool exited_with(const struct mg_child *child, int status)
 	       WEXITSTATUS(child->status) == status;
 }
 
-/* mpirun's own ssh could ask about a new key, or for a password or a passphrase. Ours may not. */
+/* Could mpirun's own ssh ask about a new key, or for a password? Ours runs in batch mode. */
 static bool can_ask(void)
 {
 	int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -83,7 +83,7 @@ static struct mg_facts answer_of(struct mg_pool *pool, const struct mg_child *ch
 	struct mg_survey survey = mg_child_reports(child, &names);
 	struct mg_facts facts = survey.count ? *survey.nodes : (struct mg_facts){ 0 };
 	const char *output = mg_buffer_text(&child->output);
-	/* It could not connect at all, as against not being let in. */
+	/* ssh says this when it cannot connect at all, and not when the login is refused. */
 	const char *rest = mg_after(output, "ssh: connect to host ");
 
 	if (facts.failure && rest && exited_with(child, SSH_FAILED)) {
@@ -146,7 +146,7 @@ struct mg_survey mg_collect_ssh(const struct mg_collector *collector, struct mg_
 		for (size_t n = 0; n < count; n++) {
 			struct mg_facts *node = &nodes[pending[n]];
 
-			/* An attempt that the deadline cut short says less than the last. */
+			/* Keep the previous answer if the deadline cut this attempt short. */
 			if (first || round[n].end != MG_CHILD_LATE)
 				*node = answer_of(pool, &round[n],
 						  collector->hosts[pending[n]].name);

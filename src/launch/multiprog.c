@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A line of srun's --multi-prog file is a list of ranks and a command. srun has read it too. */
+/* A line of srun's --multi-prog file is a list of ranks and a command. srun reports its errors. */
 #include "mpiguard/read.h"
 
 #include <string.h>
@@ -54,10 +54,13 @@ void mg_read_multi_prog_text(struct mg_launch *launch, const char *text)
 			continue;
 		words.items[0] = "";
 		mg_groups_add(&commands, mg_join(&words, "\n"), "", NULL);
-		if (commands.count > known)
-			MG_APPEND(pool, &launch->programs,
-				  (struct mg_program){ words.items + 1,
-						       .folder = launch->srun.chdir });
+		if (commands.count == known)
+			continue;
+		/* srun adds the words that follow the file's name to each line. */
+		if (launch->srun.command)
+			mg_list_extend(&words, launch->srun.command + 1);
+		MG_APPEND(pool, &launch->programs,
+			  (struct mg_program){ words.items + 1, .folder = launch->srun.chdir });
 	}
 	if (by_rank)
 		launch->hidden = MG_SKIP_FARM;
@@ -73,12 +76,4 @@ void mg_read_multi_prog(struct mg_launch *launch)
 							     MG_MULTI_PROG_LIMIT, NULL);
 
 	mg_read_multi_prog_text(launch, mg_or(text, ""));
-	/* srun adds its further words to each line. */
-	for (size_t i = 0; launch->srun.command[1] && i < launch->programs.count; i++) {
-		struct mg_list words = { .pool = launch->env.pool };
-
-		mg_list_extend(&words, launch->programs.items[i].words);
-		mg_list_extend(&words, launch->srun.command + 1);
-		launch->programs.items[i].words = mg_list_array(&words);
-	}
 }

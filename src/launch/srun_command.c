@@ -32,7 +32,7 @@
 	"test-only usage version"
 #define GROUP_OPTIONS "het-group pack-group"
 #define NODE_OPTIONS "nodelist nodefile exclude relative distribution constraint " GROUP_OPTIONS
-/* A value of 1 means one task for the first of each pair, and tells nothing for the second. */
+/* These give a node one task if their value is 1. The next ones may give it several in any case. */
 #define COUNTING_OPTIONS "ntasks-per-node tasks-per-node"
 #define MULTIPLYING_OPTIONS                                                                        \
 	"ntasks-per-core ntasks-per-socket ntasks-per-gpu ntasks-per-tres gpus-per-task gpus "     \
@@ -53,7 +53,7 @@ struct reader {
 	const char *partition; /* of this component */
 	const char *groups;    /* likewise */
 	bool cpus_per_task;
-	bool counted_several;
+	bool multi_task;
 };
 
 /* In a file's name, %t is the task's number, and %n and %N are its node. */
@@ -78,8 +78,8 @@ static void take(struct reader *reader, struct srun_option option, const char *v
 		launch->skip = MG_SKIP_SPECIAL_STEP;
 	if (mg_among(name, NODE_OPTIONS))
 		mg_append(&reader->node_options, "%s=%s ", name, mg_or(value, ""));
-	reader->counted_several |= mg_among(name, COUNTING_OPTIONS) && !mg_equal(value, "1");
-	reader->counted_several |= mg_among(name, MULTIPLYING_OPTIONS);
+	reader->multi_task |= mg_among(name, COUNTING_OPTIONS) && !mg_equal(value, "1");
+	reader->multi_task |= mg_among(name, MULTIPLYING_OPTIONS);
 	reader->cpus_per_task |= mg_among(name, "cpus-per-task tres-per-task");
 	launch->srun.task_epilog |= mg_equal(name, "task-epilog");
 	launch->srun.multi_prog |= mg_equal(name, "multi-prog");
@@ -102,7 +102,7 @@ static void take(struct reader *reader, struct srun_option option, const char *v
 	launch->srun.keeps_going |= mg_equal(name, "no-kill") ||
 				    (mg_equal(name, "kill-on-bad-exit") && mg_equal(value, "0"));
 	if (mg_among(name, "nodelist nodefile"))
-		reader->counted_several |=
+		reader->multi_task |=
 			mg_equal(name, "nodefile") || !value || strpbrk(value, ",[ /") != NULL;
 	else if (mg_equal(name, "ntasks"))
 		reader->ntasks = value;
@@ -135,8 +135,8 @@ static bool is_program(const struct reader *reader, const char *word)
 	       mg_find_program(reader->pool, word, mg_env_get(&launch->env, "PATH"));
 }
 
-/* Tells whether pyxis has such an option, and we can follow it. */
-static bool take_pyxis(struct mg_launch *launch, const char *name, const char *value)
+/* Returns false unless this is an option of pyxis whose effect on the program we know. */
+static bool read_pyxis_option(struct mg_launch *launch, const char *name, const char *value)
 {
 	if (mg_equal(name, "container-image"))
 		launch->srun.image = value;
@@ -146,7 +146,7 @@ static bool take_pyxis(struct mg_launch *launch, const char *name, const char *v
 }
 
 /*
- * Another plugin's option, or an abbreviation that this release has only one of. Nothing says
+ * Another plugin's option, or an abbreviation that is unique only in this release. Nothing says
  * whether it takes a value, so the next word is its value unless that is a program.
  */
 static bool read_unknown(struct reader *reader, const char *word)
@@ -174,7 +174,7 @@ static bool read_long(struct reader *reader, const char *word)
 
 	if (!value && mg_among(name, PYXIS_VALUES) && *reader->next)
 		value = *reader->next++;
-	if (take_pyxis(&reader->launch, name, value))
+	if (read_pyxis_option(&reader->launch, name, value))
 		return true;
 	if (!option.name)
 		return read_unknown(reader, word);
@@ -215,7 +215,8 @@ static void read_pyxis_variables(struct mg_launch *launch, const struct mg_env *
 		struct mg_list words = mg_split(
 			env->pool, mg_lower(env->pool, mg_after(names.items[i], "_")), "_");
 
-		if (!take_pyxis(launch, mg_join(&words, "-"), mg_env_get(env, names.items[i])))
+		if (!read_pyxis_option(launch, mg_join(&words, "-"),
+				       mg_env_get(env, names.items[i])))
 			launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
 	}
 }
@@ -329,7 +330,7 @@ static bool has_several_tasks(const struct reader *reader)
 	     mg_env_first(&env, "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK")) &&
 	    mg_env_get(&env, "SLURM_JOB_ID") && !mg_env_get(&env, "SLURM_NTASKS"))
 		return true;
-	return reader->counted_several || mg_env_names(&env, MULTIPLYING_VARIABLES).count > 0 ||
+	return reader->multi_task || mg_env_names(&env, MULTIPLYING_VARIABLES).count > 0 ||
 	       !mg_equal(mg_or(mg_env_get(&env, "SLURM_NTASKS_PER_NODE"), "1"), "1") ||
 	       !mg_equal(mg_or(reader->nodes, mg_or(mg_env_get(&env, "SLURM_JOB_NUM_NODES"), "1")),
 			 "1") ||

@@ -59,19 +59,17 @@ struct mg_hosts mg_hosts_new(struct mg_findings *findings, const struct mg_launc
 static void add_invalid(struct mg_hosts *hosts, const char *text)
 {
 	hosts->unsure = true;
-	mg_findings_add(hosts->findings,
-			(struct mg_finding){ .kind = MG_HOSTFILE_INVALID,
-					     .verdict = hosts->launcher ? MG_WARN : MG_REFUSE,
-					     .text = text });
+	MG_ADD_FINDING(hosts->findings, MG_HOSTFILE_INVALID, hosts->launcher ? MG_WARN : MG_REFUSE,
+		       text, NULL);
 }
 
-static void saw(struct reader *reader, enum form form)
+static void note_form(struct reader *reader, enum form form)
 {
 	if (!reader->first_use[form])
 		reader->first_use[form] = reader->line;
 }
 
-/* Nothing that starts with a dash: ssh would take it for an option. */
+/* A name may not start with a dash, since ssh would take it for an option. */
 static bool is_name(const char *text)
 {
 	return *text && *text != '-' && strlen(text) <= LONGEST_NAME &&
@@ -110,12 +108,12 @@ static const char *read_host(struct reader *reader, const char *word, struct mg_
 	if (host->user && !is_name(host->user))
 		return mg_format(pool, "\"%s\" is not a user name", host->user);
 	if (is_ipv6(pool, host->name))
-		saw(reader, IPV6);
+		note_form(reader, IPV6);
 	else if (!is_name(host->name) || word[0] == '[')
 		return mg_format(pool, "\"%s\" is not a host name", word);
 	if (!count)
 		return NULL;
-	saw(reader, COLON_COUNT);
+	note_form(reader, COLON_COUNT);
 	*slots = mg_number(mg_before(pool, count, ":"));
 	return *slots < 0 ? mg_format(pool, "\"%s\" is not a number of slots", count) : NULL;
 }
@@ -145,7 +143,7 @@ static const char *read_keys(struct reader *reader, const char *text, struct mg_
 		reader->hosts->own_ports |= mg_equal(key, "port");
 		if (mg_among(key, COUNT_KEYS)) {
 			*slots = mg_number(value);
-			saw(reader, SLOTS_KEY);
+			note_form(reader, SLOTS_KEY);
 		}
 	}
 	return NULL;
@@ -208,16 +206,16 @@ void mg_hosts_add_list(struct mg_hosts *hosts, const char *list)
 	}
 }
 
-/* The last character of the next LF, CRLF or CR, or NULL. */
+/* The last character of the next LF, CRLF or CR, or else `end`. */
 static const char *line_end(struct reader *reader, const char *text, const char *end)
 {
 	for (; text < end; text++) {
 		if (*text == '\r')
-			saw(reader, CRLF);
+			note_form(reader, CRLF);
 		if (*text == '\n' || (*text == '\r' && (text + 1 == end || text[1] != '\n')))
-			return text;
+			break;
 	}
-	return NULL;
+	return text;
 }
 
 /*
@@ -255,7 +253,7 @@ static const char *read_line(struct reader *reader, const char *start, size_t le
 		const char *entry = next_entry(reader, &line);
 
 		if (strchr(entry, '\t'))
-			saw(reader, TAB);
+			note_form(reader, TAB);
 		error = mg_or(error, read_entry(reader, mg_trim(reader->pool, entry)));
 	}
 	return error;
@@ -270,14 +268,11 @@ static void warn_of_forms(const struct reader *reader, const char *name)
 		    !mg_among(forms[form].name, launcher ? launcher->misreads : "bom"))
 			continue;
 		reader->hosts->unsure = true;
-		mg_findings_add(reader->hosts->findings,
-				(struct mg_finding){
-					.kind = MG_HOSTFILE_MISREAD,
-					.text = mg_format(reader->pool, "%s:%zu: %s misreads %s",
-							  name, reader->first_use[form],
-							  launcher ? launcher->name : "mpirun",
-							  forms[form].what),
-					.fix = forms[form].fix });
+		MG_ADD_FINDING(reader->hosts->findings, MG_HOSTFILE_MISREAD, MG_WARN,
+			       mg_format(reader->pool, "%s:%zu: %s misreads %s", name,
+					 reader->first_use[form],
+					 launcher ? launcher->name : "mpirun", forms[form].what),
+			       forms[form].fix);
 	}
 }
 
@@ -288,13 +283,12 @@ void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *tex
 	size_t errors = 0;
 
 	if (length >= strlen(MG_BOM) && memcmp(text, MG_BOM, strlen(MG_BOM)) == 0) {
-		saw(&reader, BYTE_ORDER_MARK);
+		note_form(&reader, BYTE_ORDER_MARK);
 		text += strlen(MG_BOM);
 	}
 	for (; text < end && errors < MOST_ERRORS; reader.line++) {
 		const char *newline = line_end(&reader, text, end);
-		const char *error =
-			read_line(&reader, text, (size_t)((newline ? newline : end) - text));
+		const char *error = read_line(&reader, text, (size_t)(newline - text));
 
 		if (reader.line > MG_HOST_LIMIT) {
 			add_invalid(hosts, mg_format(reader.pool, "%s has more than %d lines", name,
@@ -305,7 +299,7 @@ void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *tex
 			add_invalid(hosts,
 				    mg_format(reader.pool, "%s:%zu: %s%s", name, reader.line, error,
 					      ++errors < MOST_ERRORS ? "" : "; not reading on"));
-		text = newline ? newline + 1 : end;
+		text = newline + (newline < end);
 	}
 	if (reader.in_comment && text == end)
 		add_invalid(hosts, mg_format(reader.pool, "%s ends inside a /* comment", name));

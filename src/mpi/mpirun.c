@@ -127,7 +127,7 @@ static const char *value_of(const struct reader *reader, enum mg_meaning meaning
 		     mg_env_first(env, reader->launch->launcher->variables[meaning]));
 }
 
-/* How the launcher will reach which hosts. */
+/* Finds out which hosts the launcher will use, and how it will reach them. */
 static void read_route(const struct reader *reader, const struct mg_env *env)
 {
 	const struct mg_launcher *launcher = reader->launch->launcher;
@@ -211,7 +211,7 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 	/* Launchers differ in which programs a folder or a variable is for. */
 	launch->foreign_option |=
 		launch->programs.count > 1 && (reader.last[MG_OPTION_FOLDER] || reader.sets_paths);
-	/* `run` cannot hold a finding. */
+	/* A foreign option makes findings uncertain, and `run` is gone before they prove true. */
 	if (reader.last[MG_OPTION_HIDES] ||
 	    (launch->foreign_option && launch->origin == MG_COMMAND_RUN))
 		launch->hidden = MG_SKIP_HIDDEN_PROGRAM;

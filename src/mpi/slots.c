@@ -92,8 +92,7 @@ static struct mg_reach hydra_reach(const struct mg_launch *launch, const struct 
 		double fewest = (double)i;
 		double most = i == 0 ? 0 : (double)mpirun->ranks;
 
-		/* Intel MPI goes by cores, counts, -ppn or the job, depending on the option used.
-		 */
+		/* Intel MPI places ranks by cores, counts, -ppn or the job, as its options say. */
 		if (launch->launcher->one_slot && per_host > 0)
 			fewest = most = (double)per_host * (double)host->runs_before;
 		else if (launch->launcher->one_slot && !jobs_hosts)
