@@ -23,12 +23,6 @@ struct mg_slurm {
 };
 
 struct mg_slurm mg_slurm_find(const struct mg_env *env);
-/*
- * Runs the command that the first word names, from srun's directory, and without the variables
- * that give it options. If it fails and prints nothing, its output is the reason.
- */
-struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
-			     double deadline);
 /* The file that Slurm opens for a plugin with this name in plugstack.conf. It may not exist. */
 const char *mg_slurm_plugin(const struct mg_slurm *slurm, const char *name);
 

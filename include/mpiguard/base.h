@@ -45,6 +45,11 @@ void *mg_grow(struct mg_pool *pool, void *array, size_t *capacity, size_t wanted
 			((array)->items = grown)[(array)->count++] = __VA_ARGS__;                  \
 	} while (0)
 
+/* Runs a statement with `item` pointing at each element of such a struct in turn. */
+#define MG_EACH(item, array)                                                                       \
+	for (__typeof__((array)->items + 0) item = (array)->items;                                 \
+	     item && item < (array)->items + (array)->count; item++)
+
 /* These never return NULL. */
 const char *mg_strdup(struct mg_pool *pool, const char *text);
 const char *mg_strndup(struct mg_pool *pool, const char *text, size_t length);
@@ -62,6 +67,7 @@ struct mg_list {
 };
 
 void mg_list_add(struct mg_list *list, const char *item);
+void mg_list_add_once(struct mg_list *list, const char *item);
 /* Adds each item of an array that ends with NULL. */
 void mg_list_extend(struct mg_list *list, const char *const *items);
 /* The items, followed by NULL. */
@@ -125,6 +131,9 @@ const char *mg_shell_word(struct mg_pool *pool, const char *text);
 
 /* A decimal number of at most nine digits and nothing else, or -1. */
 long mg_number(const char *text);
+
+/* Each line of a node's report starts with this. record.h has the format. */
+#define MG_REPORT_TAG "mpiguard/1 "
 
 /* FNV-1a, continuing from `hash`. Start from 0. */
 uint64_t mg_hash(uint64_t hash, const char *text);

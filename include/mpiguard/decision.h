@@ -4,56 +4,65 @@
 
 #include "mpiguard/launch.h"
 
+/* Whose fault a finding is, for the log. */
+enum mg_blame {
+	MG_BLAMES_JOB,
+	MG_BLAMES_NODE,
+	MG_BLAMES_ODD_NODE /* if other nodes of the launch do not have it */
+};
+
+#define MG_FINDINGS(X)                                                                             \
+	X(MG_PMIX_MISSING, "pmix-missing", MG_BLAMES_NODE)                                         \
+	X(MG_PROGRAM_MISSING, "program-missing", MG_BLAMES_JOB)                                    \
+	X(MG_LIBRARY_MISSING, "library-missing", MG_BLAMES_ODD_NODE)                               \
+	X(MG_DAEMON_MISSING, "daemon-missing", MG_BLAMES_ODD_NODE)                                 \
+	X(MG_COMPONENT_MISSING, "component-missing", MG_BLAMES_ODD_NODE)                           \
+	X(MG_PMI_MISMATCH, "pmi-mismatch", MG_BLAMES_JOB)                                          \
+	X(MG_PMI_UNAVAILABLE, "pmi-unavailable", MG_BLAMES_JOB)                                    \
+	X(MG_PMI_LIBRARY_MISMATCH, "pmi-library-mismatch", MG_BLAMES_JOB)                          \
+	X(MG_LAUNCHER_MISMATCH, "launcher-mismatch", MG_BLAMES_JOB)                                \
+	X(MG_MPI_MIXED, "mpi-mixed", MG_BLAMES_JOB)                                                \
+	X(MG_MPI_PATCH_LEVEL, "mpi-patch-level", MG_BLAMES_JOB)                                    \
+	X(MG_NESTED_LAUNCHER, "nested-launcher", MG_BLAMES_JOB)                                    \
+	X(MG_RANK_DIED, "rank-died", MG_BLAMES_JOB)                                                \
+	X(MG_HOST_UNRESOLVED, "host-unresolved", MG_BLAMES_ODD_NODE)                               \
+	X(MG_HOST_UNREACHABLE, "host-unreachable", MG_BLAMES_JOB)                                  \
+	X(MG_HOSTFILE_INVALID, "hostfile-invalid", MG_BLAMES_JOB)                                  \
+	X(MG_HOSTFILE_MISREAD, "hostfile-misread", MG_BLAMES_JOB)                                  \
+	X(MG_PMIX_HANDSHAKE, "pmix-handshake", MG_BLAMES_JOB)                                      \
+	X(MG_CHECK_INCOMPLETE, "check-incomplete", MG_BLAMES_JOB)                                  \
+	X(MG_SETTING_INVALID, "setting-invalid", MG_BLAMES_JOB)                                    \
+	X(MG_PLUGIN_MISSING, "plugin-missing", MG_BLAMES_JOB)                                      \
+	X(MG_PLUGIN_STALE, "plugin-stale", MG_BLAMES_JOB)                                          \
+	X(MG_PLUGIN_NOT_LISTED, "plugin-not-listed", MG_BLAMES_JOB)                                \
+	X(MG_PLUGIN_LISTED_TWICE, "plugin-listed-twice", MG_BLAMES_JOB)                            \
+	X(MG_PLUGIN_NOT_LOADED, "plugin-not-loaded", MG_BLAMES_JOB)                                \
+	X(MG_PLUGSTACK_INVALID, "plugstack-invalid", MG_BLAMES_JOB)                                \
+	X(MG_SLURMD_STALE, "slurmd-stale", MG_BLAMES_NODE)                                         \
+	X(MG_MPI_TWICE, "mpi-twice", MG_BLAMES_JOB)                                                \
+	X(MG_PMI_CUT_OFF, "pmi-cut-off", MG_BLAMES_JOB)                                            \
+	X(MG_SERIAL_BUILD, "serial-build", MG_BLAMES_JOB)                                          \
+	X(MG_SPAWN_NEEDS_MPIRUN, "spawn-needs-mpirun", MG_BLAMES_JOB)                              \
+	X(MG_STEP_BLOCKED, "step-blocked", MG_BLAMES_JOB)                                          \
+	X(MG_DAEMONS_NOT_STARTED, "daemons-not-started", MG_BLAMES_JOB)                            \
+	X(MG_NO_SPACE, "no-space", MG_BLAMES_ODD_NODE)                                             \
+	X(MG_FOLDER_MISSING, "folder-missing", MG_BLAMES_JOB)                                      \
+	X(MG_FILE_TRUNCATED, "file-truncated", MG_BLAMES_ODD_NODE)                                 \
+	X(MG_SYMBOL_MISSING, "symbol-missing", MG_BLAMES_JOB)                                      \
+	X(MG_CPU_TOO_OLD, "cpu-too-old", MG_BLAMES_JOB)                                            \
+	X(MG_PMI_LIBRARY_MISSING, "pmi-library-missing", MG_BLAMES_JOB)                            \
+	X(MG_NODE_DIFFERS, "node-differs", MG_BLAMES_JOB)                                          \
+	X(MG_PORT_BLOCKED, "port-blocked", MG_BLAMES_ODD_NODE)                                     \
+	X(MG_TRANSPORT_MISSING, "transport-missing", MG_BLAMES_ODD_NODE)                           \
+	X(MG_ADDRESS_DUPLICATE, "address-duplicate", MG_BLAMES_JOB)                                \
+	X(MG_LOGIN_REFUSED, "login-refused", MG_BLAMES_JOB)                                        \
+	X(MG_LAUNCHER_NO_SLURM, "launcher-no-slurm", MG_BLAMES_JOB)                                \
+	X(MG_RANKS_MISSING, "ranks-missing", MG_BLAMES_JOB)                                        \
+	X(MG_RANKS_ON_ONE_CORE, "ranks-on-one-core", MG_BLAMES_JOB)                                \
+	X(MG_VARIABLE_MISSING, "variable-missing", MG_BLAMES_JOB)
+
 enum mg_finding_kind {
-	MG_PMIX_MISSING,
-	MG_PROGRAM_MISSING,
-	MG_LIBRARY_MISSING,
-	MG_DAEMON_MISSING,
-	MG_COMPONENT_MISSING,
-	MG_PMI_MISMATCH,
-	MG_PMI_UNAVAILABLE,
-	MG_PMI_LIBRARY_MISMATCH,
-	MG_LAUNCHER_MISMATCH,
-	MG_MPI_MIXED,
-	MG_MPI_PATCH_LEVEL,
-	MG_NESTED_LAUNCHER,
-	MG_RANK_DIED,
-	MG_HOST_UNRESOLVED,
-	MG_HOST_UNREACHABLE,
-	MG_HOSTFILE_INVALID,
-	MG_HOSTFILE_MISREAD,
-	MG_PMIX_HANDSHAKE,
-	MG_CHECK_INCOMPLETE,
-	MG_SETTING_INVALID,
-	MG_PLUGIN_MISSING,
-	MG_PLUGIN_STALE,
-	MG_PLUGIN_NOT_LISTED,
-	MG_PLUGIN_LISTED_TWICE,
-	MG_PLUGIN_NOT_LOADED,
-	MG_PLUGSTACK_INVALID,
-	MG_SLURMD_STALE,
-	MG_MPI_TWICE,
-	MG_PMI_CUT_OFF,
-	MG_SERIAL_BUILD,
-	MG_SPAWN_NEEDS_MPIRUN,
-	MG_STEP_BLOCKED,
-	MG_DAEMONS_NOT_STARTED,
-	MG_NO_SPACE,
-	MG_FOLDER_MISSING,
-	MG_FILE_TRUNCATED,
-	MG_SYMBOL_MISSING,
-	MG_CPU_TOO_OLD,
-	MG_PMI_LIBRARY_MISSING,
-	MG_NODE_DIFFERS,
-	MG_PORT_BLOCKED,
-	MG_TRANSPORT_MISSING,
-	MG_ADDRESS_DUPLICATE,
-	MG_LOGIN_REFUSED,
-	MG_LAUNCHER_NO_SLURM,
-	MG_RANKS_MISSING,
-	MG_RANKS_ON_ONE_CORE,
-	MG_VARIABLE_MISSING,
-	MG_FINDING_KINDS
+	MG_FINDINGS(MG_ENUMERATOR) MG_FINDING_KINDS
 };
 
 enum mg_verdict {
@@ -107,6 +116,7 @@ struct mg_decision {
 /* Both end with NULL. */
 extern const char *const mg_finding_names[MG_FINDING_KINDS + 1];
 extern const char *const mg_severities[];
+extern const struct mg_field mg_finding_fields[];
 
 void mg_findings_add(struct mg_findings *findings, struct mg_finding finding);
 /* Adds a finding that names no node and has no details. */

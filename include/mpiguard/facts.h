@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What one node knows about one program of a launch. Text that is absent is NULL. */
+/*
+ * What one node knows about a launch. Each fact is declared once, below, and from that come its
+ * member of struct mg_facts, its line in a report, and its field in JSON if it is SHOWN.
+ */
 #pragma once
 
 #include "mpiguard/job.h"
+#include "mpiguard/record.h"
 
 #define MG_LINK_MARK "@"
 
@@ -14,136 +18,142 @@ enum mg_program_kind {
 };
 
 /* Why a node sent no report. From MG_FAILED_NO_SSH on, the launcher could not reach it either. */
+#define MG_FAILURES(X)                                                                             \
+	X(MG_NO_FAILURE, "none")                                                                   \
+	X(MG_FAILED_CANCELLED, "cancelled")                                                        \
+	X(MG_FAILED_LATE, "late")                                                                  \
+	X(MG_FAILED_ERROR, "error")                                                                \
+	X(MG_FAILED_NO_HELPER, "no-helper")                                                        \
+	X(MG_FAILED_NO_SSH, "no-ssh")                                                              \
+	X(MG_FAILED_NO_CONNECTION, "no-connection")                                                \
+	X(MG_FAILED_NO_ADDRESS, "no-address")                                                      \
+	X(MG_FAILED_NO_LOGIN, "no-login")
+
 enum mg_failure {
-	MG_NO_FAILURE,
-	MG_FAILED_CANCELLED,
-	MG_FAILED_LATE,
-	MG_FAILED_ERROR,
-	MG_FAILED_NO_HELPER,
-	MG_FAILED_NO_SSH,
-	MG_FAILED_NO_CONNECTION,
-	MG_FAILED_NO_ADDRESS,
-	MG_FAILED_NO_LOGIN
+	MG_FAILURES(MG_ENUMERATOR)
 };
 
-/*
- * Enumerations and booleans are ints, so that one table can describe every field. A field that ends
- * in _lacks has the bare names, such as "libpmix", of the libraries that the text before it is
- * about.
- */
+/* The report itself, and the node's Slurm. A fact that ends in _lacks names the libraries that
+ * the text before it is about, such as "libpmix". */
+#define MG_SLURM_FACTS(X)                                                                          \
+	X(node, TEXT, MG_SHOWN)                                                                    \
+	X(has_plugin, BOOLEAN, MG_SHOWN) /* slurmstepd loads mpiguard, and so honours a refusal */ \
+	X(failure, FAILURE)                                                                        \
+	X(failure_text, TEXT)                                                                      \
+	X(release, TEXT)		/* of the helper */                                        \
+	X(slurm_types, WORDS, MG_SHOWN) /* Slurm's MPI plugins */                                  \
+	X(pmix, STATE, MG_SHOWN)                                                                   \
+	X(pmix_path, TEXT, MG_SHOWN)                                                               \
+	X(pmix_version, TEXT, MG_SHOWN)                                                            \
+	X(pmix_error, TEXT, MG_SHOWN | MG_MENDABLE)                                                \
+	X(pmix_lacks, WORDS)                                                                       \
+	X(pmix_absent, BOOLEAN)	 /* Slurm has no plugin of the step's type */                      \
+	X(fence_chosen, BOOLEAN) /* by the site's mpi.conf */                                      \
+	X(slurmd_stale, BOOLEAN) /* it started before its pmix plugin could load */                \
+	X(default_type, TEXT)	 /* from slurm.conf, where srun could not tell */
+
+/* What holds for this node alone. */
+#define MG_NODE_FACTS(X)                                                                           \
+	X(truncated, TEXT, MG_SHOWN | MG_MENDABLE) /* the path of a file that is */                \
+	X(undefined, TEXT, MG_SHOWN | MG_MENDABLE) /* a symbol, and what needs it */               \
+	X(cpu_error, TEXT, MG_SHOWN)                                                               \
+	X(pmi_library_absent, BOOLEAN, MG_MENDABLE)                                                \
+	X(slurm_folder_full, TEXT, MG_MENDABLE)                                                    \
+	X(session_folder_full, TEXT, MG_MENDABLE)                                                  \
+	X(shared_memory_full, TEXT, MG_MENDABLE)                                                   \
+	X(folder_absent, TEXT, MG_MENDABLE)                                                        \
+	X(settings, WORDS) /* NAME=VALUE for what the MPI's own files set */                       \
+	X(transport_error, TEXT, MG_SHOWN)                                                         \
+	X(addresses, WORDS, MG_SHOWN) /* INTERFACE=ADDRESS for those that the MPI may use */       \
+	X(tcp_port, NUMBER)	/* one in the range of its ranks; 0 if it has an RDMA device */    \
+	X(peer, TEXT, MG_SHOWN) /* the next node of the ring */                                    \
+	X(peer_reached, STATE, MG_SHOWN)                                                           \
+	X(launcher_reached, STATE)                                                                 \
+	X(daemon, STATE, MG_SHOWN)                                                                 \
+	X(daemon_error, TEXT, MG_SHOWN)                                                            \
+	X(daemon_lacks, WORDS)                                                                     \
+	X(callback, STATE, MG_SHOWN)                                                               \
+	X(callback_error, TEXT, MG_SHOWN)                                                          \
+	X(handshake, STATE, MG_SHOWN) /* from the PMIx client to a server from Slurm's libpmix */  \
+	X(handshake_error, TEXT, MG_SHOWN)
+
+/* The program and its MPI library. From `position` to `unsure`, they are as in struct mg_chain. */
+#define MG_PROGRAM_FACTS(X)                                                                        \
+	X(kind, KIND, MG_SHOWN)                                                                    \
+	X(name, TEXT) /* as the user wrote it */                                                   \
+	X(program, TEXT, MG_SHOWN)                                                                 \
+	X(position, NUMBER)                                                                        \
+	X(words_read, NUMBER)                                                                      \
+	X(sources, LINES) /* MG_LINK_MARK is before a path that stands for the link itself */      \
+	X(variables, WORDS)                                                                        \
+	X(chain, LINES, MG_SHOWN)                                                                  \
+	X(stop, STOP, MG_SHOWN)                                                                    \
+	X(stop_place, TEXT, MG_SHOWN)                                                              \
+	X(unsure, BOOLEAN)                                                                         \
+	X(doubted, BOOLEAN) /* the program is known, and `stop` says why it may not be one job */  \
+	X(cut_off, TEXT)    /* what keeps the launcher's PMI from it */                            \
+	X(cut_off_by_option, BOOLEAN)                                                              \
+	X(partial, BOOLEAN)	/* it may not run here, or may get its files in time */            \
+	X(second_program, TEXT) /* what another program of the launch uses, if that differs */     \
+	X(second_mpi, TEXT, MG_SHOWN) /* in the same process */                                    \
+	X(mpi_build, TEXT)	      /* beside a program without MPI */                           \
+	X(spawns, BOOLEAN)                                                                         \
+	X(missing, COMMAS, MG_SHOWN | MG_MENDABLE) /* what the loader cannot find */               \
+	X(program_lacks, WORDS)                                                                    \
+	X(guessed, BOOLEAN, MG_SHOWN) /* the MPI would be loaded at run time, and may never be */  \
+	X(calls_init, BOOLEAN, MG_SHOWN)                                                           \
+	X(may_call_init, BOOLEAN) /* weaker evidence, such as a call in one of its libraries */    \
+	X(build, TEXT, MG_SHOWN)  /* tells one build of the program from another */                \
+	X(interfaces_chosen, BOOLEAN) /* by a setting, or perhaps by the program itself */         \
+	X(family, TEXT, MG_SHOWN)                                                                  \
+	X(version, TEXT, MG_SHOWN)                                                                 \
+	X(library, TEXT, MG_SHOWN)                                                                 \
+	X(mpirun, TEXT)		    /* the one that came with the library */                       \
+	X(speaks, WORDS, MG_SHOWN)  /* the --mpi types that work, best first */                    \
+	X(rejects, WORDS, MG_SHOWN) /* the types and launcher protocols that cannot work */        \
+	X(needs_type, BOOLEAN)	    /* it aborts without one */                                    \
+	X(incomplete, TEXT, MG_SHOWN | MG_MENDABLE)                                                \
+	X(component_lacks, WORDS)                                                                  \
+	X(pmi_library, TEXT, MG_SHOWN) /* that it must be given under pmi2 */                      \
+	X(pmi2_settings, WORDS)	       /* NAME=VALUE for what it needs under that type */          \
+	X(pmi2_fault, TEXT)	 /* how it can fail under that type, where nothing cures it */     \
+	X(own_pmi_library, TEXT) /* the one that the user has named, if this MPI reads that */     \
+	X(pmi_shim, BOOLEAN, MG_SHOWN) /* that library uses PMIx, whatever its name */             \
+	X(client_path, TEXT, MG_SHOWN) /* its PMIx client */                                       \
+	X(client_version, TEXT, MG_SHOWN)                                                          \
+	X(client_psec, WORDS, MG_SHOWN)                                                            \
+	X(client_gds, WORDS, MG_SHOWN)                                                             \
+	X(libfabric, TEXT)                                                                         \
+	X(libucp, TEXT)
+
+/* A running job, for `mpiguard why`. A world is the ranks of one srun or mpirun. */
+#define MG_JOB_FACTS(X)                                                                            \
+	X(worlds, TEXT)	     /* a record of facts for each world that has ranks here */            \
+	X(unanswered, WORDS) /* ADDRESS:PORT for each connection that gets no answer */            \
+	X(world, TEXT)	     /* the rest are in such a record */                                   \
+	X(step, TEXT)                                                                              \
+	X(offered, TEXT) /* its --mpi type, or its launcher's protocol */                          \
+	X(size, NUMBER)                                                                            \
+	X(ranks, WORDS) /* those that have loaded MPI */                                           \
+	X(stopped, WORDS)                                                                          \
+	X(expected, NUMBER) /* how many ranks this node was given */                               \
+	X(one_core, TEXT)   /* that all of them share */
+
+struct mg_node_facts {
+	MG_NODE_FACTS(MG_MEMBER)
+};
+
 struct mg_facts {
-	const char *node;
-	int complete;	/* the whole report arrived */
-	int has_plugin; /* the node's slurmstepd loads mpiguard, and so would honour a refusal */
-	int failure;	/* enum mg_failure */
-	const char *failure_text;
-	const char *release; /* of the helper */
-
-	/* Slurm's side. */
-	const char *slurm_types; /* its MPI plugins, separated by spaces */
-	int pmix;		 /* enum mg_state */
-	const char *pmix_path;
-	const char *pmix_version;
-	const char *pmix_error;
-	const char *pmix_lacks;
-	int pmix_absent;	  /* Slurm has no plugin of the step's type */
-	int fence_chosen;	  /* by the site's mpi.conf */
-	int slurmd_stale;	  /* it started before its pmix plugin could load */
-	const char *default_type; /* from slurm.conf, where srun could not tell */
-
-	/* The program. */
-	int kind;	  /* enum mg_program_kind */
-	const char *name; /* as the user wrote it */
-	const char *program;
-	int position; /* from here to unsure, as in struct mg_chain */
-	int words_read;
-	const char *sources;   /* separated by newlines; MG_LINK_MARK is before a link itself */
-	const char *variables; /* separated by spaces */
-	const char *chain;     /* separated by newlines */
-	int stop;	       /* enum mg_stop */
-	const char *stop_place;
-	int unsure;
-	int doubted;	     /* the program is known, and `stop` says why it may not be one job */
-	const char *cut_off; /* what keeps the launcher's PMI from it */
-	int cut_off_by_option;
-	int partial; /* its faults may not matter: it may not run here, or get its files in time */
-	const char *second_program; /* what another program of the launch uses, if that differs */
-	const char *second_mpi;	    /* in the same process */
-	const char *mpi_build;	    /* beside a program without MPI */
-	int spawns;
-	const char *missing;	   /* what the loader cannot find, separated by commas */
-	const char *program_lacks; /* one for each of those */
-	int guessed;		   /* the MPI would be loaded at run time, and may never be */
-	int calls_init;
-	int may_call_init; /* weaker evidence, such as a call in one of its libraries */
-
-	/* Its MPI library. */
-	const char *family;
-	const char *version;
-	const char *library;
-	const char *mpirun;  /* the one that came with it */
-	const char *speaks;  /* --mpi types that work, best first, separated by spaces */
-	const char *rejects; /* --mpi types and launcher protocols that are certain not to */
-	int needs_type;
-	const char *incomplete;
-	const char *component_lacks;
-	const char *pmi_library;   /* what I_MPI_PMI_LIBRARY must be for pmi2, where it is needed */
-	const char *pmi2_settings; /* NAME=VALUE between spaces, which it needs under that type */
-	const char *pmi2_fault;	   /* how it can fail under that type, where nothing cures it */
-	const char *own_pmi_library; /* what the user has set it to, if this MPI reads it */
-	int pmi_shim;		     /* that library uses PMIx, whatever its name */
-	const char *client_path;     /* its PMIx client */
-	const char *client_version;
-	const char *client_psec;
-	const char *client_gds;
-
-	/* Its files. */
-	const char *build;     /* tells one build of the program from another */
-	const char *truncated; /* the path of one that is */
-	const char *undefined; /* the first symbol that nothing defines, and what needs it */
-	const char *cpu_error;
-	int pmi_library_absent;
-
-	/* Folders without room, or that are absent. */
-	const char *slurm_folder_full;
-	const char *session_folder_full;
-	const char *shared_memory_full;
-	const char *folder_absent;
-
-	/* The network. */
-	const char *settings; /* what the MPI's own files set, as NAME=VALUE between spaces */
-	const char *libfabric;
-	const char *libucp;
-	const char *transport_error;
-	const char *addresses; /* INTERFACE=ADDRESS between spaces, for those that MPI may use */
-	int interfaces_chosen; /* by a setting, or perhaps by the program or an unread file */
-	int tcp_port;	       /* one in the range of its ranks; 0 if the node has an RDMA device */
-	const char *peer;      /* the next node of the ring */
-	int peer_reached;      /* enum mg_state */
-	int launcher_reached;  /* enum mg_state */
-
-	/* A running job, for `mpiguard why`. */
-	const char *worlds;	/* a record of facts for each launch that has ranks here */
-	const char *unanswered; /* ADDRESS:PORT between spaces */
-	const char *world;	/* the rest is for one of those */
-	const char *step;
-	const char *offered; /* its --mpi type, or its launcher's protocol */
-	int size;
-	const char *ranks;    /* those that have loaded MPI, separated by spaces */
-	const char *stopped;  /* likewise */
-	int expected;	      /* how many srun gave this node */
-	const char *one_core; /* that all of them share */
-
-	/* The launcher's needs. */
-	int daemon; /* enum mg_state */
-	const char *daemon_error;
-	const char *daemon_lacks;
-	int callback; /* enum mg_state */
-	const char *callback_error;
-
-	/* A real connection from the PMIx client to a server from Slurm's libpmix. */
-	int handshake; /* enum mg_state */
-	const char *handshake_error;
+	MG_SLURM_FACTS(MG_MEMBER)
+	union {
+		struct mg_node_facts of_node;
+		struct {
+			MG_NODE_FACTS(MG_MEMBER)
+		};
+	};
+	MG_PROGRAM_FACTS(MG_MEMBER)
+	MG_JOB_FACTS(MG_MEMBER)
+	int complete; /* the whole report arrived */
 };
 
 /* For one node, so that they fit in a report. */
@@ -154,25 +164,43 @@ struct mg_survey {
 	struct mg_facts here; /* of the host where srun or the command runs */
 	struct mg_facts *nodes;
 	size_t count;
+	size_t capacity; /* 0 if `nodes` has no room to spare */
 };
 
-/* A task that failed, as its node tells srun. */
+#define MG_EACH_NODE(node, survey)                                                                 \
+	for (struct mg_facts *node = (survey)->nodes;                                              \
+	     node && node < (survey)->nodes + (survey)->count; node++)
+
+/* A task that failed, as its node tells the supervisor. */
+#define MG_DEATH(X)                                                                                \
+	X(token, TEXT) /* shows that it comes from this step */                                    \
+	X(node, TEXT)                                                                              \
+	X(task, NUMBER)                                                                            \
+	X(status, NUMBER)  /* as from waitpid() */                                                 \
+	X(seconds, NUMBER) /* since the step started there */
+
 struct mg_death {
-	const char *token; /* shows that it comes from this step */
-	const char *node;
-	int task;
-	int status;  /* as from waitpid() */
-	int seconds; /* since the step started there */
+	MG_DEATH(MG_MEMBER)
 };
 
+/* How a node's report ends. */
+#define MG_REPORT_END " complete true\n"
+
+extern const struct mg_field mg_facts_fields[];
+extern const struct mg_field mg_death_fields[];
+
+/* mg_records_read() for nodes' reports. One that did not arrive whole is zeroed. */
+const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_facts *nodes,
+			    size_t count);
+void mg_survey_add(struct mg_pool *pool, struct mg_survey *survey, const struct mg_facts *node);
+/* Does it show a fault that the user may mend at any moment? */
+bool mg_facts_may_be_mended(const struct mg_facts *facts);
 /* Does the rank pick this command's work, or does it run in a loop? */
 bool mg_facts_is_farm(const struct mg_facts *facts);
 /* Is there evidence that every task starts this MPI, once? */
 bool mg_facts_starts_mpi(const struct mg_facts *facts);
 /* Is the program certain to start its MPI? */
 bool mg_facts_surely_mpi(const struct mg_facts *facts);
-/* Without what holds only for the host where they were found. */
-struct mg_facts mg_facts_of_program(const struct mg_facts *facts);
 /* "Open MPI 5.0.7", or as much of it as is known. */
 const char *mg_facts_mpi(struct mg_pool *pool, const struct mg_facts *facts);
 /* Two programs of a step that load releases of one major version are left to try. */

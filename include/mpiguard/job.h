@@ -187,8 +187,6 @@ void mg_settings_receive(struct mg_settings *settings, struct mg_env *env);
 
 /* A task's failure counts as one at start-up for this long. */
 #define MG_STARTUP_SECONDS 60
-/* Each line of a node's report starts with this. protocol.h has the format. */
-#define MG_REPORT_TAG "mpiguard/1 "
 
 /* edit.c: the edits to a job's environment, in order. */
 
@@ -236,7 +234,7 @@ const char *mg_explain_changes(const struct mg_env *env, const struct mg_policy 
 /* The lines about values that were not accepted. The user's are errors if `strict`. */
 const char *mg_settings_complaints(const struct mg_settings *settings, const struct mg_env *env,
 				   bool strict, bool colour);
-/* A short report in the format of protocol.h, from keys and plain values in turn. */
+/* A short report in the format of record.h, from keys and plain values in turn. */
 const char *mg_report_lines(struct mg_pool *pool, long position, const char *const *facts);
 /* Never blocks, and leaves the process's own syslog settings alone. */
 void mg_syslog(struct mg_pool *pool, int priority, const char *text);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpiguard/job.h"
+#include "mpiguard/record.h"
 
 enum mg_origin {
 	MG_SRUN_TASKS,
@@ -14,33 +15,36 @@ enum mg_origin {
 	MG_COMMAND_WHY
 };
 
-/* Why something was not looked at. src/report/text.c has the words. */
+/* Why something was not looked at. */
+#define MG_SKIPS(X)                                                                                \
+	X(MG_NOT_SKIPPED, NULL)                                                                    \
+	X(MG_SKIP_SWITCHED_OFF, "checks are switched off")                                         \
+	X(MG_SKIP_UNKNOWN_OPTION, "the command line has an option that mpiguard does not know")    \
+	X(MG_SKIP_MISREAD, "mpiguard may have misread the command line")                           \
+	X(MG_SKIP_SPECIAL_STEP, "this is not one ordinary step")                                   \
+	X(MG_SKIP_SEVERAL_PROGRAMS, "the launch has too many programs, or options for only some")  \
+	X(MG_SKIP_OTHER_JOBS_GROUPS, "the components of another job are not known")                \
+	X(MG_SKIP_HIDDEN_PROGRAM, "an option or a container changes what the tasks will run")      \
+	X(MG_SKIP_COPIED_PROGRAM, "--bcast sends them this host's copy of the program")            \
+	X(MG_SKIP_FARM, "the step is a task farm")                                                 \
+	X(MG_SKIP_UNCLEAR, "it is unclear whether the tasks are meant to be one MPI job")          \
+	X(MG_SKIP_UNKNOWN_PLACES, "it is not known which nodes get ranks")                         \
+	X(MG_SKIP_SEPARATE_RUNS, "the MPI type is none, so the tasks run separately")              \
+	X(MG_SKIP_ONE_TASK, "the step has one task")                                               \
+	X(MG_SKIP_NO_MPI, "the program uses no MPI")                                               \
+	X(MG_SKIP_ONLY_LINKS_MPI, "the program links MPI, but nothing in it calls MPI_Init")       \
+	X(MG_SKIP_UNKNOWN_PROGRAM, "nothing shows whether the program uses MPI")                   \
+	X(MG_SKIP_NO_ANSWER, "the helper on this host gave no answer")                             \
+	X(MG_SKIP_PASSED, "the same launch passed this check a moment ago")                        \
+	X(MG_SKIP_WARNED, "the same launch was warned about a moment ago")                         \
+	X(MG_SKIP_PMIX_KNOWN,                                                                      \
+	  "their PMIx has been checked in this job, and the program is not judged")                \
+	X(MG_SKIP_GATE_LIMIT, "this job has used up its checks, which MaxStepCount also limits")   \
+	X(MG_SKIP_LOCAL_ONLY, "check=local allows no extra step")                                  \
+	X(MG_SKIP_NO_INTERNALS, "this build uses none of Slurm's internals, which the gate needs")
+
 enum mg_skip {
-	MG_NOT_SKIPPED,
-	MG_SKIP_SWITCHED_OFF,
-	MG_SKIP_UNKNOWN_OPTION,
-	MG_SKIP_MISREAD,
-	MG_SKIP_SPECIAL_STEP,
-	MG_SKIP_SEVERAL_PROGRAMS,
-	MG_SKIP_OTHER_JOBS_GROUPS,
-	MG_SKIP_HIDDEN_PROGRAM,
-	MG_SKIP_COPIED_PROGRAM,
-	MG_SKIP_FARM,
-	MG_SKIP_UNCLEAR,
-	MG_SKIP_UNKNOWN_PLACES,
-	MG_SKIP_SEPARATE_RUNS,
-	MG_SKIP_ONE_TASK,
-	MG_SKIP_NO_MPI,
-	MG_SKIP_ONLY_LINKS_MPI,
-	MG_SKIP_UNKNOWN_PROGRAM,
-	MG_SKIP_NO_ANSWER,
-	MG_SKIP_PASSED,
-	MG_SKIP_WARNED,
-	MG_SKIP_PMIX_KNOWN,
-	MG_SKIP_GATE_LIMIT,
-	MG_SKIP_LOCAL_ONLY,
-	MG_SKIP_NO_INTERNALS,
-	MG_SKIP_COUNT
+	MG_SKIPS(MG_ENUMERATOR) MG_SKIP_COUNT
 };
 
 /* Where the step's --mpi type came from. From MG_TYPE_VARIABLE on, the user named it. */
@@ -61,27 +65,31 @@ struct mg_program {
 	const char *groups; /* of a heterogeneous job that srun starts it in, such as "0,2-3" */
 };
 
-/*
- * Why a chain was not followed to its end, or why its program may not be meant as one job.
- * src/report/text.c has the words.
- */
+/* Why a chain was not followed to its end, or why its program may not be meant as one job. */
+#define MG_STOPS(X)                                                                                \
+	X(MG_FOLLOWED, "none", NULL)                                                               \
+	X(MG_STOP_RANK, "rank",                                                                    \
+	  "it uses the rank to choose the program's work, as a task farm does")                    \
+	X(MG_STOP_LOOP, "loop", "it runs the program in a loop, as a task farm does")              \
+	X(MG_STOP_COMMANDS, "commands",                                                            \
+	  "it may run an MPI program more than once, or only in some tasks")                       \
+	X(MG_STOP_NO_COMMAND, "no-command", "none of its commands is seen to start MPI")           \
+	X(MG_STOP_SYNTAX, "syntax", "mpiguard does not read that form")                            \
+	X(MG_STOP_UNKNOWN_VALUE, "unknown-value",                                                  \
+	  "its command or its input is known only when it runs")                                   \
+	X(MG_STOP_LIMIT, "limit", "it is too long, or nested too deeply")                          \
+	X(MG_STOP_OPTION, "option", "mpiguard does not follow that option or use")                 \
+	X(MG_STOP_IMAGE, "image", "it is not a local image that this build can read")              \
+	X(MG_STOP_NOT_IN_IMAGE, "not-in-image", "it is not in the image or its mounts")            \
+	X(MG_STOP_INTERPRETER, "interpreter", "mpiguard does not follow what it runs")             \
+	X(MG_STOP_OTHER_PROGRAM, "other-program",                                                  \
+	  "it is not seen to start MPI, as the other programs do")                                 \
+	X(MG_STOP_LINE_ENDS, "line-ends",                                                          \
+	  "it has CRLF line ends, and the shell takes the CR for text")                            \
+	X(MG_STOP_VARIABLE, "variable", "the program's environment differs from task to task")
+
 enum mg_stop {
-	MG_FOLLOWED,
-	MG_STOP_RANK,	    /* a farm: the rank reaches its arguments, input or directory */
-	MG_STOP_LOOP,	    /* a farm */
-	MG_STOP_COMMANDS,   /* the program runs more than once, or only in some tasks */
-	MG_STOP_NO_COMMAND, /* none of a script's commands is seen to start MPI */
-	MG_STOP_SYNTAX,
-	MG_STOP_UNKNOWN_VALUE,
-	MG_STOP_LIMIT,
-	MG_STOP_OPTION,
-	MG_STOP_IMAGE,
-	MG_STOP_NOT_IN_IMAGE,
-	MG_STOP_INTERPRETER,
-	MG_STOP_OTHER_PROGRAM,
-	MG_STOP_LINE_ENDS,
-	MG_STOP_VARIABLE, /* an exported one carries the rank */
-	MG_STOP_COUNT
+	MG_STOPS(MG_ENUMERATOR)
 };
 
 /* How well an interpreter's source shows that it starts MPI. */

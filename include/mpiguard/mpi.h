@@ -139,6 +139,9 @@ extern const struct mg_mpi mg_openmpi, mg_intel_mpi, mg_cray_mpich, mg_mvapich, 
 /* What MPICH's relatives share. */
 extern const struct mg_build mg_mpich_builds[];
 extern const struct mg_option mg_hydra_options[];
+extern const char mg_no_shared_memory_variable[];
+/* The fixes for a build with a `pmi2_fault`, and for one that rejects its own mpirun. */
+extern const char mg_pmi2_fault_fix[], mg_pmix_only_fix[];
 
 /* These end with NULL. */
 extern const struct mg_mpi *const mg_mpis[];

@@ -105,6 +105,8 @@ struct mg_log_entry mg_log_entry_of(const struct mg_pipeline *pipeline);
 
 /* refusal.c */
 
+/* How a job's comment starts, if it is ours. */
+#define MG_COMMENT_MARK "mpiguard: "
 /* The longest that mg_record_refusal() takes. */
 #define MG_RECORD_SECONDS 30
 

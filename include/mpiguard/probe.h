@@ -11,11 +11,7 @@
 #include "mpiguard/mpi.h"
 #include "mpiguard/protocol.h"
 
-/* handshake.c: the one check that loads libraries, each in a process of its own. */
-
-/* Connects the program's PMIx client, or else Slurm's own, to a server from Slurm's libpmix. */
-void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadline);
-/* The two processes, started as `mpiguard handshake WORD...`. Returns what went wrong, or NULL. */
+/* pmix_handshake.c: its two processes, `mpiguard handshake WORD...`. Gives the error, or NULL. */
 const char *mg_handshake_part(const char *const *words, struct mg_env *env);
 
 /* elf.c */
@@ -98,10 +94,9 @@ void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
 
 /* Is there any evidence that the program at the end of the chain starts MPI? */
 bool mg_starts_mpi(struct mg_chain *chain);
-void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
-			const struct mg_request *request);
-/* Is one of mpirun's daemons there, and does it load? */
-void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg_env *env);
+/* Returns what the loader would load for it, if that was asked. */
+struct mg_loaded mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
+				    const struct mg_request *request);
 
 /* library.c: fills in the family, version and protocols. False if `path` is not an MPI library. */
 bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct mg_loaded *loaded,
@@ -111,38 +106,35 @@ bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct m
 void mg_inspect_components(struct mg_facts *facts, const struct mg_loaded *loaded,
 			   const struct mg_env *env);
 
-/* pmix.c */
+/* pmix_client.c */
 
+const char *mg_pmix_version(struct mg_pool *pool, const struct mg_elf *elf);
 /* `path` is a libpmix, or a component with one inside. */
 void mg_inspect_pmix_client(struct mg_facts *facts, const struct mg_image *image,
 			    struct mg_pool *pool, const char *path);
+
+/* pmix_missing.c */
+
 void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir);
 /* `library_path` is the LD_LIBRARY_PATH of the Slurm process, or NULL if that is not known. */
 void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir,
 			   const char *type, const char *library_path);
 
-/* cpu.c: names the first of the program and its own libraries that this CPU is too old for. */
-const char *mg_cpu_error(const struct mg_elf *program, const char *path,
-			 const struct mg_loaded *loaded);
-
-/* folders.c: room in those that Slurm's PMI, the launcher and the MPI will use. */
-void mg_inspect_folders(struct mg_facts *facts, const struct mg_request *request,
-			const struct mg_env *env);
-
-/* Does Slurm's mpi.conf have this setting? Give its name in lower case. */
-bool mg_site_sets_for_pmix(const struct mg_request *request, const struct mg_env *env,
-			   const char *name);
-
-/* transport.c: which fabric, interfaces and ports the MPI in the facts will use. */
-void mg_inspect_transport(struct mg_facts *facts, const struct mg_env *env);
-#define MG_MOST_ADDRESSES 16
-/* As in the facts. Both lists may be NULL. */
-const char *mg_addresses(struct mg_pool *pool, const char *include, const char *exclude);
-/* settings.c: the task's variables, with what the MPI's and UCX's files set beneath them. */
+/* settings_files.c: the task's variables, with what the MPI's and UCX's files set beneath them. */
 struct mg_env mg_mpi_settings(struct mg_facts *facts, const struct mg_env *env);
 
-/* ports.c: tries a connection to the next node of the ring, and to mpirun's host. */
-void mg_knock(struct mg_facts *facts, const struct mg_request *request, struct mg_pool *pool);
+/* network.c */
+
+#define MG_MOST_ADDRESSES 16
+
+/* The variables that name a transport, and that list Open MPI's interfaces. */
+extern const char mg_transport_variables[], mg_include_variable[], mg_exclude_variable[];
+
+/* Fills in the addresses and the port that the MPI in the facts will use. */
+void mg_inspect_network(struct mg_facts *facts, const struct mg_env *settings);
+bool mg_has_rdma_device(struct mg_pool *pool);
+/* As in the facts. Both lists may be NULL. */
+const char *mg_addresses(struct mg_pool *pool, const char *include, const char *exclude);
 
 /* processes.c: what this user's processes in a job have loaded, from /proc. */
 void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool);
@@ -150,7 +142,7 @@ void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *poo
  */
 void mg_add_unanswered(struct mg_list *peers, const char *table, const struct mg_list *inodes);
 
-/* network.c */
+/* reach.c */
 
 struct mg_wait {
 	double deadline;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A step on a node that is switched off stalls the controller while it looks for the address. */
 #include "mpiguard/admin.h"
+#include "mpiguard/pipeline.h"
 
 struct absence {
 	const char *states; /* as scontrol shows them */

@@ -108,23 +108,6 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 	return slurm;
 }
 
-struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
-			     double deadline)
-{
-	struct mg_pool *pool = env->pool;
-	struct mg_env clean = mg_env_without_slurm_options(env);
-	struct mg_list argv = mg_split(pool, mg_path_in(pool, mg_dirname(pool, srun), *words), "");
-	struct mg_child child;
-
-	mg_env_drop(&clean, "SACCT_*", NULL);
-	mg_list_extend(&argv, words + 1);
-	child = (struct mg_child){ mg_list_array(&argv), mg_env_array(&clean),
-				   .kill_if_late = true };
-	if (!mg_child_run(pool, &child, deadline) && child.output.length == 0)
-		mg_append(&child.output, "%s", mg_child_failure(pool, &child));
-	return child;
-}
-
 const char *mg_slurm_plugin(const struct mg_slurm *slurm, const char *name)
 {
 	struct mg_pool *pool = slurm->env->pool;

@@ -15,6 +15,12 @@ void mg_list_add(struct mg_list *list, const char *item)
 	list->items = items;
 }
 
+void mg_list_add_once(struct mg_list *list, const char *item)
+{
+	if (!mg_list_has(list, item))
+		mg_list_add(list, item);
+}
+
 void mg_list_extend(struct mg_list *list, const char *const *items)
 {
 	for (; *items; items++)

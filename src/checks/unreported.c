@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Nodes that sent no report, and why. */
-#include "rules.h"
+#include "check.h"
 
 #define MORE_TIME "allow more time with --timeout"
 
@@ -85,10 +85,7 @@ static struct mg_fault check_incomplete(const struct mg_case *c)
 			     : fix);
 }
 
-const struct mg_rule mg_no_report_rules[] = {
-	{ MG_HOST_UNRESOLVED, host_unresolved },
-	{ MG_HOST_UNREACHABLE, host_unreachable },
-	{ MG_LOGIN_REFUSED, login_refused },
-	{ MG_CHECK_INCOMPLETE, check_incomplete, .outside_task = true },
-	{ 0 },
-};
+MG_CHECK(host_unresolved, MG_HOST_UNRESOLVED, MG_ABOUT_TASK, .needs_no_report = true);
+MG_CHECK(host_unreachable, MG_HOST_UNREACHABLE, MG_ABOUT_TASK, .needs_no_report = true);
+MG_CHECK(login_refused, MG_LOGIN_REFUSED, MG_ABOUT_TASK, .needs_no_report = true);
+MG_CHECK(check_incomplete, MG_CHECK_INCOMPLETE, MG_ABOUT_NODE, .needs_no_report = true);

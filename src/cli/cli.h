@@ -62,18 +62,6 @@ void cli_say(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
 /* Prints the findings so far on stderr, and forgets them. Returns the exit status they call for. */
 int cli_report(struct cli *cli);
 
-/* jobs.c */
-
-#define cli_slurm(cli, ...) mg_slurm_run(&(cli)->env, __VA_ARGS__)
-/* The records that scontrol shows for a number: an array or a heterogeneous job has several. */
-struct mg_list cli_show_jobs(const struct cli *cli, const char *srun, const char *job,
-			     double deadline);
-/* What scontrol shows of that one job, which starts with "JobId=", or else its complaint. */
-const char *cli_show_job(const struct cli *cli, const char *srun, const char *job, double deadline);
-/* The name for that job alone. An array's last task has the number of the whole array. */
-const char *cli_job_name(struct mg_pool *pool, const char *job);
-const char *cli_job_comment(struct mg_pool *pool, const char *job);
-
 /* shared.c */
 
 /* From --timeout, else MPIGUARD_TIMEOUT, else the default. Negative after a usage error. */

@@ -162,7 +162,8 @@ static void read_steps(struct job *job, const char *name)
 static void read_components(struct job *job, const char *leader)
 {
 	struct mg_pool *pool = job->cli->pool;
-	struct mg_list parts = cli_show_jobs(job->cli, job->cli->slurm.srun, leader, job->deadline);
+	struct mg_list parts =
+		mg_show_jobs(&job->cli->env, job->cli->slurm.srun, leader, job->deadline);
 	struct mg_list nodes;
 
 	for (size_t i = 0; i < parts.count; i++) {
@@ -178,14 +179,14 @@ static void read_components(struct job *job, const char *leader)
 static int examine(struct job *job, const char *wanted)
 {
 	struct cli *cli = job->cli;
-	const char *line = cli_show_job(cli, cli->slurm.srun, wanted, job->deadline);
+	const char *line = mg_show_job(&cli->env, cli->slurm.srun, wanted, job->deadline);
 	const char *leader = mg_slurm_field(cli->pool, line, "HetJobId");
 
 	if (!mg_starts(line, "JobId=") && !read_account(job, wanted))
 		return cli_fail(cli, "no job %s: %s", wanted, mg_before(cli->pool, line, "\n"));
 	if (!mg_starts(line, "JobId="))
 		return EXIT_FINE;
-	job->comment = cli_job_comment(cli->pool, line);
+	job->comment = mg_job_comment(cli->pool, line);
 	job->id = mg_slurm_field(cli->pool, line, "JobId");
 	job->state = mg_slurm_field(cli->pool, line, "JobState");
 	job->nodes = mg_slurm_field(cli->pool, line, "NodeList");
@@ -201,7 +202,7 @@ static int examine(struct job *job, const char *wanted)
 	if (*leader)
 		read_components(job, leader);
 	else
-		read_steps(job, cli_job_name(cli->pool, line));
+		read_steps(job, mg_job_name(cli->pool, line));
 	if (job->step && !step_nodes(job, job->step))
 		return cli_fail(cli, "job %s has no running step %s", wanted, job->step);
 	look_at_nodes(job);

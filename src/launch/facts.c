@@ -1,9 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/facts.h"
-
-#include "mpiguard/launch.h"
+#include "mpiguard/protocol.h"
 
 #include <stdlib.h>
+
+#define FACT(...) MG_FIELD(struct mg_facts, __VA_ARGS__)
+#define DEATH(...) MG_FIELD(struct mg_death, __VA_ARGS__)
+#define REQUEST(...) MG_FIELD(struct mg_request, __VA_ARGS__)
+#define ALL_FACTS(X)                                                                               \
+	MG_SLURM_FACTS(X)                                                                          \
+	MG_NODE_FACTS(X) MG_PROGRAM_FACTS(X) MG_JOB_FACTS(X) X(complete, BOOLEAN, MG_SHOWN)
+
+static const char *const states[] = { "unchecked", "good", "bad", "unsure", NULL };
+static const char *const kinds[] = { "unknown", "absent", "plain", "mpi", NULL };
+static const char *const failures[] = { MG_FAILURES(MG_WORD_OF) NULL };
+static const char *const stops[] = { MG_STOPS(MG_WORD_OF) NULL };
+
+const struct mg_field mg_facts_fields[] = { ALL_FACTS(FACT){ 0 } };
+const struct mg_field mg_death_fields[] = { MG_DEATH(DEATH){ 0 } };
+static const struct mg_field request_fields[] = { MG_REQUEST(REQUEST){ 0 } };
+
+struct mg_request mg_request_new(struct mg_pool *pool)
+{
+	return (struct mg_request){ .daemons.pool = pool,
+				    .assignments.pool = pool,
+				    .words.pool = pool };
+}
+
+struct mg_list mg_request_write(const struct mg_request *request)
+{
+	struct mg_list words = mg_split(request->words.pool, "probe", "");
+
+	mg_arguments_write(&words, request_fields, request);
+	return words;
+}
+
+struct mg_request mg_request_read(struct mg_pool *pool, const char *const *words)
+{
+	struct mg_request request = mg_request_new(pool);
+
+	mg_arguments_read(pool, request_fields, words, &request);
+	return request;
+}
+
+const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_facts *nodes,
+			    size_t count)
+{
+	const char *stray =
+		mg_records_read(pool, mg_facts_fields, text, nodes, sizeof(*nodes), count);
+
+	for (size_t i = 0; i < count; i++)
+		if (!nodes[i].complete || !nodes[i].node)
+			nodes[i] = (struct mg_facts){ 0 };
+		else if (nodes[i].failure)
+			nodes[i] = (struct mg_facts){ nodes[i].node, nodes[i].has_plugin,
+						      nodes[i].failure,
+						      mg_or(nodes[i].failure_text, "it failed") };
+	return stray;
+}
+
+void mg_survey_add(struct mg_pool *pool, struct mg_survey *survey, const struct mg_facts *node)
+{
+	size_t capacity = survey->capacity ? survey->capacity : survey->count;
+	struct mg_facts *nodes =
+		mg_grow(pool, survey->nodes, &capacity, survey->count + 1, sizeof(*nodes));
+
+	if (!nodes)
+		return;
+	nodes[survey->count++] = *node;
+	survey->nodes = nodes;
+	survey->capacity = capacity;
+}
+
+bool mg_facts_may_be_mended(const struct mg_facts *facts)
+{
+	for (const struct mg_field *field = mg_facts_fields; field->key; field++)
+		if ((field->flags & MG_MENDABLE) && mg_field_is_set(field, facts))
+			return true;
+	return facts->kind == MG_PROGRAM_ABSENT;
+}
 
 bool mg_facts_is_farm(const struct mg_facts *facts)
 {
@@ -32,15 +106,4 @@ bool mg_facts_same_major(const struct mg_facts *a, const struct mg_facts *b)
 	return mg_equal(a->family, b->family) &&
 	       (!a->version || !b->version ||
 		strtol(a->version, NULL, 10) == strtol(b->version, NULL, 10));
-}
-
-struct mg_facts mg_facts_of_program(const struct mg_facts *facts)
-{
-	struct mg_facts program = *facts;
-
-	program.cpu_error = program.transport_error = program.settings = program.addresses = NULL;
-	program.slurm_folder_full = program.session_folder_full = program.shared_memory_full = NULL;
-	program.folder_absent = program.truncated = program.undefined = NULL;
-	program.pmi_library_absent = false;
-	return program;
 }

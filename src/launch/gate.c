@@ -42,7 +42,7 @@ static struct mg_facts here_as(const struct mg_pipeline *pipeline, const char *n
 	facts.failure = MG_NO_FAILURE;
 	/* A login node only lends its view of the program. */
 	if (pipeline->launch.origin == MG_SRUN_TASKS && !mg_equal(pipeline->nodes, name))
-		facts = mg_facts_of_program(&facts);
+		facts.of_node = (struct mg_node_facts){ 0 };
 	if (!mg_starts(pipeline->launch.type, "pmix"))
 		facts.pmix = MG_UNCHECKED;
 	return facts;
@@ -50,16 +50,10 @@ static struct mg_facts here_as(const struct mg_pipeline *pipeline, const char *n
 
 static void add_here(struct mg_pipeline *pipeline)
 {
-	struct mg_survey *survey = &pipeline->survey;
-	size_t capacity = survey->count;
-	struct mg_facts *nodes = mg_grow(pipeline->launch.env.pool, survey->nodes, &capacity,
-					 survey->count + 1, sizeof(*nodes));
+	struct mg_facts here = here_as(pipeline, pipeline->survey.here.node);
 
-	if (!nodes ||
-	    (pipeline->decision.hidden && pipeline->decision.hidden != MG_SKIP_COPIED_PROGRAM))
-		return;
-	nodes[survey->count++] = here_as(pipeline, survey->here.node);
-	survey->nodes = nodes;
+	if (!pipeline->decision.hidden || pipeline->decision.hidden == MG_SKIP_COPIED_PROGRAM)
+		mg_survey_add(pipeline->launch.env.pool, &pipeline->survey, &here);
 }
 
 void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
@@ -70,13 +64,13 @@ void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
 
 	mg_announce_wait(pipeline, pipeline->deadline);
 	asked = collector->collect(collector, request, pipeline->deadline);
-	for (struct mg_facts *node = asked.nodes; node < asked.nodes + asked.count; node++) {
+	MG_EACH_NODE (node, &asked) {
 		if (!node->complete && !node->failure)
 			*node = here_as(pipeline, node->node);
 		node->has_plugin |= collector->collect == mg_collect_here;
 	}
-	pipeline->survey.nodes = asked.nodes;
-	pipeline->survey.count = asked.count;
+	asked.here = pipeline->survey.here;
+	pipeline->survey = asked;
 	/* This host's copy of a program stands for the nodes'. */
 	if (pipeline->launch.origin == MG_SRUN_DAEMONS ? pipeline->launch.ranks_here
 						       : pipeline->launch.srun.bcast)

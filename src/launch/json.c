@@ -61,7 +61,7 @@ const char *mg_facts_json(struct mg_pool *pool, const struct mg_facts *facts)
 			value = mg_json_strings(pool, &items);
 		else if (field->kind != MG_FIELD_BOOLEAN)
 			value = mg_json_string(pool, value);
-		if (!field->internal)
+		if (field->flags & MG_SHOWN)
 			mg_list_add(&members, mg_format(pool, "\"%s\": %s", field->key, value));
 	}
 	return mg_format(pool, "{%s}", mg_join(&members, ", "));

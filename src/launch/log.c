@@ -20,15 +20,14 @@ static void add(struct mg_buffer *line, const char *key, const char *value)
 	mg_append(line, "%s", quoted ? "\"" : "");
 }
 
-/* As against a fault of the job, such as a program that was built for another CPU. */
+#define BLAME_OF(name, word, blame) blame,
+
 static bool is_nodes_own(const struct mg_finding *finding)
 {
-	const char *name = mg_finding_names[finding->kind];
+	static const enum mg_blame blames[] = { MG_FINDINGS(BLAME_OF) };
 
-	return mg_among(name, "pmix-missing slurmd-stale") ||
-	       (finding->some_nodes &&
-		mg_among(name, "library-missing daemon-missing component-missing file-truncated "
-			       "no-space transport-missing host-unresolved port-blocked"));
+	return blames[finding->kind] == MG_BLAMES_NODE ||
+	       (blames[finding->kind] == MG_BLAMES_ODD_NODE && finding->some_nodes);
 }
 
 const char *mg_log_text(const struct mg_log_entry *entry, const struct mg_findings *findings)

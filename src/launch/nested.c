@@ -1,30 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/decide.h"
 
-#include "mpiguard/protocol.h"
-
-bool mg_holds_whole_job(const struct mg_launch *launch)
-{
-	const struct mg_srun *srun = &launch->srun;
-
-	if (launch->origin != MG_SRUN_TASKS || launch->skip || srun->overlaps ||
-	    srun->heterogeneous || launch->step.components.count > 0)
-		return false;
-	/* A job that srun makes for its step has no other nodes. */
-	if (!mg_env_get(&launch->env, "SLURM_JOB_ID"))
-		return !srun->takes_part;
-	return !srun->takes_part &&
-	       mg_hostlist_expand(launch->env.pool, launch->step.job_nodes).count ==
-		       launch->step.nodes;
-}
-
-bool mg_waits_for_parent(const struct mg_launch *launch)
-{
-	return launch->origin == MG_SRUN_TASKS && !launch->skip && !launch->srun.overlaps &&
-	       mg_equal(mg_env_get(&launch->env, MG_HOLDS_JOB),
-			mg_env_get(&launch->env, "SLURM_JOB_ID"));
-}
-
 void mg_set_for_srun(struct mg_decision *decision, const char *name, const char *value,
 		     const char *reason)
 {
@@ -43,40 +19,6 @@ void mg_edit_nested(struct mg_decision *decision, const struct mg_launch *launch
 	if (mg_waits_for_parent(launch) && !launch->srun.exclusive)
 		mg_set_for_srun(decision, "SLURM_OVERLAP", "1",
 				"the enclosing step holds all of the job's CPUs");
-}
-
-void mg_judge_unmade_step(struct mg_findings *findings, const struct mg_launch *launch)
-{
-	struct mg_pool *pool = findings->pool;
-	const char *list =
-		mg_before(pool, mg_or(mg_after(launch->srun.node_options, "nodelist="), ""), " ");
-	struct mg_list hosts = mg_split(pool, list, ",");
-	struct mg_list job =
-		mg_hostlist_expand(pool, mg_env_get(&launch->env, "SLURM_JOB_NODELIST"));
-	struct mg_groups seen = { .pool = pool };
-	struct mg_finding finding = { MG_DAEMONS_NOT_STARTED, MG_REFUSE,
-				      .text = "srun could not start mpirun's daemons",
-				      .fix = "correct what srun names above" };
-
-	for (size_t i = 0; i < job.count; i++)
-		mg_groups_add(&seen, job.items[i], "", NULL);
-	for (size_t i = 0; i < hosts.count && job.count > 0; i++)
-		mg_groups_add(&seen, hosts.items[i], "", NULL);
-	if (seen.count > job.count) {
-		finding.nodes = seen.items[job.count].key;
-		finding.text = "mpirun was given this host, which is not in the job";
-		finding.fix =
-			mg_format(pool, "name only hosts of %s", mg_hostlist_fold(pool, &job));
-	}
-	for (size_t i = 0; i < seen.count && !finding.nodes; i++) {
-		if (seen.items[i].members.count <= 2)
-			continue;
-		finding.nodes = seen.items[i].key;
-		finding.text = "mpirun was given this host in separate places, and srun takes each "
-			       "host once";
-		finding.fix = "list each host once, as HOST:COUNT";
-	}
-	mg_findings_add(findings, finding);
 }
 
 /* Is srun certain to fail on this variable, unless one of its options overrides it anyway? */

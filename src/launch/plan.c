@@ -160,16 +160,6 @@ static const char *stamp_line(const struct mg_env *env, const struct mg_facts *f
 	return mg_format(env->pool, "%" PRIx64 "\n", mg_sources_stamp(env, facts));
 }
 
-/* The user may mend a fault at any moment, so only healthy facts are kept. */
-static bool worth_keeping(const struct mg_facts *facts)
-{
-	return facts->complete && facts->kind != MG_PROGRAM_ABSENT && !facts->missing &&
-	       !facts->incomplete && !facts->truncated && !facts->undefined &&
-	       !facts->pmi_library_absent && !facts->slurm_folder_full &&
-	       !facts->session_folder_full && !facts->shared_memory_full && !facts->folder_absent &&
-	       facts->pmix != MG_BAD && facts->pmix != MG_UNSURE;
-}
-
 void mg_announce_wait(const struct mg_pipeline *pipeline, double deadline)
 {
 	if (pipeline->context.busy)
@@ -213,7 +203,8 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 	if (facts.failure == MG_FAILED_LATE && deadline == pipeline->deadline &&
 	    !*pipeline->context.cancelled)
 		mg_cache_store(cache, late, "late", time(NULL));
-	else if (worth_keeping(&facts) && (size_t)facts.words_read <= count)
+	else if (facts.complete && !mg_facts_may_be_mended(&facts) &&
+		 (size_t)facts.words_read <= count)
 		mg_cache_store(cache,
 			       keys[(facts.words_read > 0 ? (size_t)facts.words_read : count) - 1],
 			       mg_format(pool, "%s%s", stamp_line(&pipeline->launch.env, &facts),

@@ -6,15 +6,6 @@
 	"idle idle~ idle% idle# mixed mixed- mixed# allocated allocated+ allocated# completing "   \
 	"planned"
 
-const char *mg_slurm_field(struct mg_pool *pool, const char *text, const char *key)
-{
-	const char *value =
-		mg_after(mg_format(pool, " %s", mg_or(text, "")), mg_format(pool, " %s=", key));
-
-	value = mg_before(pool, mg_or(value, ""), " \n");
-	return mg_equal(value, "(null)") ? "" : value;
-}
-
 static struct mg_list field_nodes(struct mg_pool *pool, const char *job, const char *key)
 {
 	return mg_hostlist_expand(pool, mg_slurm_field(pool, job, key));

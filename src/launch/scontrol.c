@@ -7,17 +7,27 @@
 struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
 			     double deadline)
 {
+	struct mg_pool *pool = env->pool;
 	struct mg_env clean = mg_env_without_slurm_options(env);
-	struct mg_list argv =
-		mg_split(env->pool, mg_path_in(env->pool, mg_dirname(env->pool, srun), *words), "");
-	struct mg_child child = { .kill_if_late = true };
+	struct mg_list argv = mg_split(pool, mg_path_in(pool, mg_dirname(pool, srun), *words), "");
+	struct mg_child child;
 
 	mg_env_drop(&clean, "SACCT_*", NULL);
 	mg_list_extend(&argv, words + 1);
-	child.argv = mg_list_array(&argv);
-	child.envp = mg_env_array(&clean);
-	mg_child_run(env->pool, &child, deadline);
+	child = (struct mg_child){ mg_list_array(&argv), mg_env_array(&clean),
+				   .kill_if_late = true };
+	if (!mg_child_run(pool, &child, deadline) && child.output.length == 0)
+		mg_append(&child.output, "%s", mg_child_failure(pool, &child));
 	return child;
+}
+
+const char *mg_slurm_field(struct mg_pool *pool, const char *text, const char *key)
+{
+	const char *value =
+		mg_after(mg_format(pool, " %s", mg_or(text, "")), mg_format(pool, " %s=", key));
+
+	value = mg_before(pool, mg_or(value, ""), " \n");
+	return mg_equal(value, "(null)") ? "" : value;
 }
 
 struct mg_list mg_show_jobs(const struct mg_env *env, const char *srun, const char *job,
@@ -25,8 +35,7 @@ struct mg_list mg_show_jobs(const struct mg_env *env, const char *srun, const ch
 {
 	struct mg_child scontrol =
 		mg_slurm_run(env, srun, MG_WORDS("scontrol", "show", "job", job), deadline);
-	const char *text =
-		mg_or(mg_buffer_text(&scontrol.output), mg_child_failure(env->pool, &scontrol));
+	const char *text = mg_buffer_text(&scontrol.output);
 	struct mg_list jobs = { .pool = env->pool };
 
 	for (const char *end; (end = strstr(text, "\nJobId=")); text = end + 1)

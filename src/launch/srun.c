@@ -85,6 +85,7 @@ void mg_srun_look(struct mg_pipeline *pipeline)
 	/* The programs of an mpirun are known only with the step. */
 	if (launch->launcher)
 		return;
+	pipeline->decision.hidden = launch->hidden;
 	mg_plan(pipeline);
 	if (!mg_equal(pipeline->decision.type, launch->type))
 		launch->type_source = MG_TYPE_CHOSEN;

@@ -61,6 +61,11 @@ static const struct mg_launcher hydra = {
 	.outlives_daemons = true,
 };
 
+const char mg_no_shared_memory_variable[] = "MPIR_CVAR_NOLOCAL";
+const char mg_pmi2_fault_fix[] =
+	"export MPIR_CVAR_CH4_NETMOD=ofi, or =ucx to keep UCX without this warning";
+const char mg_pmix_only_fix[] = "this build has only a PMIx client, so use Open MPI's mpirun";
+
 #define OWN_CLIENT "pmi2", "none pmix orte prte", .unless_imports = "PMIx_Init PMI2_Init PMI_Init"
 #define WITH_PMIX .if_loads = "libpmix.so*", .if_imports = "PMIx_Init"
 

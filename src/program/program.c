@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/probe.h"
 
-#include <string.h>
-
 #define MOST_SOURCES 8
 #define C_LIBRARY "libc.so.* libm.so.* libdl.so.* libpthread.so.* librt.so.* ld-linux*"
 
@@ -67,20 +65,20 @@ static const char *changeable_libraries(const struct mg_loaded *loaded)
 }
 
 /* A preloaded library, such as a profiler's, is no evidence. It can only replace or supply one. */
-static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf, const char *path,
-			       struct mg_chain *chain, bool symbols)
+static struct mg_loaded inspect_executable(struct mg_facts *facts, const struct mg_elf *elf,
+					   const char *path, struct mg_chain *chain, bool symbols)
 {
 	const struct mg_env *env = &chain->env;
 	struct mg_env own_env = mg_env_copy(env);
+	struct mg_loaded loaded = { 0 };
 	struct mg_loaded own;
-	struct mg_loaded loaded;
 
 	facts->truncated = mg_elf_truncated(elf) ? path : NULL;
 	if (chain->image ? !mg_elf_interpreter(elf) : !mg_loader_can_list(env->pool, path, elf))
-		return;
+		return loaded;
 	if (needs_only_libc(elf)) {
 		facts->kind = MG_PROGRAM_PLAIN;
-		return;
+		return loaded;
 	}
 	mg_env_set(&own_env, "LD_PRELOAD", NULL, NULL);
 	/* A preloaded library may define the rest. */
@@ -92,20 +90,20 @@ static void inspect_executable(struct mg_facts *facts, const struct mg_elf *elf,
 		loaded = mg_loader_list(chain->image, path, env);
 	facts->sources = chain->image ? NULL : changeable_libraries(&loaded);
 	facts->truncated = mg_or(facts->truncated, loaded.truncated);
-	facts->undefined = loaded.missing.count == 0 ? loaded.undefined : NULL;
 	if (facts->truncated && mg_may_start_mpi(elf)) {
 		facts->kind = MG_PROGRAM_MPI;
 	} else if (has_mpi(&own) && find_mpi(facts, &loaded, env)) {
 		facts->build = mg_elf_build(elf);
 		facts->interfaces_chosen =
-			mg_constants_find(mg_elf_constants(elf), "btl_tcp_if_include") != NULL;
-		facts->cpu_error = mg_cpu_error(elf, path, &loaded);
+			mg_constants_find(mg_elf_constants(elf),
+					  mg_after(mg_include_variable, "_MCA_")) != NULL;
 		mg_inspect_entry(facts, elf, &own, chain);
 	} else if (loaded.listed && loaded.missing.count == 0) {
 		facts->kind = MG_PROGRAM_PLAIN;
 	} else if (loaded.listed) {
 		note_missing(facts, &loaded);
 	}
+	return loaded;
 }
 
 /* mpi4py's wheels hold one module for each family, and choose at run time. */
@@ -153,39 +151,27 @@ static void inspect_named_library(struct mg_facts *facts, const char *path,
 		facts->missing = mg_format(pool, "MPI from %s (named by --mpi-library)", path);
 }
 
-/* Such as gmx_mpi beside gmx, or lmp_mpi beside lmp_serial. */
-static const char *mpi_build_of(const struct mg_chain *chain)
-{
-	struct mg_pool *pool = chain->env.pool;
-	size_t length =
-		strlen(chain->path) - (mg_ends(chain->path, "_serial") ? strlen("_serial") : 0);
-	const char *path = mg_format(pool, "%.*s_mpi", (int)length, chain->path);
-
-	return mg_image_realpath(chain->image, pool, path) ? path : NULL;
-}
-
-void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
-			const struct mg_request *request)
+struct mg_loaded mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
+				    const struct mg_request *request)
 {
 	const char *library = request->library;
 	const struct mg_env *env = &chain->env;
+	struct mg_loaded loaded = { 0 };
 	const char *real;
 	struct mg_elf *elf;
 
 	facts->program = chain->path;
 	if (!chain->path) {
 		facts->kind = MG_PROGRAM_ABSENT;
-		return;
+		return loaded;
 	}
 	/* $ORIGIN is the folder of the real file. */
 	real = mg_or(mg_image_realpath(chain->image, env->pool, chain->path), chain->path);
 	elf = mg_elf_open_in(chain->image, env->pool, real);
 	if (elf && (!chain->stop || chain->stop == MG_STOP_INTERPRETER) &&
 	    (!request->brief || mg_may_start_mpi(elf)))
-		inspect_executable(facts, elf, real, chain, request->symbols);
+		loaded = inspect_executable(facts, elf, real, chain, request->symbols);
 	mg_elf_close(elf);
-	if (facts->kind == MG_PROGRAM_PLAIN && !chain->runs_others)
-		facts->mpi_build = mpi_build_of(chain);
 	if (facts->kind != MG_PROGRAM_MPI && chain->runs_others) {
 		facts->kind = MG_PROGRAM_UNKNOWN;
 		inspect_modules(facts, chain);
@@ -195,6 +181,7 @@ void mg_inspect_program(struct mg_facts *facts, struct mg_chain *chain,
 	}
 	if (library && (facts->kind != MG_PROGRAM_MPI || facts->guessed))
 		inspect_named_library(facts, library, env);
+	return loaded;
 }
 
 bool mg_starts_mpi(struct mg_chain *chain)
@@ -207,27 +194,4 @@ bool mg_starts_mpi(struct mg_chain *chain)
 		inspect_executable(&facts, elf, chain->path, chain, false);
 	mg_elf_close(elf);
 	return starts || facts.calls_init || facts.may_call_init;
-}
-
-void mg_inspect_daemon(struct mg_facts *facts, const char *name, const struct mg_env *env)
-{
-	struct mg_pool *pool = env->pool;
-	const char *path = mg_find_program(pool, name, mg_env_get(env, "PATH"));
-	const char *real = path ? mg_realpath(pool, path) : NULL;
-	struct mg_elf *elf = mg_elf_open(pool, real);
-	struct mg_loaded loaded = mg_loader_parse(pool, "");
-
-	if (elf && mg_loader_can_list(pool, real, elf))
-		loaded = mg_loader_list(NULL, real, env);
-	mg_elf_close(elf);
-	if (loaded.truncated)
-		mg_loaded_add_missing(&loaded, loaded.truncated,
-				      mg_format(pool, "%s (truncated)", loaded.truncated));
-	facts->daemon = path && loaded.missing.count == 0 ? MG_GOOD : MG_BAD;
-	facts->daemon_lacks = mg_join(&loaded.lacks, " ");
-	if (!path)
-		facts->daemon_error = mg_format(pool, "its daemon %s is missing", name);
-	else if (facts->daemon == MG_BAD)
-		facts->daemon_error = mg_format(pool, "its daemon %s cannot load %s", path,
-						mg_join(&loaded.missing, ", "));
 }

@@ -2,7 +2,7 @@
 /* Faults of nodes and of the network, on recorded facts with one thing changed. */
 #include "unit.h"
 
-#include "mpiguard/probe.h"
+#include "mpiguard/checks.h"
 
 /* A recorded node, with further "KEY VALUE" pairs of its report between commas. */
 static struct mg_facts changed(const char *name, const char *node, const char *changes)
@@ -155,7 +155,8 @@ START_TEST(open_mpis_files_choose_the_port_however_they_are_saved)
 	struct mg_env env = env_of("HOME=/none OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp");
 
 	write_file(scratch_folder(), "etc/openmpi-mca-params.conf", settings_files[_i]);
-	mg_inspect_transport(&facts, &env);
+	env = mg_mpi_settings(&facts, &env);
+	mg_inspect_network(&facts, &env);
 	ck_assert_int_eq(facts.tcp_port, 2009);
 	ck_assert_str_eq(facts.settings,
 			 "OMPI_MCA_btl_tcp_port_min_v4=2000 OMPI_MCA_btl_tcp_port_range_v4=10");
@@ -167,10 +168,11 @@ START_TEST(a_providers_file_is_looked_for_where_the_user_says)
 	struct mg_env env = env_of(
 		mg_format(&pool, "FI_PROVIDER=TCP;ofi_rxm FI_PROVIDER_PATH=%s", scratch_folder()));
 
-	mg_inspect_transport(&facts, &env);
+	mg_check_transport_missing.probe_program(&facts, &(struct mg_scene){ .settings = &env });
 	assert_has(facts.transport_error, "libtcp-fi.so");
 	write_file(scratch_folder(), "libtcp-fi.so", "");
-	mg_inspect_transport(&facts, &env);
+	facts.transport_error = NULL;
+	mg_check_transport_missing.probe_program(&facts, &(struct mg_scene){ .settings = &env });
 	ck_assert_ptr_null(facts.transport_error);
 }
 
@@ -178,8 +180,9 @@ START_TEST(a_closed_port_answers_a_knock)
 {
 	struct mg_request request = mg_request_read(&pool, words("ring=127.0.0.2,127.0.0.1"));
 	struct mg_facts facts = { "127.0.0.2", .tcp_port = 61952 };
+	struct mg_env env = env_of("");
 
-	mg_knock(&facts, &request, &pool);
+	mg_check_launcher_unreached.probe_node(&facts, &(struct mg_scene){ &request, &env });
 	ck_assert(mg_equal(facts.peer, "127.0.0.1") && facts.peer_reached == MG_GOOD);
 }
 

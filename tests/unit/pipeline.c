@@ -207,6 +207,7 @@ START_TEST(a_step_on_sruns_own_host_needs_no_gate)
 {
 	replay((struct replay){ "-n2 app", "mpich", "-", .env = "SLURMD_NODENAME=n1", .tasks = 2 });
 	ck_assert_str_eq(work_so_far(), "1 helper, 0 controller, 0 gate");
+	assert_has(*calls_of("helper").items, "words=app");
 }
 
 START_TEST(a_jobs_gates_are_capped)

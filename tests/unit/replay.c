@@ -45,7 +45,7 @@ static const char *stand_in(const char *who, const char *names, const char *only
 		if (mg_equal(list.items[i], "-"))
 			continue;
 		if (mg_among(list.items[i], "no-helper cancelled"))
-			facts = (struct mg_facts){ node, true,
+			facts = (struct mg_facts){ node, .complete = true,
 						   .failure = *list.items[i] == 'c'
 								      ? MG_FAILED_CANCELLED
 								      : MG_FAILED_NO_HELPER };

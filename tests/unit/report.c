@@ -71,16 +71,6 @@ START_TEST(a_request_holds_nothing_that_a_shell_or_srun_could_misread)
 	ck_assert_pstr_eq(request.library_path, "");
 }
 
-START_TEST(every_skip_has_a_reason)
-{
-	for (enum mg_skip skip = MG_SKIP_SWITCHED_OFF; skip < MG_SKIP_COUNT; skip++) {
-		struct mg_decision decision = { .skip = skip, .findings.pool = &pool };
-
-		ck_assert(!mg_after(mg_explain_decision(&decision, &(struct mg_facts){ 0 }, "n1"),
-				    "(null)"));
-	}
-}
-
 START_TEST(every_finding_is_in_the_manual)
 {
 	const char *page = mg_read_file(&pool, MG_SOURCE_DIR "/docs/findings.md", 1 << 20, NULL);
@@ -97,6 +87,5 @@ void add_report_tests(TCase *tests)
 	tcase_add_test(tests, reports_may_be_interleaved_with_each_other_and_with_noise);
 	tcase_add_test(tests, only_printable_characters_reach_a_terminal_or_json);
 	tcase_add_test(tests, a_request_holds_nothing_that_a_shell_or_srun_could_misread);
-	tcase_add_test(tests, every_skip_has_a_reason);
 	tcase_add_test(tests, every_finding_is_in_the_manual);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Can this node open a TCP connection to the next of the job, and to mpirun? No byte is sent. */
-#include "mpiguard/probe.h"
+#include "check.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -112,8 +112,10 @@ static enum mg_state knock_on(struct mg_pool *pool, const char *names, const cha
 	return any_answers(&addresses, &numbers) ? MG_GOOD : MG_BAD;
 }
 
-void mg_knock(struct mg_facts *facts, const struct mg_request *request, struct mg_pool *pool)
+static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 {
+	const struct mg_request *request = scene->request;
+	struct mg_pool *pool = scene->env->pool;
 	struct mg_list ring = mg_hostlist_expand(pool, facts->tcp_port ? request->ring : NULL);
 
 	if (request->contact_ports && facts->callback < MG_BAD)
@@ -126,3 +128,47 @@ void mg_knock(struct mg_facts *facts, const struct mg_request *request, struct m
 		}
 	}
 }
+
+#define OPEN_TCP "if the launch hangs, ask your administrator to open TCP between those nodes"
+
+/* A firewall may admit mpirun's own port, and none beside it. */
+static struct mg_fault launcher_unreached(const struct mg_case *c)
+{
+	const char *host =
+		mg_or(mg_env_get(&c->launch->env, "SLURMD_NODENAME"), c->launch->contact);
+
+	if (c->node->launcher_reached != MG_BAD)
+		return HEALTHY;
+	return (struct mg_fault){ TEXT("cannot connect to mpirun on %s, beside TCP port %ld",
+				       mg_or(host, "its host"), c->launch->contact_port),
+				  MG_SUSPECTED, OPEN_TCP ", or start the program with srun",
+				  .hangs_silently = true, .may_be_elsewhere = true };
+}
+
+static struct mg_fault peer_unreached(const struct mg_case *c)
+{
+	struct mg_fault fault = { .certainty = MG_SUSPECTED_HANG };
+	struct mg_list sources = { .pool = c->pool };
+	struct mg_list targets = { .pool = c->pool };
+	int port = 0;
+
+	MG_EACH_NODE (node, c->survey) {
+		if (node->peer_reached != MG_BAD || !node->peer)
+			continue;
+		mg_list_add(&sources, node->node);
+		mg_list_add(&targets, node->peer);
+		port = node->tcp_port;
+	}
+	if (targets.count == 0)
+		return HEALTHY;
+	fault.cause = TEXT("cannot be reached from %s on TCP ports that the ranks use, such as %d",
+			   mg_hostlist_fold(c->pool, &sources), port);
+	fault.nodes = mg_hostlist_fold(c->pool, &targets);
+	fault.some_nodes = targets.count < c->survey->count;
+	fault.fix = fault.some_nodes ? TEXT(OPEN_TCP ", or submit with --exclude=%s", fault.nodes)
+				     : OPEN_TCP;
+	return fault;
+}
+
+MG_CHECK(launcher_unreached, MG_PORT_BLOCKED, MG_ABOUT_NODE, .probe_node = probe);
+MG_CHECK(peer_unreached, MG_PORT_BLOCKED, MG_ABOUT_LAUNCH);

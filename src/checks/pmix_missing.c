@@ -1,67 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/probe.h"
+/* Slurm's pmix plugin cannot load libpmix, so slurmstepd dies before any hook of the step runs. */
+#include "check.h"
 
 #include <string.h>
-
-static const char *version_of(struct mg_pool *pool, const struct mg_elf *elf)
-{
-	struct mg_constants constants = mg_elf_constants(elf);
-
-	for (struct mg_constants rest = constants; rest.start;) {
-		const char *found = mg_constants_find(rest, "OpenPMIx ");
-
-		rest.start = found ? found + strlen("OpenPMIx ") : NULL;
-		if (rest.start && strspn(rest.start, "0123456789") > 0)
-			return mg_before(pool, rest.start, " ");
-	}
-	/* Before 4.1 the string is the bare number. */
-	for (const char *at = constants.start; at && at < constants.end; at += strlen(at) + 1)
-		if (mg_among(at, "2.* 3.* 4.*") && strchr(at + 2, '.') &&
-		    !at[strspn(at, "0123456789.abrc")])
-			return mg_strdup(pool, at);
-	return NULL;
-}
-
-static void add_names(struct mg_list *names, const struct mg_list *found, const char *framework)
-{
-	struct mg_pool *pool = names->pool;
-
-	for (size_t i = 0; i < found->count; i++) {
-		const char *rest = mg_after(mg_basename(found->items[i]), framework);
-
-		if (rest && (mg_ends(rest, "_component") || mg_ends(rest, ".so")))
-			mg_list_add(names, mg_before(pool, rest, "_."));
-	}
-}
-
-/* Components are linked in from PMIx 5 on, and are files in a folder named pmix before that. */
-static const char *components(const struct mg_image *image, struct mg_pool *pool,
-			      const struct mg_elf *elf, const char *path, const char *framework)
-{
-	const char *folder = mg_dirname(pool, path);
-	struct mg_list linked = mg_elf_exports(elf, "pmix_mca_* mca_psec_* mca_gds_*");
-	struct mg_list files = mg_image_glob(
-		image, pool,
-		mg_starts(mg_basename(path), "mca_") ? mg_dirname(pool, folder) : folder,
-		"pmix/*mca_*.so");
-	struct mg_list names = { .pool = pool };
-
-	add_names(&names, &linked, framework);
-	add_names(&names, &files, framework);
-	return mg_or(mg_join(&names, " "), NULL);
-}
-
-void mg_inspect_pmix_client(struct mg_facts *facts, const struct mg_image *image,
-			    struct mg_pool *pool, const char *path)
-{
-	struct mg_elf *elf = mg_elf_open_in(image, pool, path);
-
-	facts->client_path = mg_or(mg_image_realpath(image, pool, path), path);
-	facts->client_version = version_of(pool, elf);
-	facts->client_psec = components(image, pool, elf, facts->client_path, "mca_psec_");
-	facts->client_gds = components(image, pool, elf, facts->client_path, "mca_gds_");
-	mg_elf_close(elf);
-}
 
 static const char *find_plugin(struct mg_pool *pool, const char *plugin_dir, const char *type)
 {
@@ -179,7 +120,83 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 	} else if (facts->pmix_path) {
 		elf = mg_elf_open(pool, facts->pmix_path);
 		facts->pmix = MG_GOOD;
-		facts->pmix_version = version_of(pool, elf);
+		facts->pmix_version = mg_pmix_version(pool, elf);
 		mg_elf_close(elf);
 	}
 }
+
+/* Slurm's libpmi2 is beside its plugins' folder, or in the system's. */
+static const char *find_pmi_library(struct mg_pool *pool, const char *plugin_dir, const char *name)
+{
+	const char *folder = mg_dirname(pool, mg_before(pool, plugin_dir, ":"));
+	const char *path = mg_path_in(pool, folder, name);
+
+	return mg_exists(path) ? path : NULL;
+}
+
+static void probe(struct mg_facts *facts, const struct mg_scene *scene)
+{
+	const struct mg_request *request = scene->request;
+	const struct mg_env *env = scene->step_env;
+	const char *node_dir = mg_env_get(env, MG_NODE_PLUGIN_DIR);
+	const char *plugin_dir = mg_or(node_dir, request->plugin_dir);
+	const char *type = request->type;
+
+	if (!plugin_dir)
+		return;
+	mg_inspect_slurm_types(facts, env->pool, plugin_dir);
+	if (request->no_pmi2 && mg_starts(facts->slurm_types, "pmi2"))
+		facts->slurm_types = mg_trim(env->pool, mg_after(facts->slurm_types, "pmi2"));
+	if (facts->pmi_library)
+		facts->pmi_library = find_pmi_library(env->pool, plugin_dir, facts->pmi_library);
+	if (request->choosing)
+		type = mg_or(mg_choose_type(env->pool, facts, type), type);
+	/* Under another root directory, Slurm's own files cannot be seen. */
+	if (!mg_starts(type, "pmix") || mg_env_get(env, MG_NODE_OTHER_ROOT) ||
+	    (request->planning && facts->kind == MG_PROGRAM_PLAIN))
+		return;
+	mg_inspect_slurm_pmix(facts, env->pool, plugin_dir, type,
+			      node_dir ? mg_or(mg_env_get(env, MG_NODE_LIBRARY_PATH), "")
+				       : request->library_path);
+	facts->fence_chosen = facts->pmix && mg_site_sets_for_pmix(scene, "pmixcollfence");
+}
+
+/* srun's own host tells which plugins this Slurm was built with. */
+static struct mg_fault type_unknown(const struct mg_case *c)
+{
+	const char *type = mg_among("pmix", c->node->slurm_types) ? "pmix" : mg_working_type(c);
+
+	return FAULT(TEXT("this Slurm has no plugin for --mpi=%s", c->launch->type), true,
+		     type ? TEXT("use --mpi=%s", type)
+			  : "use a type that srun --mpi=list shows, or start an MPI program with "
+			    "mpirun inside sbatch or salloc");
+}
+
+static struct mg_fault pmix_missing(const struct mg_case *c)
+{
+	const struct mg_facts *node = c->node;
+	bool needed = !c->own_host || !c->launch->step.job || mg_facts_surely_mpi(node);
+	struct mg_fault fault = HEALTHY;
+
+	if (node->pmix == MG_GOOD && node->pmix_path)
+		fault.instead = TEXT("%s (PMIx %s)", node->pmix_path,
+				     mg_or(node->pmix_version, "of unknown version"));
+	if (node->pmix < MG_BAD)
+		return fault;
+	if (c->own_host && node->pmix_absent)
+		return type_unknown(c);
+	fault = FAULT(TEXT("Slurm's pmix plugin %s load %s",
+			   node->pmix == MG_BAD ? "cannot" : "may not be able to",
+			   mg_or(node->pmix_error, "libpmix.so.2")),
+		      node->pmix == MG_BAD && needed, mg_restore_it(c));
+	if (c->launch->origin == MG_COMMAND_DOCTOR)
+		fault.fix = "restore it, and then restart slurmd";
+	else if (c->own_host)
+		fault.fix =
+			"ask your administrator to restore it; srun needs it on its own host too";
+	else if (c->launch->type_source == MG_TYPE_CHOSEN && !mg_facts_surely_mpi(node))
+		fault.fix = TEXT("%s; if the program uses no MPI, give --mpi=none", fault.fix);
+	return fault;
+}
+
+MG_CHECK(pmix_missing, MG_PMIX_MISSING, MG_ABOUT_NODE, .probe_node = probe);

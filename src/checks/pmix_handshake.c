@@ -4,7 +4,7 @@
  * Slurm's own server never hears of them. libpmix is opened at run time, and so only its types are
  * used from the headers: the macros there call into the library.
  */
-#include "mpiguard/probe.h"
+#include "check.h"
 
 #include <dlfcn.h>
 #include <ftw.h>
@@ -170,8 +170,10 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return 0;
 }
 
-void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadline)
+/* Connects the program's PMIx client, or else Slurm's own, to a server from Slurm's libpmix. */
+static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 {
+	const struct mg_env *env = scene->step_env;
 	struct mg_pool *pool = env->pool;
 	char folder[] = "/tmp/mpiguard-pmix-XXXXXX";
 	struct mg_list settings = mg_env_names(env, "PMIX_MCA_* PMIX_INSTALL_PREFIX");
@@ -179,6 +181,8 @@ void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadl
 	struct mg_list argv = { .pool = pool };
 	struct mg_child server = { .kill_if_late = true };
 
+	if (!scene->request->deep || facts->pmix != MG_GOOD)
+		return;
 	if (!mkdtemp(folder)) {
 		facts->handshake = MG_UNSURE;
 		facts->handshake_error = "cannot make a folder in /tmp";
@@ -196,7 +200,7 @@ void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadl
 	mg_env_set(&clean, "TMPDIR", folder, NULL);
 	server.argv = mg_list_array(&argv);
 	server.envp = mg_env_array(&clean);
-	if (mg_child_run(pool, &server, deadline)) {
+	if (mg_child_run(pool, &server, mg_now() + scene->seconds)) {
 		facts->handshake = MG_GOOD;
 	} else {
 		facts->handshake = server.end == MG_CHILD_LATE ? MG_UNSURE : MG_BAD;
@@ -204,3 +208,20 @@ void mg_handshake(struct mg_facts *facts, const struct mg_env *env, double deadl
 	}
 	nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
+
+static struct mg_fault pmix_handshake(const struct mg_case *c)
+{
+	const struct mg_facts *node = c->node;
+
+	if (node->handshake < MG_BAD)
+		return HEALTHY;
+	return FAULT(TEXT("no PMIx connection from %s to Slurm's %s: %s",
+			  mg_or(node->client_path, "a client"), mg_or(node->pmix_path, "libpmix"),
+			  mg_or(node->handshake_error, "it failed")),
+		     node->handshake == MG_BAD,
+		     TEXT("unset PMIX_MCA_psec and PMIX_MCA_gds, or use a PMIx that shares a "
+			  "security mode and a data store with Slurm's (this one has: %s; %s)",
+			  mg_or(node->client_psec, "unknown"), mg_or(node->client_gds, "unknown")));
+}
+
+MG_CHECK(pmix_handshake, MG_PMIX_HANDSHAKE, MG_ABOUT_TASK, .probe_node = probe);

@@ -1,46 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Which interfaces and ports an MPI will use. */
 #include "mpiguard/probe.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <string.h>
 
-#define TRANSPORT_VARIABLES "I_MPI_OFI_PROVIDER FI_PROVIDER UCX_TLS"
 #define PORT_RANGES "UCX_TCP_PORT_RANGE I_MPI_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPICH_PORT_RANGE"
 #define INTERFACE_LISTS "FI_TCP_IFACE FI_SOCKETS_IFACE UCX_NET_DEVICES"
 /* Open MPI counts up from here, so that a port further on is seldom some rank's. */
 #define OPEN_MPI_FIRST_PORT "1024"
 #define FURTHER_ON 700
 
-static bool has_device(struct mg_pool *pool)
+const char mg_transport_variables[] = "I_MPI_OFI_PROVIDER FI_PROVIDER UCX_TLS";
+const char mg_include_variable[] = "OMPI_MCA_btl_tcp_if_include";
+const char mg_exclude_variable[] = "OMPI_MCA_btl_tcp_if_exclude";
+
+bool mg_has_rdma_device(struct mg_pool *pool)
 {
 	for (const char *const *folder = MG_WORDS("infiniband", "cxi", "gni"); *folder; folder++)
 		if (mg_glob(pool, mg_path_in(pool, "/sys/class", *folder), "*").count > 0)
 			return true;
 	return false;
-}
-
-/* Something that a transport may need, and that this node lacks. It counts only if others have it.
- */
-static const char *transport_lack(const struct mg_env *settings, bool has_rdma)
-{
-	struct mg_pool *pool = settings->pool;
-	struct mg_list names = mg_env_names(settings, TRANSPORT_VARIABLES);
-	struct mg_list folders = mg_split(pool, mg_env_get(settings, "FI_PROVIDER_PATH"), ":");
-	const char *variable = *mg_list_array(&names);
-	const char *value = variable ? mg_env_get(settings, variable) : NULL;
-	const char *file = mg_format(pool, "lib%s-fi.so",
-				     mg_lower(pool, mg_before(pool, mg_or(value, ""), ";,")));
-	bool has_file = folders.count == 0 || !mg_ends(variable, "_PROVIDER");
-
-	for (size_t i = 0; i < folders.count; i++)
-		has_file |= mg_exists(mg_path_in(pool, folders.items[i], file));
-	if (!mg_is_set(value) || (has_file && (has_rdma || strcasestr(value, "tcp"))))
-		return NULL;
-	return mg_format(pool, "%s=%s may need %s", variable, value,
-			 has_file ? "an RDMA device"
-				  : mg_format(pool, "%s in FI_PROVIDER_PATH", file));
 }
 
 /* An entry is a name or, for Open MPI, a subnet. */
@@ -103,20 +84,16 @@ static long tcp_port(const struct mg_mpi *mpi, const struct mg_env *settings)
 	return last ? mg_number(last) : unused_port(pool);
 }
 
-void mg_inspect_transport(struct mg_facts *facts, const struct mg_env *env)
+void mg_inspect_network(struct mg_facts *facts, const struct mg_env *settings)
 {
 	const struct mg_mpi *mpi = mg_mpi_named(facts->family);
-	struct mg_env settings = mg_mpi_settings(facts, env);
-	const char *include = mg_env_first(&settings, mpi->own_tcp ? "OMPI_MCA_btl_tcp_if_include"
-								   : INTERFACE_LISTS);
-	const char *exclude =
-		mpi->own_tcp ? mg_env_first(&settings, "OMPI_MCA_btl_tcp_if_exclude") : NULL;
-	bool has_rdma = has_device(env->pool);
-	long port = has_rdma ? 0 : tcp_port(mpi, &settings);
+	const char *include =
+		mg_env_first(settings, mpi->own_tcp ? mg_include_variable : INTERFACE_LISTS);
+	const char *exclude = mpi->own_tcp ? mg_env_first(settings, mg_exclude_variable) : NULL;
+	long port = mg_has_rdma_device(settings->pool) ? 0 : tcp_port(mpi, settings);
 
-	facts->transport_error = transport_lack(&settings, has_rdma);
 	facts->interfaces_chosen |= include || exclude;
 	facts->addresses =
-		mg_addresses(env->pool, mg_equal(include, "all") ? NULL : include, exclude);
+		mg_addresses(settings->pool, mg_equal(include, "all") ? NULL : include, exclude);
 	facts->tcp_port = port > 0 && port <= UINT16_MAX ? (int)port : 0;
 }

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Resolves and probes each program. Mostly it is not known which of them a node will get. */
+#include "mpiguard/checks.h"
 #include "mpiguard/pipeline.h"
-
-#include "mpiguard/probe.h"
 #include "mpiguard/resolve.h"
 
 #include <unistd.h>
@@ -45,10 +44,17 @@ static struct mg_facts facts_of(const char *const *words, const struct mg_reques
 				  request->mounts };
 	struct mg_chain chain = mg_resolve(&setup);
 	struct mg_facts facts = { 0 };
+	struct mg_loaded loaded = mg_inspect_program(&facts, &chain, request);
+	struct mg_env settings = mg_env_from(env->pool, NULL);
+	struct mg_scene scene = { request, &chain.env, .chain = &chain, &loaded, &settings };
 
-	mg_inspect_program(&facts, &chain, request);
-	if (facts.family && !chain.image && !request->brief)
-		mg_inspect_transport(&facts, &chain.env);
+	if (facts.family && !chain.image && !request->brief) {
+		settings = mg_mpi_settings(&facts, &chain.env);
+		mg_inspect_network(&facts, &settings);
+	}
+	for (const struct mg_checker *const *check = mg_checks; *check; check++)
+		if ((*check)->probe_program)
+			(*check)->probe_program(&facts, &scene);
 	copy_chain(&facts, &chain);
 	if (folder && chdir(folder) < 0)
 		facts.unsure = true;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "rules.h"
-
-#include "mpiguard/protocol.h"
+#include "mpiguard/decide.h"
 
 #include <string.h>
 
