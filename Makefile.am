@@ -126,4 +126,4 @@ EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS.md README.md contrib docs in
 # Whole folders are distributed, and a build in the source tree leaves files in them.
 dist-hook:
 	cd '$(distdir)' && chmod -R u+w . && rm -f $(nodist_man_MANS) && \
-		find tests \( -name '*.o' -o -name .deps -o -name .dirstamp \) -prune -exec rm -r {} +
+		find tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name run.log -o -name run.trs \) -prune -exec rm -r {} +

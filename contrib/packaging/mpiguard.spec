@@ -27,6 +27,9 @@ Installing the package does not enable the plugin: run "mpiguard enable".
 %install
 %make_install
 
+%check
+%make_build check
+
 %preun
 # A required plugin that is gone stops every job. An upgrade, or another build's line, keeps it.
 if [ "$1" -eq 0 ] && %{_bindir}/mpiguard disable --dry-run |
