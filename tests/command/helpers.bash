@@ -100,6 +100,16 @@ list_plugin() {
 	echo optional "$PLUGIN" "$@" >etc/plugstack.conf
 }
 
+# ssh_fails HOST LINE...: ssh to that host prints the lines and fails.
+ssh_fails() {
+	printf '%s\n' "${@:2}" >"$1.words"
+	echo "cat $PWD/$1.words; exit 255" >"$1.profile"
+}
+
+sshd_is_down() {
+	ssh_fails "$1" "ssh: connect to host $1 port 22: Connection refused"
+}
+
 # Gives the ordinary user the files that a test has made as root.
 give_files_to_user() {
 	((EUID != 0)) || chown -hR "$NOBODY:$NOBODY" "$scratch"

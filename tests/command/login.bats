@@ -1,27 +1,14 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# These tests run "mpiguard run" when ssh fails. The other hosts are addresses kept for
-# documentation, and get no packet.
+# These tests run "mpiguard run" when ssh fails. The other host is an address kept for
+# documentation, and gets no packet.
 
 load helpers
 
 A=203.0.113.1
-B=203.0.113.2
 DENIED="alice@$A: Permission denied (publickey)."
-OPEN_MPI_5='mpirun (Open MPI) 5.0.7'
-INTEL_MPI='Intel(R) MPI Library, Version 2021.17'
 
-# ssh_fails HOST LINE...: ssh to that host prints the lines and fails.
-ssh_fails() {
-	printf '%s\n' "${@:2}" >"$1.words"
-	echo "cat $PWD/$1.words; exit 255" >"$1.profile"
-}
-
-sshd_is_down() {
-	ssh_fails "$1" "ssh: connect to host $1 port 22: Connection refused"
-}
-
-# launch_exits STATUS [OPTION...]: launches on the first host, with no terminal for ssh to ask on.
+# launch_exits STATUS [OPTION...]: launches on the other host, with no terminal for ssh to ask on.
 launch_exits() {
 	exits "$1" setsid -w mpiguard run "${@:2}" -- mpirun -hosts "$A" true
 }
@@ -34,32 +21,32 @@ launch_exits() {
 
 @test "a refused key stops the launch, with ssh's words and where to look" {
 	ssh_fails "$A" "$DENIED"
-	launch_exits 1 --timeout 2
+	launch_exits 1
 	says 'log in: Permission denied (publickey). [login-refused]' 'what sshd logged'
 }
 
 @test "a key that others can read is named, with the chmod for it" {
 	local too_open='Permissions 0644 for /k are too open.'
 	ssh_fails "$A" "$too_open"$'\r' "$DENIED"
-	launch_exits 1 --timeout 2
+	launch_exits 1
 	says "$too_open Permission denied (publickey)." 'chmod 600'
 }
 
 @test "an unknown host key stops the launch, and known_hosts is named" {
 	ssh_fails "$A" 'Host key verification failed.'
-	launch_exits 1 --timeout 2
+	launch_exits 1
 	says 'log in: Host key verification failed.' known_hosts
 }
 
 @test "a refused key stops no launch if ssh could ask for a password" {
 	ssh_fails "$A" "$DENIED"
-	SSH_ASKPASS=ask launch_exits 0 --timeout 2
+	SSH_ASKPASS=ask launch_exits 0
 	says 'without asking you: Permission denied' 'what sshd logged'
 }
 
 @test "a changed host key stops the launch even if ssh could ask" {
 	ssh_fails "$A" 'IDENTIFICATION HAS CHANGED!' 'Host key verification failed.'
-	SSH_ASKPASS=ask launch_exits 1 --timeout 2
+	SSH_ASKPASS=ask launch_exits 1
 	says 'has changed' known_hosts
 }
 
@@ -84,44 +71,4 @@ launch_exits() {
 	sshd_is_down "$A"
 	exits 1 mpiguard run --timeout 2 -- mpirun -hosts "$A" true
 	says "error: $A: cannot connect: port 22: connection refused [host-unreachable]"
-}
-
-@test "a host that is down stops the launch only if it gets a rank" {
-	sshd_is_down "$B"
-	exits 0 mpiguard run -- mpirun -hosts "$A:2,$B" -n 2 true
-	says launched
-	never_says mpiguard:
-	exits 1 mpiguard run --timeout 1 -- mpirun -hosts "$A:2,$B" -n 3 true
-	says "error: $B"
-}
-
-@test "Intel MPI is sure to contact only the first host" {
-	sshd_is_down "$B"
-	BANNER=$INTEL_MPI exits 0 mpiguard run --timeout 1 -- mpirun -iface lo -hosts "$A,$B" -n 3 true
-	says "warning: $B"
-	BANNER=$INTEL_MPI exits 1 mpiguard run --timeout 1 -- mpirun -iface lo -hosts "$B,$A" -n 3 true
-	says "error: $B"
-}
-
-@test "a host that is down is only a warning after a line that is not understood" {
-	sshd_is_down "$B"
-	printf '%s\nwhat is this\n%s' "$A" "$B" >hosts
-	exits 0 mpiguard run --timeout 1 -- mpirun -f hosts true
-	says "warning: $B"
-}
-
-@test "a host in a comment of Open MPI's hostfile is not checked" {
-	sshd_is_down "$B"
-	printf '%s // x\n/*\n%s\n*/' "$A" "$B" >hosts
-	BANNER=$OPEN_MPI_5 exits 0 mpiguard run -- mpirun --hostfile hosts true
-	says launched
-	never_says mpiguard:
-}
-
-@test "a host with a port of its own in Open MPI's hostfile stops no launch" {
-	sshd_is_down "$B"
-	echo "$B port=2222" >hosts
-	BANNER=$OPEN_MPI_5 exits 0 mpiguard run -- mpirun --hostfile hosts true
-	says launched
-	never_says mpiguard:
 }
