@@ -9,7 +9,7 @@ copy_man_pages() {
 }
 
 @test "bash completes commands, options and arguments" {
-	cp "$BATS_TEST_DIRNAME/../../contrib/completion/mpiguard" completion
+	install "$BATS_TEST_DIRNAME/../../contrib/completion/mpiguard" completion
 	cat >>completion <<-'END'
 		COMP_WORDS=(mpiguard "$@") COMP_CWORD=$#
 		_mpiguard
