@@ -8,36 +8,56 @@
 
 #define LONGEST_LINE 65536
 
-struct line {
-	char text[LONGEST_LINE];
-	size_t length; /* it stays at LONGEST_LINE once the line is too long */
-	bool after_nul;
-};
-
-static void end_line(struct summary *summary, struct line *line)
+/* A crash leaves NUL bytes between a line that was cut short and the next whole one. */
+static char *after_nuls(char *start, const char *end)
 {
-	struct log_line parsed;
-	size_t length = line->length < LONGEST_LINE ? line->length : 0;
+	char *last = memrchr(start, '\0', (size_t)(end - start));
 
-	while (length > 0 && line->text[length - 1] == '\r')
-		length--;
-	line->text[length] = '\0';
-	if (log_parse(line->text, &parsed))
-		summary_add(summary, &parsed);
-	summary->overlong += line->length == LONGEST_LINE;
-	line->length = 0;
+	return last ? last + 1 : start;
 }
 
-/* A crash leaves NUL bytes after a line that was cut short, so text after them starts a line. */
-static void add_byte(struct line *line, char byte)
+static void read_line(struct summary *summary, char *start, char *end)
 {
-	if (line->length == LONGEST_LINE || (line->after_nul && byte == '\r'))
-		return;
-	if (line->after_nul && byte)
-		line->length = 0;
-	line->after_nul = !byte;
-	if (byte)
-		line->text[line->length++] = byte;
+	struct log_line line;
+
+	while (end > start && (end[-1] == '\r' || end[-1] == '\0'))
+		end--;
+	*end = '\0';
+	if (log_parse(after_nuls(start, end), &line))
+		summary_add(summary, &line);
+}
+
+/* `length` bytes are in the buffer already. */
+static void read_lines(struct summary *summary, FILE *file, char *buffer, size_t length)
+{
+	bool skipping = false;
+
+	for (;;) {
+		char *start = buffer;
+		char *end = buffer + length;
+
+		for (char *stop; (stop = memchr(start, '\n', (size_t)(end - start)));
+		     start = stop + 1) {
+			if (!skipping)
+				read_line(summary, start, stop);
+			skipping = false;
+		}
+		if (length < LONGEST_LINE) {
+			read_line(summary, skipping ? end : start, end);
+			return;
+		}
+		if (start == buffer)
+			start = after_nuls(start, end);
+		if (start == buffer) {
+			summary->overlong += !skipping;
+			skipping = true;
+			start = end;
+		}
+		length = (size_t)(end - start);
+		memmove(buffer, start, length);
+		if (!feof(file) && !ferror(file))
+			length += fread(buffer + length, 1, LONGEST_LINE - length, file);
+	}
 }
 
 static const char *why_not_text(const char *start)
@@ -61,22 +81,15 @@ static const char *why_not_text(const char *start)
 /* Gives the reason if it fails. */
 static const char *read_stream(struct summary *summary, FILE *file)
 {
-	char block[LONGEST_LINE + 1];
-	struct line line = { 0 };
-	size_t length;
+	char buffer[LONGEST_LINE + 1];
+	size_t length = fread(buffer, 1, LONGEST_LINE, file);
+	const char *problem;
 
-	for (bool first = true; (length = fread(block, 1, LONGEST_LINE, file)) > 0; first = false) {
-		block[length] = '\0';
-		if (first && why_not_text(block))
-			return why_not_text(block);
-		for (size_t i = 0; i < length; i++)
-			if (block[i] == '\n')
-				end_line(summary, &line);
-			else
-				add_byte(&line, block[i]);
-	}
-	end_line(summary, &line);
-	return ferror(file) ? strerror(errno) : NULL;
+	buffer[length] = '\0';
+	problem = why_not_text(buffer);
+	if (!problem && !ferror(file))
+		read_lines(summary, file, buffer, length);
+	return ferror(file) ? strerror(errno) : problem;
 }
 
 const char *summary_read(struct summary *summary, const char *path)
