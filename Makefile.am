@@ -18,46 +18,45 @@ noinst_LIBRARIES = libhelper.a
 
 # What the plugin shares with the command. tests/lint holds the plugin to its size.
 libshared_la_SOURCES = \
-	src/base/env.c src/base/file.c src/base/groups.c src/base/hostlist.c src/base/list.c \
-	src/base/pool.c src/base/process.c src/base/text.c src/job/edit.c src/job/inherit.c \
-	src/job/messages.c src/job/settings.c src/job/slurmd.c src/mpi/bootstrap.c \
-	src/mpi/translate.c src/mpi/variables.c
+	src/base/env.c src/base/file.c src/base/list.c src/base/pool.c src/base/process.c \
+	src/base/text.c src/job/edit.c src/job/inherit.c src/job/messages.c src/job/settings.c \
+	src/job/slurmd.c src/mpi/bootstrap.c src/mpi/translate.c src/mpi/variables.c
 
 # What runs only in the command's own process.
 libhelper_a_SOURCES = \
 	src/admin/access.c src/admin/health.c src/admin/nodes.c src/admin/plugstack.c \
 	src/admin/replace.c src/admin/rewrite.c src/admin/slurm.c src/base/child.c src/base/find.c \
-	src/base/hostnames.c src/base/lazy.c src/base/record.c src/checks/address_duplicate.c \
-	src/checks/callback_unresolved.c src/checks/check.c src/checks/check.h \
-	src/checks/cpu_too_old.c src/checks/daemon_missing.c src/checks/daemons_not_started.c \
-	src/checks/file_missing.c src/checks/folder_missing.c src/checks/launcher_mismatch.c \
-	src/checks/mpi_mixed.c src/checks/no_space.c src/checks/node_differs.c \
-	src/checks/pmi_cut_off.c src/checks/pmi_mismatch.c src/checks/pmix_handshake.c \
-	src/checks/pmix_missing.c src/checks/port_blocked.c src/checks/rank_died.c \
-	src/checks/reach.c src/checks/serial_build.c src/checks/slurmd_stale.c \
-	src/checks/step_blocked.c src/checks/symbol_missing.c src/checks/transport_missing.c \
-	src/checks/unreported.c src/checks/variable_missing.c src/checks/wrong_launcher.c \
-	src/launch/answer.c src/launch/ask_here.c src/launch/ask_ssh.c src/launch/ask_step.c \
-	src/launch/cache.c src/launch/channel.c src/launch/daemons.c src/launch/decide.c \
-	src/launch/decision.c src/launch/export.c src/launch/facts.c src/launch/gate.c \
-	src/launch/heterogeneous.c src/launch/json.c src/launch/judge.c src/launch/launch.c \
-	src/launch/log.c src/launch/messages.c src/launch/multiprog.c src/launch/nested.c \
-	src/launch/parent.c src/launch/plan.c src/launch/programs.c src/launch/record.c \
-	src/launch/recover.c src/launch/refusal.c src/launch/ring.c src/launch/run.c \
-	src/launch/running.c src/launch/scontrol.c src/launch/srun.c src/launch/srun_command.c \
-	src/launch/srun_options.c src/launch/srun_options.h src/launch/supervisor.c \
-	src/launch/supervisor.h src/launch/type.c src/launch/watch.c src/mpi/cray.c \
-	src/mpi/hostfile.c src/mpi/intel.c src/mpi/mpi.c src/mpi/mpich.c src/mpi/mpirun.c \
-	src/mpi/mvapich.c src/mpi/network.c src/mpi/openmpi.c src/mpi/openmpi_components.c \
-	src/mpi/settings_files.c src/mpi/slots.c src/mpi/translate_command.c src/program/chain.c \
-	src/program/commands.c src/program/conda.c src/program/containers.c src/program/csh.c \
-	src/program/elf.c src/program/entry.c src/program/files.c src/program/image.c \
-	src/program/imports.c src/program/library.c src/program/lines.c src/program/loader.c \
-	src/program/notes.c src/program/packages.c src/program/pmix_client.c \
-	src/program/processes.c src/program/program.c src/program/python.c src/program/r.c \
-	src/program/rank.c src/program/script.c src/program/search.c src/program/shell.h \
-	src/program/sif.c src/program/sockets.c src/program/squashfs.c src/program/words.c \
-	src/program/wrappers.c
+	src/base/groups.c src/base/hostlist.c src/base/lazy.c src/base/record.c \
+	src/checks/address_duplicate.c src/checks/callback_unresolved.c src/checks/check.c \
+	src/checks/check.h src/checks/cpu_too_old.c src/checks/daemon_missing.c \
+	src/checks/daemons_not_started.c src/checks/file_missing.c src/checks/folder_missing.c \
+	src/checks/launcher_mismatch.c src/checks/mpi_mixed.c src/checks/no_space.c \
+	src/checks/node_differs.c src/checks/pmi_cut_off.c src/checks/pmi_mismatch.c \
+	src/checks/pmix_handshake.c src/checks/pmix_missing.c src/checks/port_blocked.c \
+	src/checks/rank_died.c src/checks/reach.c src/checks/serial_build.c \
+	src/checks/slurmd_stale.c src/checks/step_blocked.c src/checks/symbol_missing.c \
+	src/checks/transport_missing.c src/checks/unreported.c src/checks/variable_missing.c \
+	src/checks/wrong_launcher.c src/launch/answer.c src/launch/ask_here.c src/launch/ask_ssh.c \
+	src/launch/ask_step.c src/launch/cache.c src/launch/channel.c src/launch/daemons.c \
+	src/launch/decide.c src/launch/decision.c src/launch/export.c src/launch/facts.c \
+	src/launch/gate.c src/launch/heterogeneous.c src/launch/json.c src/launch/judge.c \
+	src/launch/launch.c src/launch/log.c src/launch/messages.c src/launch/multiprog.c \
+	src/launch/nested.c src/launch/parent.c src/launch/plan.c src/launch/programs.c \
+	src/launch/record.c src/launch/recover.c src/launch/refusal.c src/launch/ring.c \
+	src/launch/run.c src/launch/running.c src/launch/scontrol.c src/launch/srun.c \
+	src/launch/srun_command.c src/launch/srun_options.c src/launch/srun_options.h \
+	src/launch/supervisor.c src/launch/supervisor.h src/launch/type.c src/launch/watch.c \
+	src/mpi/cray.c src/mpi/hostfile.c src/mpi/installation.c src/mpi/intel.c src/mpi/mpi.c \
+	src/mpi/mpich.c src/mpi/mpirun.c src/mpi/mvapich.c src/mpi/network.c src/mpi/openmpi.c \
+	src/mpi/openmpi_components.c src/mpi/ranks.c src/mpi/settings_files.c src/mpi/slots.c \
+	src/mpi/translate_command.c src/program/chain.c src/program/commands.c src/program/conda.c \
+	src/program/containers.c src/program/csh.c src/program/elf.c src/program/entry.c \
+	src/program/files.c src/program/image.c src/program/imports.c src/program/library.c \
+	src/program/lines.c src/program/loader.c src/program/notes.c src/program/packages.c \
+	src/program/pmix_client.c src/program/processes.c src/program/program.c \
+	src/program/python.c src/program/r.c src/program/rank.c src/program/script.c \
+	src/program/search.c src/program/shell.h src/program/sif.c src/program/sockets.c \
+	src/program/squashfs.c src/program/words.c src/program/wrappers.c
 helper_libraries = libhelper.a libshared.la -lpthread -ldl
 
 plugin_LTLIBRARIES = spank_mpiguard.la

@@ -82,7 +82,7 @@ static void prepare_salloc(struct mg_env *env)
 	mg_env_settle(env);
 	mg_job_edit(env, &sent, &plugin.policy);
 	allocator.new_entries.pool = pool;
-	for (const struct mg_variable *v = env->items; v < env->items + env->count; v++) {
+	MG_EACH (v, env) {
 		if (!plugin.policy.active || !mg_variable_changed(v))
 			continue;
 		mg_list_add(&names, v->name);

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
 #define UNREAD_SECONDS 2
 
@@ -138,13 +139,15 @@ void local_after_options(void)
 static void warn_unchecked(void)
 {
 	bool untyped = mg_equal(mg_or(getenv("SLURM_MPI_TYPE"), "none"), "none") && !local.role;
+	struct utsname host = { 0 };
 
 	if (plugin.policy.check == MG_CHECK_OFF || !(plugin.policy.active || plugin.policy.explain))
 		return;
+	uname(&host);
 	say(mg_problem_line(
 		&plugin.pool, false,
 		mg_format(&plugin.pool, "%s: not checked: %s%s [check-incomplete]",
-			  mg_short_host_name(&plugin.pool), local.supervisor.failure,
+			  mg_before(&plugin.pool, host.nodename, "."), local.supervisor.failure,
 			  untyped ? "; the step has no --mpi type, so the tasks will run separately"
 				  : ""),
 		mg_wants_colour(STDERR_FILENO)));

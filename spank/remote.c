@@ -8,6 +8,7 @@
 #include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -130,11 +131,33 @@ static void apply(spank_t spank, struct mg_env *env)
 	mg_env_settle(env);
 }
 
+/* Slurm gives a batch job with an arbitrary distribution no counts, and mpirun needs them. */
+static void count_arbitrary_tasks(struct mg_env *env)
+{
+	void *nodes = slurm_hostlist_create(mg_env_get(env, "SLURM_JOB_NODELIST"));
+	void *tasks = slurm_hostlist_create(mg_env_get(env, "SLURM_ARBITRARY_NODELIST"));
+	int count = slurm_hostlist_count(nodes);
+	unsigned *counts = count > 0 ? mg_alloc(env->pool, (size_t)count, sizeof(*counts)) : NULL;
+	struct mg_list texts = { .pool = env->pool };
+
+	for (char *name; counts && (name = slurm_hostlist_shift(tasks)); free(name))
+		if (slurm_hostlist_find(nodes, name) >= 0)
+			counts[slurm_hostlist_find(nodes, name)]++;
+	for (int i = 0; counts && i < count; i++)
+		mg_list_add(&texts, mg_format(env->pool, "%u", counts[i]));
+	mg_env_make(env, "SLURM_TASKS_PER_NODE", mg_or(mg_join(&texts, ","), NULL),
+		    "mpirun needs it");
+	slurm_hostlist_destroy(nodes);
+	slurm_hostlist_destroy(tasks);
+}
+
 static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sent)
 {
 	uint32_t task = 0;
 
 	mg_job_edit(env, sent, &plugin.policy);
+	if (mg_env_get(env, "SLURM_ARBITRARY_NODELIST") && !mg_env_get(env, "SLURM_TASKS_PER_NODE"))
+		count_arbitrary_tasks(env);
 	mg_inherit_record(env, sent);
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
 	if (task == 0)
@@ -155,9 +178,12 @@ static bool is_refused(const struct mg_env *sent, uint32_t job, uint32_t step)
 static _Noreturn void end_refused_task(const struct mg_env *sent)
 {
 	const char *line = mg_env_get(sent, MG_STEP_LOG);
+	void *broken = slurm_hostlist_create(NULL);
 
+	for (const char *rest = line; (rest = mg_after(rest, " broken="));)
+		slurm_hostlist_push(broken, mg_before(&plugin.pool, rest, " "));
 	if (mg_equal(mg_env_get(sent, "SLURM_LOCALID"), "0") &&
-	    mg_log_blames(&plugin.pool, line, mg_env_get(sent, "SLURMD_NODENAME")))
+	    slurm_hostlist_find(broken, mg_env_get(sent, "SLURMD_NODENAME")) >= 0)
 		mg_syslog(&plugin.pool, LOG_ERR, mg_format(&plugin.pool, "event=node %s", line));
 	_exit(1);
 }

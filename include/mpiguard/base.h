@@ -156,7 +156,8 @@ struct mg_groups {
 	size_t slot_count;
 };
 
-void mg_groups_add(struct mg_groups *groups, const char *key, const char *member, const void *data);
+/* Tells whether the key is new. */
+bool mg_groups_add(struct mg_groups *groups, const char *key, const char *member, const void *data);
 
 /* file.c: paths and whole files. */
 
@@ -200,9 +201,6 @@ const char *mg_own_path(struct mg_pool *pool);
 struct mg_list mg_hostlist_expand(struct mg_pool *pool, const char *text);
 /* This machine's name up to the first dot. */
 const char *mg_short_host_name(struct mg_pool *pool);
-
-/* hostnames.c */
-
 /* The names as ranges, sorted and without repeats. */
 const char *mg_hostlist_fold(struct mg_pool *pool, const struct mg_list *names);
 /* Is the IPv4 address in a subnet such as 10.0.0.0/8? */

@@ -53,7 +53,6 @@ void mg_judge_unmade_step(struct mg_findings *findings, const struct mg_launch *
 struct mg_world {
 	const char *name;
 	struct mg_survey survey;
-	size_t capacity;
 };
 
 struct mg_worlds {

@@ -199,12 +199,10 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 /* The value that the user had given a variable before Slurm touched it, or NULL. */
 const char *mg_own_value(const struct mg_env *sent, const char *name);
 
-/*
- * The helper gets the job's environment as data, under a prefix, so that no library of the job's is
- * loaded into it. Unpacking leaves an environment that was not packed as it is.
+/* The helper gets the job's environment under a prefix, so that it loads no library of the job's.
  */
 const char *const *mg_env_pack(const struct mg_env *env);
-struct mg_env mg_env_unpack(const struct mg_env *env);
+#define MG_PACKED "MPIGUARD_JOB_"
 
 /* inherit.c: what a job or step takes over from the one that it is started in. */
 
@@ -238,8 +236,6 @@ const char *mg_settings_complaints(const struct mg_settings *settings, const str
 const char *mg_report_lines(struct mg_pool *pool, long position, const char *const *facts);
 /* Never blocks, and leaves the process's own syslog settings alone. */
 void mg_syslog(struct mg_pool *pool, int priority, const char *text);
-/* Does the text of a log line call this node broken? */
-bool mg_log_blames(struct mg_pool *pool, const char *text, const char *node);
 
 /* slurmd.c */
 
@@ -294,6 +290,8 @@ void mg_untranslate(struct mg_env *env);
 /* For mg_env_retract(): what mpiguard may have set for one step, and for any MPI. */
 extern const char mg_made_for_one_step[];
 extern const char mg_made_for_mpis[];
+/* The variable that shows a running MPI program to have set others for itself. */
+extern const char mg_rank_marker[];
 
 /* Drops what a running MPI program has set for itself, in a job or outside one. */
 void mg_drop_rank_variables(struct mg_env *env);

@@ -276,3 +276,5 @@ struct mg_list mg_group_values(const struct mg_env *env, const char *name, const
 bool mg_launch_by_srun(const struct mg_launch *launch);
 /* "pmix" for pmix_v5, "none" for NULL, and so on. */
 const char *mg_type_family(const char *type);
+/* What Slurm calls this machine, as far as can be told. */
+const char *mg_node_name(const struct mg_env *env);

@@ -61,8 +61,9 @@ struct mg_launcher {
 	const char *session_variables;	/* name the folder for its daemons' files; NULL if they make
 					   none */
 	const char *allocator_variable; /* selects how it learns of the job's nodes */
-	const char *ssh_names;		/* its other names for the ssh bootstrap */
-	const char *misreads;		/* hostfile forms, by their names in src/read/hostfile.c */
+	const char *keep_domains_variable; /* without it, the launcher cuts host names short */
+	const char *ssh_names;		   /* its other names for the ssh bootstrap */
+	const char *misreads; /* hostfile forms, by their names in src/read/hostfile.c */
 
 	/* Before the host that its daemons call back to, with or without a port. NULL if none do.
 	 */
@@ -131,6 +132,7 @@ struct mg_mpi {
 	const char *settings_prefix; /* makes a variable of a name in those */
 	const char *needs_home;	     /* the versions that do not start without HOME */
 	bool own_tcp; /* it has a TCP transport apart from libfabric and UCX, on all interfaces */
+	const char *pmix_prefix; /* that the functions of a PMIx inside it may have */
 	const char *debian_launcher;
 	const struct mg_launcher *launchers[3];
 };
@@ -139,7 +141,7 @@ extern const struct mg_mpi mg_openmpi, mg_intel_mpi, mg_cray_mpich, mg_mvapich, 
 /* What MPICH's relatives share. */
 extern const struct mg_build mg_mpich_builds[];
 extern const struct mg_option mg_hydra_options[];
-extern const char mg_no_shared_memory_variable[];
+extern const char mg_no_shared_memory_variable[], mg_hydra_bootstrap_variables[];
 /* The fixes for a build with a `pmi2_fault`, and for one that rejects its own mpirun. */
 extern const char mg_pmi2_fault_fix[], mg_pmix_only_fix[];
 

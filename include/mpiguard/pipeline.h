@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * The stages in order: read, resolve, collect, decide. The caller applies and reports the decision.
- * The helper resolves and probes, so that no Slurm process reads a user's files.
- */
+/* The stages of a launch in order: read its command, ask the nodes, decide, and record. */
 #pragma once
 
-#include "mpiguard/collect.h"
 #include "mpiguard/decide.h"
 #include "mpiguard/read.h"
 #include "mpiguard/report.h"
@@ -37,6 +33,14 @@ struct mg_context {
 	const char *(*step_nodes)(struct mg_pool *pool, const struct mg_step *step);
 };
 
+/* The nodes that a step of ours is to run on. */
+struct mg_targets {
+	const char *job;
+	const char *nodes;     /* a range */
+	struct mg_list groups; /* of a heterogeneous job, which `job` leads: their nodes, or "" */
+	const int *programs;   /* each group's `only` for the request. May be NULL */
+};
+
 struct mg_pipeline {
 	struct mg_context context;
 	struct mg_policy policy;
@@ -44,7 +48,7 @@ struct mg_pipeline {
 	struct mg_survey survey;
 	struct mg_decision decision;
 	double deadline;
-	const char *nodes;	 /* those that were asked, as a range */
+	struct mg_targets targets;
 	bool parent_is_launcher; /* srun's parent is the launch's mpirun */
 };
 
@@ -56,39 +60,61 @@ void mg_plan(struct mg_pipeline *pipeline);
 void mg_announce_wait(const struct mg_pipeline *pipeline, double deadline);
 /* What the helper is asked about the launch. */
 struct mg_request mg_request_of(const struct mg_pipeline *pipeline);
-/* A collector for this host, with what the others need too. */
-struct mg_collector mg_collector_of(const struct mg_pipeline *pipeline);
 /* A hash of all that an answer to the request depends on, apart from files. */
 uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_request *request);
 
 /* gate.c */
 
-/* Asks the collector's nodes, and decides. */
-void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector);
+/* Decides with these answers of the nodes. */
+void mg_judge_answers(struct mg_pipeline *pipeline, struct mg_survey answers);
 /* Decides with this host in place of the nodes. */
 void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why);
-/* mg_gate() for the launch's step, unless it has just been checked and its nodes' PMIx is known. */
+/* Asks the nodes of the launch's step and decides, unless it has just been checked and its nodes'
+ * PMIx is known. */
 void mg_gate_step(struct mg_pipeline *pipeline);
 
+/* ask_here.c, ask_step.c and ask_ssh.c: each node gives its facts, or its name and a failure. */
+
+struct mg_facts mg_ask_here(const struct mg_pipeline *pipeline, struct mg_request request,
+			    double deadline);
+/* Reads a finished child's reports, one for each of the names. */
+struct mg_survey mg_child_reports(const struct mg_child *child, const struct mg_list *names);
+/* One task on each of the targets, in a step that overlaps any other. */
+struct mg_survey mg_ask_step(const struct mg_pipeline *pipeline, struct mg_request request);
 /*
- * components.c: tells the collector the step's nodes and program in each group of a heterogeneous
- * job. Returns all the nodes, or NULL if the controller did not give them.
+ * Tries again until the deadline while sshd is not up or the callback does not resolve. A local
+ * host is left out, and gets an entry that is zeroed but for its name.
  */
-const char *mg_place_components(const struct mg_pipeline *pipeline, struct mg_collector *collector);
+struct mg_survey mg_ask_ssh(const struct mg_pipeline *pipeline, struct mg_request request,
+			    const struct mg_hosts *hosts, double deadline);
+/* Does ssh's configuration send this name elsewhere, so that it need not resolve? */
+bool mg_ssh_redirects(const struct mg_launch *launch, const struct mg_host *host, double deadline);
 
-/* network.c */
+/* heterogeneous.c */
 
-struct mg_network {
-	int ports[2]; /* sockets beside mpirun's, or -1 */
-};
+/* Sets the targets from a range for each group. A node that two share is asked once. */
+void mg_target_groups(struct mg_targets *targets, const struct mg_list *ranges);
+/* Sets them to the step's own. They have no nodes if the controller did not give them all. */
+void mg_target_components(struct mg_pipeline *pipeline);
 
-/* Adds the ring and the ports to a request for a step. */
-struct mg_network mg_network_begin(const struct mg_pipeline *pipeline,
-				   const struct mg_collector *collector,
-				   struct mg_request *request);
-/* Adds this host's own attempt to the survey, and lets go of the ports. */
-void mg_network_finish(struct mg_network *network, struct mg_pipeline *pipeline,
-		       struct mg_request request);
+/* ring.c: mg_ask_step(), in which each node also tries to connect to the next and to mpirun. */
+struct mg_survey mg_ask_ring(struct mg_pipeline *pipeline);
+
+/* cache.c: one private file for each user. Anything wrong with it means "not found". */
+
+#define MG_CACHE_SECONDS 300
+
+/* The text stored under any of the keys in the last `max_age` seconds, or NULL. */
+const char *mg_cache_find(struct mg_pool *pool, const char *path, const uint64_t *keys,
+			  size_t count, int64_t now, int64_t max_age);
+bool mg_cache_store(const char *path, uint64_t key, const char *text, int64_t now);
+/*
+ * Lets one of several processes work on a key at a time. If none does, this returns a descriptor,
+ * to be closed when the result is stored. Otherwise it waits for that one, and returns -1.
+ */
+int mg_cache_take_turn(const char *path, uint64_t key, double deadline);
+/* A hash that changes when a file or a variable behind these facts does. */
+uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts);
 
 /* record.c: what outlasts a launch. */
 
@@ -120,6 +146,8 @@ const char *mg_recall_refusal(const struct mg_env *env, const char *srun);
 
 /* scontrol.c */
 
+/* An environment in which Slurm's commands take no option from a variable. */
+struct mg_env mg_env_without_slurm_options(const struct mg_env *env);
 /* Runs the command of Slurm's that the first word names, from beside srun. */
 struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
 			     double deadline);

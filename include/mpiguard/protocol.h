@@ -54,3 +54,6 @@ struct mg_request mg_request_new(struct mg_pool *pool);
 /* "probe" and its arguments. */
 struct mg_list mg_request_write(const struct mg_request *request);
 struct mg_request mg_request_read(struct mg_pool *pool, const char *const *words);
+
+/* Undoes mg_env_pack(), and leaves an environment that was not packed as it is. */
+struct mg_env mg_env_unpack(const struct mg_env *env);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpiguard/decision.h"
+#include "mpiguard/facts.h"
 #include "mpiguard/mpi.h"
 
 /* srun.c */
@@ -69,6 +70,8 @@ void mg_hosts_add_list(struct mg_hosts *hosts, const char *list);
 /* Adds the hosts of a hostfile's text. `name` is for messages. */
 void mg_hosts_add_text(struct mg_hosts *hosts, const char *name, const char *text, size_t length);
 void mg_hosts_add_file(struct mg_hosts *hosts, const char *path);
+/* All the hosts that the launch's mpirun is given. */
+struct mg_hosts mg_hosts_of_launch(const struct mg_launch *launch, struct mg_findings *findings);
 
 /* slots.c: is mpirun certain to put a rank on each node of the job, or on each of these hosts? */
 bool mg_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env);
@@ -86,3 +89,20 @@ struct mg_reach mg_hosts_reached(const struct mg_launch *launch, const struct mg
 /* translate_command.c: mg_translate(), where `launch` has been read from mpirun's `command`. */
 void mg_translate_command(struct mg_env *env, const struct mg_launch *launch,
 			  const char *const *command);
+
+/* installation.c */
+
+/* Does this mpirun tell its daemons where it is installed? */
+bool mg_sets_prefix(const struct mg_launch *launch, const char *bin);
+/* Notes in the launch if mpirun cannot use Slurm to learn of the job, or to start its daemons. */
+void mg_read_slurm_support(struct mg_launch *launch, const struct mg_policy *policy,
+			   const char *bin);
+
+/* ranks.c */
+
+/* Fills in the rank, the world and its PMI from a running process's environment. */
+void mg_read_rank(struct mg_facts *facts, const struct mg_env *env);
+int mg_ranks_expected_here(const struct mg_facts *facts, const struct mg_env *env);
+bool mg_is_daemon_process(const char *name);
+/* Makes the ranks of this mpirun use its PMI, where its srun would offer them another. */
+void mg_prefer_launchers_pmi(struct mg_env *ranks, const struct mg_launch *launch);

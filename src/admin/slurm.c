@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/admin.h"
-#include "mpiguard/collect.h"
+#include "mpiguard/pipeline.h"
 #include "mpiguard/probe.h"
 
 #include <string.h>

@@ -147,9 +147,7 @@ struct mg_list mg_env_explain(const struct mg_env *env)
 {
 	struct mg_list lines = { .pool = env->pool };
 
-	for (size_t i = 0; i < env->count; i++) {
-		const struct mg_variable *v = &env->items[i];
-
+	MG_EACH (v, env) {
 		if (!v->reason || !mg_variable_changed(v))
 			continue;
 		mg_list_add(&lines,

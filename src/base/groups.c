@@ -32,12 +32,12 @@ static bool make_room(struct mg_groups *groups)
 	return true;
 }
 
-void mg_groups_add(struct mg_groups *groups, const char *key, const char *member, const void *data)
+bool mg_groups_add(struct mg_groups *groups, const char *key, const char *member, const void *data)
 {
 	size_t *slot;
 
 	if (!make_room(groups))
-		return;
+		return false;
 	slot = slot_for(groups, key);
 	if (!*slot) {
 		groups->items[groups->count] = (struct mg_group){ .key = key,
@@ -46,4 +46,5 @@ void mg_groups_add(struct mg_groups *groups, const char *key, const char *member
 		*slot = ++groups->count;
 	}
 	mg_list_add(&groups->items[*slot - 1].members, member);
+	return groups->items[*slot - 1].members.count == 1;
 }

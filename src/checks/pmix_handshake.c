@@ -40,7 +40,8 @@ static void *find_function(struct mg_pool *pool, void *library, const char *name
 {
 	void *found = dlsym(library, name);
 
-	return found ? found : dlsym(library, mg_format(pool, "OPAL_MCA_PMIX3X_%s", name));
+	return found ? found
+		     : dlsym(library, mg_format(pool, "%s%s", mg_openmpi.pmix_prefix, name));
 }
 
 static const char *run_client(struct mg_pool *pool, const char *path)

@@ -59,8 +59,7 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 	struct mg_groups rows = { .pool = pool };
 	int width = (int)strlen("NODES");
 
-	for (const struct mg_facts *node = survey->nodes; node < survey->nodes + survey->count;
-	     node++)
+	MG_EACH_NODE (node, survey)
 		if (node->complete)
 			mg_groups_add(&rows,
 				      mg_format(pool, "%-28s %s", slurm_cell(pool, node),
@@ -87,24 +86,23 @@ static void print_json(const struct cli *cli, const struct mg_survey *survey, bo
 
 static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *pipeline)
 {
-	struct mg_collector step = mg_collector_of(pipeline);
+	struct mg_targets *step = &pipeline->targets;
 	struct mg_list groups;
 
 	if (pipeline->launch.origin == MG_COMMAND_LOCAL) {
 		mg_plan(pipeline);
 		return (struct mg_survey){ .nodes = &pipeline->survey.here, .count = 1 };
 	}
-	step.collect = mg_collect_step;
-	step.job = mg_env_get(&cli->env, "SLURM_JOB_ID");
-	step.nodes = mg_env_get(&cli->env, "SLURM_JOB_NODELIST");
-	groups = mg_group_values(&cli->env, "SLURM_JOB_NODELIST", step.job);
+	step->job = mg_env_get(&cli->env, "SLURM_JOB_ID");
+	step->nodes = mg_env_get(&cli->env, "SLURM_JOB_NODELIST");
+	groups = mg_group_values(&cli->env, "SLURM_JOB_NODELIST", step->job);
 	if (groups.count > 0) {
-		step.job = mg_env_first(&cli->env, "SLURM_JOB_ID_HET_GROUP_0 SLURM_JOB_ID");
-		mg_collector_set_groups(&step, &groups);
+		step->job = mg_env_first(&cli->env, "SLURM_JOB_ID_HET_GROUP_0 SLURM_JOB_ID");
+		mg_target_groups(step, &groups);
 	}
 	/* The nodes get every variable. This tells the checks which a plain srun would lose. */
 	pipeline->launch.srun.export = mg_env_first(&cli->env, "SRUN_EXPORT_ENV SLURM_EXPORT_ENV");
-	mg_gate(pipeline, &step);
+	mg_judge_answers(pipeline, mg_ask_ring(pipeline));
 	return pipeline->survey;
 }
 

@@ -26,8 +26,7 @@ static void show_missing(const struct cli *cli, char sign, const char *text, con
 
 static void show(const struct cli *cli, const struct mg_rewrites *rewrites)
 {
-	for (size_t i = 0; i < rewrites->count; i++) {
-		const struct mg_rewrite *r = &rewrites->items[i];
+	MG_EACH (r, rewrites) {
 		const char *verb = r->before ? "changed" : "created";
 
 		cli_print(cli, "%s%s %s", cli_option(cli, "dry-run") ? "would have " : "",

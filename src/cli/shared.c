@@ -31,7 +31,7 @@ static void keep_check_variables(struct mg_env *env)
 {
 	const char *loading = mg_loading_variables(env->pool);
 
-	for (struct mg_variable *v = env->items; v < env->items + env->count; v++)
+	MG_EACH (v, env)
 		if (!mg_among(v->name, CHECK_VARIABLES) && !mg_among(v->name, loading))
 			v->value = NULL;
 }

@@ -70,11 +70,10 @@ static void describe(struct job *job, const struct mg_world *world)
 	struct mg_pool *pool = job->cli->pool;
 	struct mg_groups mpis = { .pool = pool };
 
-	for (const struct mg_facts *node = world->survey.nodes;
-	     node && node < world->survey.nodes + world->survey.count; node++)
+	MG_EACH_NODE (node, &world->survey)
 		for (size_t left = mg_split(pool, node->ranks, " ").count; left > 0; left--)
 			mg_groups_add(&mpis, mg_or(node->library, ""), node->node, node);
-	for (const struct mg_group *mpi = mpis.items; mpi && mpi < mpis.items + mpis.count; mpi++) {
+	MG_EACH (mpi, &mpis) {
 		const struct mg_facts *facts = mpi->first;
 		const char *nodes = mg_hostlist_fold(pool, &mpi->members);
 		bool by_mpirun = mg_starts(facts->world, "mpirun");
@@ -103,21 +102,20 @@ static void look_at_nodes(struct job *job)
 {
 	struct cli *cli = job->cli;
 	struct mg_pipeline pipeline = cli_pipeline(cli, MG_COMMAND_WHY, &cli->slurm, cli->timeout);
-	struct mg_collector step = mg_collector_of(&pipeline);
 	struct mg_request request = mg_request_new(cli->pool);
 	struct mg_survey survey;
 	struct mg_worlds worlds;
 
-	request.job = step.job = job->id;
-	step.nodes = job->nodes;
+	request.job = pipeline.targets.job = job->id;
+	pipeline.targets.nodes = job->nodes;
 	if (job->groups.count > 0)
-		mg_collector_set_groups(&step, &job->groups);
-	step.chdir = "/";
-	survey = mg_collect_step(&step, request, job->deadline);
+		mg_target_groups(&pipeline.targets, &job->groups);
+	pipeline.launch.srun.chdir = "/";
+	pipeline.deadline = job->deadline;
+	survey = mg_ask_step(&pipeline, request);
 	cli->findings = mg_decide(&pipeline.launch, &survey, &pipeline.policy).findings;
 	worlds = mg_worlds_of(cli->pool, &survey, job->step);
-	for (const struct mg_world *world = worlds.items;
-	     world && world < worlds.items + worlds.count; world++) {
+	MG_EACH (world, &worlds) {
 		describe(job, world);
 		mg_judge_world(&cli->findings, world, step_nodes(job, world->name));
 	}

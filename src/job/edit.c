@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/job.h"
 
-#include <string.h>
-
-#define PACKED "MPIGUARD_JOB_"
 /* These load no code, and the helper's name lookups need them. */
 #define UNPACKED "RES_OPTIONS LOCALDOMAIN HOSTALIASES SLURM_PROCID"
 
@@ -55,23 +52,6 @@ static void edit_pmi(struct mg_env *env, const struct mg_env *sent)
 	mg_narrow_pmix(env, mg_env_get(sent, MG_STEP_PSEC), mg_env_get(sent, MG_STEP_GDS));
 }
 
-/* Slurm gives a batch job with an arbitrary distribution no counts, and mpirun needs them. */
-static void count_arbitrary_tasks(struct mg_env *env, const char *arbitrary)
-{
-	struct mg_groups nodes = { .pool = env->pool };
-	struct mg_list counts = { .pool = env->pool };
-	/* The job's own list comes first, to give the order, and is not counted. */
-	struct mg_list hosts = mg_hostlist_expand(env->pool, mg_env_get(env, "SLURM_JOB_NODELIST"));
-	struct mg_list tasks = mg_hostlist_expand(env->pool, arbitrary);
-
-	mg_list_extend(&hosts, mg_list_array(&tasks));
-	for (size_t i = 0; i < hosts.count; i++)
-		mg_groups_add(&nodes, hosts.items[i], "", NULL);
-	for (size_t i = 0; i < nodes.count; i++)
-		mg_list_add(&counts, mg_format(env->pool, "%zu", nodes.items[i].members.count - 1));
-	mg_env_make(env, "SLURM_TASKS_PER_NODE", mg_join(&counts, ","), "mpirun needs it");
-}
-
 /* bash makes a function of each such variable. Without the command, mpirun runs as it would. */
 static void intercept(struct mg_env *env, const struct mg_policy *policy)
 {
@@ -104,9 +84,6 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 			mg_translate(env, (struct mg_translation){ 0 });
 		mg_bootstrap_choose(env, sent, policy);
 		edit_pmi(env, sent);
-		if (mg_env_get(env, "SLURM_ARBITRARY_NODELIST") &&
-		    !mg_env_get(env, "SLURM_TASKS_PER_NODE"))
-			count_arbitrary_tasks(env, mg_env_get(env, "SLURM_ARBITRARY_NODELIST"));
 		intercept(env, policy);
 	}
 	mg_avoid_interfaces(env, mg_env_get(sent, MG_STEP_AVOID));
@@ -114,24 +91,12 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 
 const char *const *mg_env_pack(const struct mg_env *env)
 {
-	struct mg_list entries = mg_split(env->pool, PACKED "=1", "");
+	struct mg_list entries = mg_split(env->pool, MG_PACKED "=1", "");
 
 	for (const char *const *entry = mg_env_array(env); *entry; entry++) {
-		mg_list_add(&entries, mg_format(env->pool, PACKED "%s", *entry));
+		mg_list_add(&entries, mg_format(env->pool, MG_PACKED "%s", *entry));
 		if (mg_among(mg_before(env->pool, *entry, "="), UNPACKED))
 			mg_list_add(&entries, *entry);
 	}
 	return mg_list_array(&entries);
-}
-
-struct mg_env mg_env_unpack(const struct mg_env *env)
-{
-	struct mg_list entries = { .pool = env->pool };
-
-	if (!mg_env_get(env, PACKED))
-		return *env;
-	for (const char *const *entry = mg_env_array(env); *entry; entry++)
-		if (mg_starts(*entry, PACKED) && !mg_starts(*entry, PACKED "="))
-			mg_list_add(&entries, *entry + strlen(PACKED));
-	return mg_env_from(env->pool, mg_list_array(&entries));
 }

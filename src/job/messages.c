@@ -96,14 +96,3 @@ void mg_syslog(struct mg_pool *pool, int priority, const char *text)
 	       (const struct sockaddr *)&address, sizeof(address));
 	close(fd);
 }
-
-bool mg_log_blames(struct mg_pool *pool, const char *text, const char *node)
-{
-	while ((text = mg_after(text, " broken="))) {
-		struct mg_list nodes = mg_hostlist_expand(pool, mg_before(pool, text, " "));
-
-		if (mg_list_has(&nodes, node))
-			return true;
-	}
-	return false;
-}

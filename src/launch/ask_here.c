@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/collect.h"
-
-const char *mg_node_name(const struct mg_env *env)
-{
-	return mg_or(mg_env_get(env, "SLURMD_NODENAME"), mg_short_host_name(env->pool));
-}
+#include "mpiguard/pipeline.h"
 
 static struct mg_facts other_release(struct mg_pool *pool, const char *node, const char *release)
 {
@@ -52,30 +47,32 @@ struct mg_survey mg_child_reports(const struct mg_child *child, const struct mg_
 	}
 	/* Slurm may number its tasks in another order than the names. */
 	for (size_t i = 0; i < names->count; i++) {
-		size_t known = heard.count;
-		bool reported = nodes[i].node;
-
-		while (!reported && heard.count == known && next < names->count) {
-			nodes[i] = failure;
-			nodes[i].node = names->items[next++];
-			mg_groups_add(&heard, nodes[i].node, "", NULL);
-		}
+		if (nodes[i].node)
+			continue;
+		while (next + 1 < names->count &&
+		       !mg_groups_add(&heard, names->items[next], "", NULL))
+			next++;
+		nodes[i] = failure;
+		nodes[i].node = names->items[next];
 	}
 	return (struct mg_survey){ .nodes = nodes, .count = names->count };
 }
 
-struct mg_survey mg_collect_here(const struct mg_collector *collector, struct mg_request request,
-				 double deadline)
+struct mg_facts mg_ask_here(const struct mg_pipeline *pipeline, struct mg_request request,
+			    double deadline)
 {
-	struct mg_pool *pool = collector->env.pool;
+	const struct mg_launch *launch = &pipeline->launch;
+	struct mg_env env = mg_srun_exported(&launch->env, launch->srun.export);
 	struct mg_list words = mg_request_write(&request);
-	struct mg_list argv = mg_split(pool, collector->helper, "");
-	struct mg_list names = mg_split(pool, mg_node_name(&collector->env), "");
-	struct mg_child child = { .envp = mg_env_pack(&collector->env),
-				  .cancelled = collector->cancelled };
+	struct mg_list argv = mg_split(env.pool, pipeline->context.helper, "");
+	struct mg_list names = mg_split(env.pool, mg_node_name(&env), "");
+	struct mg_child child = { .envp = mg_env_pack(&env),
+				  .cancelled = pipeline->context.cancelled };
+	struct mg_survey answer;
 
 	mg_list_extend(&argv, mg_list_array(&words));
 	child.argv = mg_list_array(&argv);
-	mg_child_run(pool, &child, deadline);
-	return mg_child_reports(&child, &names);
+	mg_child_run(env.pool, &child, deadline);
+	answer = mg_child_reports(&child, &names);
+	return answer.count > 0 ? *answer.nodes : (struct mg_facts){ 0 };
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "mpiguard/collect.h"
+#include "mpiguard/pipeline.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #define SSH_FAILED 255
-#define NO_SUCH_COMMAND 127
 #define PAUSE_MS 300
 
 /* "--" ends ssh's options, whatever the name. */
@@ -29,11 +28,11 @@ static struct mg_child ssh_child(const struct mg_list *shell, const struct mg_ho
 				  .kill_if_late = true };
 }
 
-bool mg_ssh_redirects(const struct mg_list *shell, const struct mg_host *host,
-		      const struct mg_env *env, double deadline)
+bool mg_ssh_redirects(const struct mg_launch *launch, const struct mg_host *host, double deadline)
 {
-	struct mg_pool *pool = env->pool;
-	struct mg_child ssh = ssh_child(shell, host, MG_WORDS("-G"), mg_env_array(env), NULL);
+	struct mg_pool *pool = launch->env.pool;
+	struct mg_child ssh = ssh_child(&launch->mpirun.shell, host, MG_WORDS("-G"),
+					mg_env_array(&launch->env), NULL);
 	const char *settings =
 		mg_child_run(pool, &ssh, deadline) ? mg_buffer_text(&ssh.output) : "";
 	const char *target = mg_after(settings, "\nhostname ");
@@ -94,18 +93,18 @@ static struct mg_facts answer_of(struct mg_pool *pool, const struct mg_child *ch
 		facts.failure = MG_FAILED_NO_LOGIN;
 		facts.failure_text = login_error(pool, output);
 		facts.unsure = can_ask() && !mg_after(output, "HAS CHANGED");
-	} else if (facts.failure && exited_with(child, NO_SUCH_COMMAND)) {
+	} else if (facts.failure && exited_with(child, MG_NOT_FOUND)) {
 		facts.failure = MG_FAILED_NO_HELPER;
 		facts.failure_text = "mpiguard is not installed there";
 	}
 	return facts;
 }
 
-static struct mg_child probe_child(const struct mg_collector *ssh, struct mg_request request,
+static struct mg_child probe_child(const struct mg_pipeline *pipeline, struct mg_request request,
 				   const struct mg_host *host, const char *const *envp,
 				   double deadline)
 {
-	struct mg_pool *pool = ssh->env.pool;
+	struct mg_pool *pool = pipeline->launch.env.pool;
 	/* Where packets are dropped, ssh says so only if it gives up before we do. */
 	int seconds = (int)(deadline - mg_now() - PAUSE_MS / 1000.0);
 	const char *limit = mg_format(pool, "-oConnectTimeout=%d", seconds > 1 ? seconds : 1);
@@ -113,48 +112,48 @@ static struct mg_child probe_child(const struct mg_collector *ssh, struct mg_req
 
 	request.node = host->name;
 	words = mg_request_write(&request);
-	return ssh_child(&ssh->shell, host, MG_WORDS(limit, "-oBatchMode=yes"), envp,
+	return ssh_child(&pipeline->launch.mpirun.shell, host, MG_WORDS(limit, "-oBatchMode=yes"),
+			 envp,
 			 mg_format(pool, "env PATH=\"$PATH\":%s mpiguard %s",
-				   mg_shell_word(pool, mg_dirname(pool, ssh->helper)),
+				   mg_shell_word(pool, mg_dirname(pool, pipeline->context.helper)),
 				   mg_join(&words, " ")));
 }
 
-struct mg_survey mg_collect_ssh(const struct mg_collector *collector, struct mg_request request,
-				double deadline)
+struct mg_survey mg_ask_ssh(const struct mg_pipeline *pipeline, struct mg_request request,
+			    const struct mg_hosts *hosts, double deadline)
 {
-	struct mg_pool *pool = collector->env.pool;
-	struct mg_facts *nodes = mg_alloc(pool, collector->host_count, sizeof(*nodes));
-	struct mg_child *round = mg_alloc(pool, collector->host_count, sizeof(*round));
-	size_t *pending = mg_alloc(pool, collector->host_count, sizeof(*pending));
-	const char *const *envp = mg_env_array(&collector->env);
+	struct mg_pool *pool = pipeline->launch.env.pool;
+	struct mg_facts *nodes = mg_alloc(pool, hosts->count, sizeof(*nodes));
+	struct mg_child *round = mg_alloc(pool, hosts->count, sizeof(*round));
+	size_t *pending = mg_alloc(pool, hosts->count, sizeof(*pending));
+	const char *const *envp = mg_env_array(&pipeline->launch.env);
 	size_t count = 0;
 
 	if (!nodes || !round || !pending)
 		return (struct mg_survey){ 0 };
-	for (size_t i = 0; i < collector->host_count; i++) {
-		nodes[i].node = collector->hosts[i].name;
-		if (!collector->hosts[i].is_local)
+	for (size_t i = 0; i < hosts->count; i++) {
+		nodes[i].node = hosts->items[i].name;
+		if (!hosts->items[i].is_local)
 			pending[count++] = i;
 	}
 	for (bool first = true; count > 0 && (first || mg_now() < deadline); first = false) {
 		size_t again = 0;
 
 		for (size_t n = 0; n < count; n++)
-			round[n] = probe_child(collector, request, &collector->hosts[pending[n]],
-					       envp, deadline);
+			round[n] = probe_child(pipeline, request, &hosts->items[pending[n]], envp,
+					       deadline);
 		mg_children_run(pool, round, count, deadline);
 		for (size_t n = 0; n < count; n++) {
 			struct mg_facts *node = &nodes[pending[n]];
 
 			/* Keep the previous answer if the deadline cut this attempt short. */
 			if (first || round[n].end != MG_CHILD_LATE)
-				*node = answer_of(pool, &round[n],
-						  collector->hosts[pending[n]].name);
+				*node = answer_of(pool, &round[n], hosts->items[pending[n]].name);
 			if (node->failure == MG_FAILED_NO_SSH || node->callback == MG_BAD)
 				pending[again++] = pending[n];
 		}
 		count = again;
 		poll(NULL, 0, count > 0 ? PAUSE_MS : 0);
 	}
-	return (struct mg_survey){ .nodes = nodes, .count = collector->host_count };
+	return (struct mg_survey){ .nodes = nodes, .count = hosts->count };
 }

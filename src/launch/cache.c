@@ -3,7 +3,7 @@
  * The file is a table of slots, and then a fixed place for each slot's text. Reading and writing
  * take no lock: a torn or lost update fails its checksum, and costs one more check.
  */
-#include "mpiguard/collect.h"
+#include "mpiguard/pipeline.h"
 
 #include <fcntl.h>
 #include <poll.h>

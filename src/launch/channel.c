@@ -22,7 +22,7 @@ void mg_command_busy(double seconds)
 
 void mg_command_edits(enum mg_command command, const struct mg_env *env, const char *names)
 {
-	for (const struct mg_variable *v = env->items; v && v < env->items + env->count; v++)
+	MG_EACH (v, env)
 		if (mg_variable_changed(v) && mg_among(v->name, names) &&
 		    !mg_pool_failed(env->pool))
 			mg_command(command,

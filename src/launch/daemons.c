@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/decide.h"
+#include "mpiguard/read.h"
 
 #define EXPORT_VARIABLES "SLURM_EXPORT_ENV SRUN_EXPORT_ENV"
 #define TASKS_PER_GPU "SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES"
@@ -46,19 +47,6 @@ static void hide_rank_options(struct mg_decision *decision, const struct mg_laun
 		mg_set_for_srun(decision, names.items[i], NULL, "it is for the ranks");
 }
 
-/*
- * Hydra's srun takes the site's default type. It stays, because a program that knows only PMIx runs
- * by it, with one rank on each node. MPICH 5 aborts when it sees that PMIx beside Hydra's PMI.
- */
-static void prefer_hydras_pmi(struct mg_env *ranks, const struct mg_launch *launch)
-{
-	if (mg_equal(launch->launcher->protocol, "hydra") &&
-	    (mg_starts(launch->type, "pmix") || mg_env_get(&launch->env, "PMIX_NAMESPACE")) &&
-	    !mg_env_first(&launch->env,
-			  "MPIR_CVAR_PMI_VERSION MPIR_PARAM_PMI_VERSION MPICH_PMI_VERSION"))
-		mg_env_make(ranks, "MPIR_CVAR_PMI_VERSION", "1", "MPICH would find two PMIs");
-}
-
 void mg_edit_daemons(struct mg_decision *decision, const struct mg_launch *launch)
 {
 	const struct mg_env *env = &launch->env;
@@ -76,5 +64,5 @@ void mg_edit_daemons(struct mg_decision *decision, const struct mg_launch *launc
 					"the MPI's daemons need mpirun's environment");
 	}
 	hide_rank_options(decision, launch);
-	prefer_hydras_pmi(&decision->task_edits, launch);
+	mg_prefer_launchers_pmi(&decision->task_edits, launch);
 }

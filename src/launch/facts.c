@@ -2,6 +2,7 @@
 #include "mpiguard/protocol.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define FACT(...) MG_FIELD(struct mg_facts, __VA_ARGS__)
 #define DEATH(...) MG_FIELD(struct mg_death, __VA_ARGS__)
@@ -106,4 +107,16 @@ bool mg_facts_same_major(const struct mg_facts *a, const struct mg_facts *b)
 	return mg_equal(a->family, b->family) &&
 	       (!a->version || !b->version ||
 		strtol(a->version, NULL, 10) == strtol(b->version, NULL, 10));
+}
+
+struct mg_env mg_env_unpack(const struct mg_env *env)
+{
+	struct mg_list entries = { .pool = env->pool };
+
+	if (!mg_env_get(env, MG_PACKED))
+		return *env;
+	for (const char *const *entry = mg_env_array(env); *entry; entry++)
+		if (mg_starts(*entry, MG_PACKED) && !mg_starts(*entry, MG_PACKED "="))
+			mg_list_add(&entries, *entry + strlen(MG_PACKED));
+	return mg_env_from(env->pool, mg_list_array(&entries));
 }

@@ -10,26 +10,21 @@
 #define MOST_HELD 16
 
 /* Only a message needs the launcher's version, and only the launcher knows it. */
-static void ask_launcher_version(struct mg_pipeline *pipeline)
+static void decide(struct mg_pipeline *pipeline)
 {
 	struct mg_launch *launch = &pipeline->launch;
 
+	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
+	if (!pipeline->parent_is_launcher ||
+	    !mg_findings_have(&pipeline->decision.findings, MG_LAUNCHER_MISMATCH))
+		return;
 	launch->launcher_version = mg_env_first(&launch->env, launch->launcher->version_variable);
 	if (!launch->launcher_version)
 		mg_launcher_of_banner(launch->env.pool,
 				      mg_child_ask(MG_WORDS(pipeline->context.parent, "--version"),
 						   &launch->env, pipeline->deadline),
 				      &launch->launcher_version);
-}
-
-static void decide(struct mg_pipeline *pipeline)
-{
-	pipeline->decision = mg_decide(&pipeline->launch, &pipeline->survey, &pipeline->policy);
-	if (!pipeline->parent_is_launcher ||
-	    !mg_findings_have(&pipeline->decision.findings, MG_LAUNCHER_MISMATCH))
-		return;
-	ask_launcher_version(pipeline);
-	pipeline->decision = mg_decide(&pipeline->launch, &pipeline->survey, &pipeline->policy);
+	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
 }
 
 /* This host's facts stand for a node that is this host. */
@@ -41,7 +36,7 @@ static struct mg_facts here_as(const struct mg_pipeline *pipeline, const char *n
 	facts.has_plugin = true;
 	facts.failure = MG_NO_FAILURE;
 	/* A login node only lends its view of the program. */
-	if (pipeline->launch.origin == MG_SRUN_TASKS && !mg_equal(pipeline->nodes, name))
+	if (pipeline->launch.origin == MG_SRUN_TASKS && !mg_equal(pipeline->targets.nodes, name))
 		facts.of_node = (struct mg_node_facts){ 0 };
 	if (!mg_starts(pipeline->launch.type, "pmix"))
 		facts.pmix = MG_UNCHECKED;
@@ -56,26 +51,17 @@ static void add_here(struct mg_pipeline *pipeline)
 		mg_survey_add(pipeline->launch.env.pool, &pipeline->survey, &here);
 }
 
-void mg_gate(struct mg_pipeline *pipeline, const struct mg_collector *collector)
+void mg_judge_answers(struct mg_pipeline *pipeline, struct mg_survey answers)
 {
-	struct mg_request request = mg_request_of(pipeline);
-	struct mg_network network = mg_network_begin(pipeline, collector, &request);
-	struct mg_survey asked;
-
-	mg_announce_wait(pipeline, pipeline->deadline);
-	asked = collector->collect(collector, request, pipeline->deadline);
-	MG_EACH_NODE (node, &asked) {
+	MG_EACH_NODE (node, &answers)
 		if (!node->complete && !node->failure)
 			*node = here_as(pipeline, node->node);
-		node->has_plugin |= collector->collect == mg_collect_here;
-	}
-	asked.here = pipeline->survey.here;
-	pipeline->survey = asked;
+	answers.here = pipeline->survey.here;
+	pipeline->survey = answers;
 	/* This host's copy of a program stands for the nodes'. */
 	if (pipeline->launch.origin == MG_SRUN_DAEMONS ? pipeline->launch.ranks_here
 						       : pipeline->launch.srun.bcast)
 		add_here(pipeline);
-	mg_network_finish(&network, pipeline, request);
 	decide(pipeline);
 }
 
@@ -118,26 +104,26 @@ static bool take_gate(const struct mg_pipeline *pipeline, bool for_new_node)
 	       pipeline->launch.step.id < 2 * MG_GATES_PER_JOB;
 }
 
-static const char *step_nodes(const struct mg_pipeline *pipeline)
+/* The controller is asked for the step's nodes only if they are not simply the job's. */
+static void find_nodes(struct mg_pipeline *pipeline)
 {
 	const struct mg_step *step = &pipeline->launch.step;
 	struct mg_pool *pool = pipeline->launch.env.pool;
+	/* Slurm's count is then of one component, and the controller gives the nodes of all. */
+	bool several = pipeline->launch.srun.heterogeneous;
 	const char *range = step->job_nodes;
 
-	/* The count is of one component, and the controller gives the nodes of all. */
-	if (pipeline->launch.srun.heterogeneous)
-		return pipeline->context.step_nodes(pool, step);
-	if (mg_hostlist_expand(pool, range).count != step->nodes)
+	if (pipeline->targets.nodes)
+		return;
+	pipeline->targets.job = mg_leading_job(step);
+	if (step->components.count > 0) {
+		mg_target_components(pipeline);
+		return;
+	}
+	if (several || mg_hostlist_expand(pool, range).count != step->nodes)
 		range = pipeline->context.step_nodes(pool, step);
-	return mg_hostlist_expand(pool, range).count == step->nodes ? range : NULL;
-}
-
-static void find_nodes(struct mg_pipeline *pipeline, struct mg_collector *collector)
-{
-	if (!pipeline->nodes)
-		pipeline->nodes = pipeline->launch.step.components.count > 0
-					  ? mg_place_components(pipeline, collector)
-					  : step_nodes(pipeline);
+	if (several || mg_hostlist_expand(pool, range).count == step->nodes)
+		pipeline->targets.nodes = range;
 }
 
 /* Under this key the cache has the job's nodes whose PMIx needs no further look. */
@@ -166,15 +152,15 @@ static bool are_known(const struct mg_list *known, const char *range)
 }
 
 /* The controller is asked for the step's nodes only while some of the job's are not known. */
-static bool has_new_pmix_node(struct mg_pipeline *pipeline, struct mg_collector *collector)
+static bool has_new_pmix_node(struct mg_pipeline *pipeline)
 {
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_list known = known_nodes(pipeline);
 
 	if (launch->step.components.count == 0 && are_known(&known, launch->step.job_nodes))
 		return false;
-	find_nodes(pipeline, collector);
-	return !are_known(&known, pipeline->nodes);
+	find_nodes(pipeline);
+	return !are_known(&known, pipeline->targets.nodes);
 }
 
 /* A node that did not answer has been warned of. A broken one is asked again each time. */
@@ -191,29 +177,33 @@ static void remember_pmix(const struct mg_pipeline *pipeline)
 		       mg_hostlist_fold(known.pool, &known), time(NULL) + 1);
 }
 
-static void ask_step(struct mg_pipeline *pipeline, struct mg_collector collector, bool for_new_node)
+static void ask_nodes(struct mg_pipeline *pipeline, bool for_new_node)
 {
 	struct mg_launch *launch = &pipeline->launch;
 	bool own_host;
 
-	find_nodes(pipeline, &collector);
-	own_host = mg_equal(pipeline->nodes, mg_node_name(&launch->env));
-	if (!pipeline->nodes) {
+	find_nodes(pipeline);
+	own_host = mg_equal(pipeline->targets.nodes, mg_node_name(&launch->env));
+	mg_announce_wait(pipeline, pipeline->deadline);
+	if (!pipeline->targets.nodes) {
 		pipeline->survey.here.failure = MG_FAILED_ERROR;
 		pipeline->survey.here.failure_text = "the controller did not give the step's nodes";
 		decide(pipeline);
 	} else if (own_host && launch->origin == MG_SRUN_TASKS) {
 		mg_judge_here(pipeline, MG_NOT_SKIPPED);
 	} else if (own_host) {
-		mg_gate(pipeline, &collector);
+		struct mg_facts own =
+			mg_ask_here(pipeline, mg_request_of(pipeline), pipeline->deadline);
+		struct mg_survey answer = { 0 };
+
+		own.has_plugin = true;
+		mg_survey_add(launch->env.pool, &answer, &own);
+		mg_judge_answers(pipeline, answer);
 	} else if (take_gate(pipeline, for_new_node)) {
 		launch->may_change |= launch->site.task_prolog ||
 				      (pipeline->context.other_plugins &&
 				       pipeline->context.other_plugins(launch->env.pool));
-		collector.collect = mg_collect_step;
-		collector.env = launch->env;
-		collector.nodes = pipeline->nodes;
-		mg_gate(pipeline, &collector);
+		mg_judge_answers(pipeline, mg_ask_ring(pipeline));
 	} else {
 		mg_judge_here(pipeline, MG_SKIP_GATE_LIMIT);
 	}
@@ -289,7 +279,6 @@ void mg_gate_step(struct mg_pipeline *pipeline)
 {
 	bool uses_pmix = pipeline->launch.origin == MG_SRUN_TASKS &&
 			 mg_starts(pipeline->launch.type, "pmix");
-	struct mg_collector collector;
 	bool has_new_node;
 	uint64_t key;
 	int turn;
@@ -301,19 +290,18 @@ void mg_gate_step(struct mg_pipeline *pipeline)
 		return;
 	}
 	key = step_key(pipeline);
-	collector = mg_collector_of(pipeline);
-	has_new_node = uses_pmix && has_new_pmix_node(pipeline, &collector);
+	has_new_node = uses_pmix && has_new_pmix_node(pipeline);
 	if (!has_new_node && use_earlier_gates(pipeline, key, uses_pmix))
 		return;
 	mg_announce_wait(pipeline, pipeline->deadline);
 	turn = mg_cache_take_turn(pipeline->context.cache,
-				  mg_hash(key, has_new_node ? pipeline->nodes : NULL),
+				  mg_hash(key, has_new_node ? pipeline->targets.nodes : NULL),
 				  pipeline->deadline);
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
-	has_new_node = has_new_node && has_new_pmix_node(pipeline, &collector);
+	has_new_node = has_new_node && has_new_pmix_node(pipeline);
 	if (!*pipeline->context.cancelled &&
 	    (has_new_node || !use_earlier_gates(pipeline, key, uses_pmix))) {
-		ask_step(pipeline, collector, has_new_node);
+		ask_nodes(pipeline, has_new_node);
 		remember(pipeline, key, uses_pmix);
 	}
 	if (turn >= 0)

@@ -38,7 +38,27 @@ static const int *programs_of_groups(const struct mg_pipeline *pipeline)
 	return programs;
 }
 
-const char *mg_place_components(const struct mg_pipeline *pipeline, struct mg_collector *collector)
+void mg_target_groups(struct mg_targets *targets, const struct mg_list *ranges)
+{
+	struct mg_pool *pool = ranges->pool;
+	struct mg_groups seen = { .pool = pool };
+	struct mg_list all = { .pool = pool };
+
+	targets->groups = (struct mg_list){ .pool = pool };
+	for (size_t i = 0; i < ranges->count; i++) {
+		struct mg_list nodes = mg_hostlist_expand(pool, ranges->items[i]);
+		struct mg_list own = { .pool = pool };
+
+		for (size_t n = 0; n < nodes.count; n++)
+			if (mg_groups_add(&seen, nodes.items[n], "", NULL))
+				mg_list_add(&own, nodes.items[n]);
+		mg_list_add(&targets->groups, mg_hostlist_fold(pool, &own));
+		mg_list_extend(&all, mg_list_array(&own));
+	}
+	targets->nodes = mg_hostlist_fold(pool, &all);
+}
+
+void mg_target_components(struct mg_pipeline *pipeline)
 {
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_list ranges = { .pool = launch->env.pool };
@@ -54,8 +74,9 @@ const char *mg_place_components(const struct mg_pipeline *pipeline, struct mg_co
 		mg_list_add(&ranges, mg_or(range, ""));
 		nodes += mg_hostlist_expand(ranges.pool, range).count;
 	}
-	mg_collector_set_groups(collector, &ranges);
-	collector->programs = programs_of_groups(pipeline);
+	mg_target_groups(&pipeline->targets, &ranges);
+	pipeline->targets.programs = programs_of_groups(pipeline);
 	/* A request that failed looks like a group without the step. */
-	return nodes == launch->step.nodes ? collector->nodes : NULL;
+	if (nodes != launch->step.nodes)
+		pipeline->targets.nodes = NULL;
 }

@@ -72,9 +72,7 @@ const char *mg_findings_json(const struct mg_findings *findings)
 	struct mg_pool *pool = findings->pool;
 	struct mg_list objects = { .pool = pool };
 
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct mg_finding *finding = &findings->items[i];
-
+	MG_EACH (finding, findings) {
 		mg_list_add(&objects,
 			    MG_JSON(pool, { "name", mg_finding_names[finding->kind] },
 				    { "severity", mg_severities[finding->verdict] },

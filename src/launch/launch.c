@@ -96,3 +96,8 @@ struct mg_list mg_group_values(const struct mg_env *env, const char *name, const
 	}
 	return has_job ? values : (struct mg_list){ .pool = env->pool };
 }
+
+const char *mg_node_name(const struct mg_env *env)
+{
+	return mg_or(mg_env_get(env, "SLURMD_NODENAME"), mg_short_host_name(env->pool));
+}

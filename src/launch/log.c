@@ -42,9 +42,7 @@ const char *mg_log_text(const struct mg_log_entry *entry, const struct mg_findin
 	add(&line, "program", entry->program);
 	add(&line, "nodes", entry->nodes);
 	add(&line, "change", entry->changes);
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct mg_finding *finding = &findings->items[i];
-
+	MG_EACH (finding, findings) {
 		add(&line, "finding", mg_finding_names[finding->kind]);
 		add(&line, "at", finding->nodes);
 		add(&line, "broken", is_nodes_own(finding) ? finding->nodes : NULL);

@@ -38,9 +38,7 @@ const char *mg_findings_text(const struct mg_findings *findings, bool colour)
 	struct mg_pool *pool = findings->pool;
 	struct mg_buffer text = { .pool = pool };
 
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct mg_finding *finding = &findings->items[i];
-
+	MG_EACH (finding, findings) {
 		mg_append(&text, "%s",
 			  mg_problem_line(pool, finding->verdict != MG_WARN,
 					  mg_finding_headline(pool, finding), colour));

@@ -103,22 +103,6 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 	return request;
 }
 
-struct mg_collector mg_collector_of(const struct mg_pipeline *pipeline)
-{
-	const struct mg_launch *launch = &pipeline->launch;
-
-	return (struct mg_collector){ .collect = mg_collect_here,
-				      .helper = pipeline->context.helper,
-				      .env = mg_srun_exported(&launch->env, launch->srun.export),
-				      .cancelled = pipeline->context.cancelled,
-				      .srun = pipeline->context.srun,
-				      .job = mg_leading_job(&launch->step),
-				      .export = launch->srun.export,
-				      .chdir = launch->srun.chdir,
-				      .few_ports = launch->site.last_port > 0,
-				      .slingshot = launch->site.slingshot };
-}
-
 uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_request *request)
 {
 	const struct mg_launch *launch = &pipeline->launch;
@@ -166,15 +150,6 @@ void mg_announce_wait(const struct mg_pipeline *pipeline, double deadline)
 		pipeline->context.busy(deadline - mg_now());
 }
 
-static struct mg_facts look_here(const struct mg_pipeline *pipeline, struct mg_request request,
-				 double deadline)
-{
-	struct mg_collector here = mg_collector_of(pipeline);
-	struct mg_survey survey = here.collect(&here, request, deadline);
-
-	return survey.count > 0 ? *survey.nodes : (struct mg_facts){ 0 };
-}
-
 /* A repeated launch searches for no library. */
 static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct mg_request request)
 {
@@ -199,7 +174,7 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 		return facts;
 	if (soon < deadline && mg_cache_find(pool, cache, &late, 1, time(NULL), MG_CACHE_SECONDS))
 		deadline = soon;
-	facts = look_here(pipeline, request, deadline);
+	facts = mg_ask_here(pipeline, request, deadline);
 	if (facts.failure == MG_FAILED_LATE && deadline == pipeline->deadline &&
 	    !*pipeline->context.cancelled)
 		mg_cache_store(cache, late, "late", time(NULL));
@@ -241,9 +216,9 @@ void mg_plan(struct mg_pipeline *pipeline)
 		request.daemons = (struct mg_list){ 0 };
 		request.callback = NULL;
 		request.type = launch->launcher ? NULL : request.type;
-		pipeline->survey.here = pipeline->context.cache
-						? look_here_once(pipeline, request)
-						: look_here(pipeline, request, pipeline->deadline);
+		pipeline->survey.here = pipeline->context.cache ? look_here_once(pipeline, request)
+								: mg_ask_here(pipeline, request,
+									      pipeline->deadline);
 	}
 	launch->unsure = pipeline->survey.here.unsure || reads_unsent_variable(pipeline);
 	if (pipeline->survey.here.default_type && launch->origin == MG_SRUN_TASKS &&

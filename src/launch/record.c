@@ -11,7 +11,8 @@ static const struct {
 } change_names[] = {
 	{ "SLURM_EXPORT_ENV SRUN_EXPORT_ENV", "export" },
 	{ "SLURM_OVERLAP", "overlap" },
-	{ MG_RESOURCE_VARIABLES " OMPI_MCA_ess", "inherit" },
+	{ MG_RESOURCE_VARIABLES, "inherit" },
+	{ mg_rank_marker, "inherit" },
 };
 
 static bool translates(const struct mg_pipeline *pipeline)
@@ -63,7 +64,7 @@ struct mg_log_entry mg_log_entry_of(const struct mg_pipeline *pipeline)
 		.program =
 			mg_or(pipeline->survey.here.program,
 			      launch->programs.count > 0 ? *launch->programs.items->words : NULL),
-		.nodes = mg_or(pipeline->nodes, launch->step.job_nodes),
+		.nodes = mg_or(pipeline->targets.nodes, launch->step.job_nodes),
 	};
 }
 

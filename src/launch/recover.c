@@ -53,8 +53,7 @@ static bool has_spares(struct mg_pool *pool, const char *job, const struct mg_li
 			 mg_among(mg_before(pool, state, " "), IN_SERVICE))
 			mg_groups_add(&kinds, kind, "spare", NULL);
 	}
-	for (const struct mg_group *kind = kinds.items; kind && kind < kinds.items + kinds.count;
-	     kind++) {
+	MG_EACH (kind, &kinds) {
 		size_t needed = 0;
 
 		for (size_t i = 0; i < kind->members.count; i++)

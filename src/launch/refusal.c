@@ -66,9 +66,7 @@ static void comment(const struct refusal *refusal, const char *ending)
 	const char *before = mg_job_comment(pool, refusal->job);
 	struct mg_list parts = { .pool = pool };
 
-	for (size_t i = 0; i < refusal->errors.count; i++) {
-		const struct mg_finding *error = &refusal->errors.items[i];
-
+	MG_EACH (error, &refusal->errors) {
 		mg_list_add(&parts, mg_format(pool, "%s%s%s", mg_finding_names[error->kind],
 					      error->nodes ? " on " : "", mg_or(error->nodes, "")));
 	}

@@ -8,47 +8,38 @@
 static void add_to_world(struct mg_pool *pool, struct mg_worlds *worlds,
 			 const struct mg_facts *facts)
 {
-	struct mg_world *world;
-	struct mg_facts *nodes;
-	size_t i = 0;
+	struct mg_world world = { facts->step };
 
-	while (i < worlds->count && !mg_equal(worlds->items[i].survey.nodes->world, facts->world))
-		i++;
-	if (i == worlds->count)
-		MG_APPEND(pool, worlds, (struct mg_world){ 0 });
-	if (i == worlds->count)
-		return;
-	world = &worlds->items[i];
-	nodes = mg_grow(pool, world->survey.nodes, &world->capacity, world->survey.count + 1,
-			sizeof(*nodes));
-	if (!nodes) {
-		worlds->count -= world->survey.count == 0;
+	MG_EACH (known, worlds) {
+		if (!mg_equal(known->survey.nodes->world, facts->world))
+			continue;
+		/* Open MPI's ranks on mpirun's own node are in no step. */
+		known->name = mg_or(known->name, facts->step);
+		mg_survey_add(pool, &known->survey, facts);
 		return;
 	}
-	nodes[world->survey.count++] = *facts;
-	world->survey.nodes = nodes;
-	/* Open MPI's ranks on mpirun's own node are in no step. */
-	world->name = mg_or(world->name, facts->step);
+	mg_survey_add(pool, &world.survey, facts);
+	if (world.survey.count > 0)
+		MG_APPEND(pool, worlds, world);
 }
 
 struct mg_worlds mg_worlds_of(struct mg_pool *pool, const struct mg_survey *survey,
 			      const char *step)
 {
-	struct mg_worlds worlds = { 0 };
-	size_t kept = 0;
+	struct mg_worlds all = { 0 };
+	struct mg_worlds wanted = { 0 };
 
-	for (size_t i = 0; i < survey->count; i++) {
+	MG_EACH_NODE (node, survey) {
 		struct mg_facts found[MG_MOST_WORLDS] = { 0 };
 
-		mg_reports_read(pool, mg_or(survey->nodes[i].worlds, ""), found, MG_MOST_WORLDS);
-		for (size_t n = 0; n < MG_MOST_WORLDS && found[n].world; n++)
-			add_to_world(pool, &worlds, &found[n]);
+		mg_reports_read(pool, mg_or(node->worlds, ""), found, MG_MOST_WORLDS);
+		for (size_t i = 0; i < MG_MOST_WORLDS && found[i].world; i++)
+			add_to_world(pool, &all, &found[i]);
 	}
-	for (size_t i = 0; i < worlds.count; i++)
-		if (!step || mg_equal(worlds.items[i].name, step))
-			worlds.items[kept++] = worlds.items[i];
-	worlds.count = kept;
-	return worlds;
+	MG_EACH (world, &all)
+		if (!step || mg_equal(world->name, step))
+			MG_APPEND(pool, &wanted, *world);
+	return wanted;
 }
 
 static const struct mg_launcher *launcher_speaking(const char *protocol)
@@ -111,22 +102,15 @@ static const char *short_nodes(struct mg_pool *pool, const struct mg_world *worl
 	struct mg_groups found = { .pool = pool };
 	struct mg_list names = { .pool = pool };
 
-	for (const struct mg_facts *node = world->survey.nodes;
-	     node && node < world->survey.nodes + world->survey.count; node++) {
-		struct mg_list ranks = mg_split(pool, node->ranks, " ");
-
-		for (size_t i = 0; i < ranks.count; i++)
+	MG_EACH_NODE (node, &world->survey)
+		for (size_t left = mg_split(pool, node->ranks, " ").count; left > 0; left--)
 			mg_groups_add(&found, node->node, "", node);
-	}
-	for (size_t i = 0; i < all.count; i++)
-		mg_groups_add(&found, all.items[i], NULL, NULL);
-	for (const struct mg_group *node = found.items; node && node < found.items + found.count;
-	     node++) {
-		size_t ranks = node->members.count - !node->members.items[node->members.count - 1];
-
-		if (!node->first || (int)ranks < ((const struct mg_facts *)node->first)->expected)
+	MG_EACH (node, &found)
+		if ((int)node->members.count < ((const struct mg_facts *)node->first)->expected)
 			mg_list_add(&names, node->key);
-	}
+	for (size_t i = 0; i < all.count; i++)
+		if (mg_groups_add(&found, all.items[i], "", NULL))
+			mg_list_add(&names, all.items[i]);
 	return mg_or(mg_hostlist_fold(pool, &names), NULL);
 }
 
@@ -173,8 +157,7 @@ static void judge_processes(struct mg_findings *findings, const struct mg_world 
 	struct mg_list halted = { .pool = pool };
 	struct mg_list stopped = { .pool = pool };
 
-	for (const struct mg_facts *node = world->survey.nodes;
-	     node && node < world->survey.nodes + world->survey.count; node++) {
+	MG_EACH_NODE (node, &world->survey) {
 		mg_list_split(&crowded, node->one_core ? node->node : NULL, "");
 		mg_list_split(&halted, node->stopped ? node->node : NULL, "");
 		mg_list_split(&stopped, node->stopped, " ");
@@ -215,15 +198,13 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 	const char *example = NULL;
 
 	/* An address's group has its node as `first`, and then the nodes that call it. */
-	for (const struct mg_facts *node = survey->nodes;
-	     node && node < survey->nodes + survey->count; node++) {
+	MG_EACH_NODE (node, survey) {
 		struct mg_list words = mg_split(pool, node->addresses, " =");
 
 		for (size_t i = 1; i < words.count; i += 2)
 			mg_groups_add(&owners, words.items[i], "", node->node);
 	}
-	for (const struct mg_facts *node = survey->nodes;
-	     node && node < survey->nodes + survey->count; node++) {
+	MG_EACH_NODE (node, survey) {
 		struct mg_list peers = mg_split(pool, node->unanswered, " ");
 
 		for (size_t i = 0; i < peers.count; i++) {
@@ -237,8 +218,7 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 			example = peers.items[i];
 		}
 	}
-	for (const struct mg_group *owner = owners.items;
-	     owner && owner < owners.items + owners.count; owner++)
+	MG_EACH (owner, &owners)
 		if (*owner->members.items[owner->members.count - 1]) {
 			mg_list_add(&targets, owner->first ? owner->first : owner->key);
 			/* An outside address may be a licence server's that the job can do without.

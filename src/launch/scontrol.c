@@ -4,6 +4,24 @@
 
 #include <string.h>
 
+#define SLURM_OPTIONS                                                                              \
+	"SLURM_* SRUN_* SQUEUE_* SINFO_* SCONTROL_* SLURMD_DEBUG PYXIS_* _SLURM_SPANK_OPTION_*"
+/* How to reach the controller. */
+#define SLURM_CONTACT                                                                              \
+	"SLURM_CONF SLURM_CONF_SERVER SLURM_JWT SLURM_SACK_* SLURM_WORKING_CLUSTER "               \
+	"SLURM_CLUSTER_NAME"
+
+struct mg_env mg_env_without_slurm_options(const struct mg_env *env)
+{
+	struct mg_env clean = mg_env_copy(env);
+	struct mg_list names = mg_env_names(env, SLURM_OPTIONS);
+
+	for (size_t i = 0; i < names.count; i++)
+		if (!mg_among(names.items[i], SLURM_CONTACT))
+			mg_env_set(&clean, names.items[i], NULL, NULL);
+	return clean;
+}
+
 struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const char *const *words,
 			     double deadline)
 {

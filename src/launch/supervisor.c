@@ -233,8 +233,8 @@ static void report(struct supervisor *supervisor)
 				     : "no rank was started; --mpi-check=warn launches anyway";
 
 	if (pipeline->policy.explain)
-		mg_say(supervisor,
-		       mg_explain_decision(decision, &pipeline->survey.here, pipeline->nodes));
+		mg_say(supervisor, mg_explain_decision(decision, &pipeline->survey.here,
+						       pipeline->targets.nodes));
 	mg_say_findings(supervisor, &decision->findings, decision->refuse ? ending : NULL);
 	mg_repeat_findings(supervisor, &decision->findings);
 	if (decision->avoid)
@@ -255,7 +255,7 @@ static void edit_step(struct supervisor *supervisor, struct mg_env *env)
 		mg_env_set(env, MG_HOLDS_JOB, pipeline->launch.step.job, NULL);
 	mg_env_set(env, MG_STEP_AVOID, pipeline->decision.avoid, NULL);
 	/* A message that came during the gate may be a cancellation. */
-	if (pipeline->nodes && mg_ask_plugin(supervisor->pool, MG_DO_ASK_UNREAD, NULL))
+	if (pipeline->targets.nodes && mg_ask_plugin(supervisor->pool, MG_DO_ASK_UNREAD, NULL))
 		mg_env_set(env, MG_STEP_PAUSE, "1", NULL);
 	mg_command_edits(MG_DO_SET, env, pipeline->policy.active ? "*" : MG_STEP_MESSAGES);
 	mg_watch_listen(supervisor, MG_DO_SET);

@@ -320,3 +320,18 @@ void mg_hosts_add_file(struct mg_hosts *hosts, const char *path)
 	else
 		add_invalid(hosts, mg_format(pool, "cannot read %s: %s", path, strerror(errno)));
 }
+
+struct mg_hosts mg_hosts_of_launch(const struct mg_launch *launch, struct mg_findings *findings)
+{
+	struct mg_hosts hosts = mg_hosts_new(findings, launch->launcher);
+	const struct mg_list *files = &launch->mpirun.hostfiles;
+
+	for (size_t i = 0; i < launch->mpirun.hosts.count; i++)
+		mg_hosts_add_list(&hosts, launch->mpirun.hosts.items[i]);
+	/* A pipe can be read only once, and that is mpirun's turn. */
+	for (size_t i = 0; i < files->count; i++)
+		if (!mg_among(files->items[i], "/dev/* /proc/* none HYDRA_USE_LOCALHOST") &&
+		    !mg_is_stream(files->items[i]))
+			mg_hosts_add_file(&hosts, files->items[i]);
+	return hosts;
+}

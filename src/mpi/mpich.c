@@ -61,6 +61,7 @@ static const struct mg_launcher hydra = {
 	.outlives_daemons = true,
 };
 
+const char mg_hydra_bootstrap_variables[] = "HYDRA_LAUNCHER I_MPI_HYDRA_BOOTSTRAP";
 const char mg_no_shared_memory_variable[] = "MPIR_CVAR_NOLOCAL";
 const char mg_pmi2_fault_fix[] =
 	"export MPIR_CVAR_CH4_NETMOD=ofi, or =ucx to keep UCX without this warning";

@@ -74,6 +74,7 @@ static const struct mg_option settings[] = {
 static const struct mg_launcher orte = {
 	LAUNCHER,
 	.protocol = "orte",
+	.keep_domains_variable = "OMPI_MCA_orte_keep_fqdn_hostnames",
 	.session_variables =
 		"OMPI_MCA_orte_remote_tmpdir_base OMPI_MCA_orte_tmpdir_base TMPDIR TEMP TMP",
 	.allocator_variable = "OMPI_MCA_ras",
@@ -139,6 +140,7 @@ const struct mg_mpi mg_openmpi = {
 			    "/etc/openmpi*/openmpi-mca-params*.conf", ".openmpi/mca-params.conf" },
 	.settings_prefix = "OMPI_MCA_",
 	.own_tcp = true,
+	.pmix_prefix = "OPAL_MCA_PMIX3X_",
 	.needs_home = "5* 6*",
 	.debian_launcher = "mpirun.openmpi",
 	.launchers = { &orte, &prte },

@@ -2,6 +2,7 @@
 /* Edits to the variables that the MPIs and their PMI clients read in a task. */
 #include "mpiguard/job.h"
 
+const char mg_rank_marker[] = "OMPI_MCA_ess";
 const char mg_made_for_one_step[] = "SLURM_MPI_TYPE SLURM_PMIX_* I_MPI_PMI* MPIR_CVAR_*";
 const char mg_made_for_mpis[] = "PRTE_MCA_* OMPI_MCA_* PMIX_MCA_* I_MPI_* HYDRA_* MPIR_CVAR_*";
 
@@ -37,7 +38,7 @@ void mg_drop_stale_contacts(struct mg_env *env, const char *type)
 void mg_drop_rank_variables(struct mg_env *env)
 {
 	if (!mg_env_get(env, "OMPI_APP_CTX_NUM_PROCS") ||
-	    !mg_among(mg_env_get(env, "OMPI_MCA_ess"), "singleton pmi ^singleton"))
+	    !mg_among(mg_env_get(env, mg_rank_marker), "singleton pmi ^singleton"))
 		return;
 	mg_env_drop(env, RANK_VARIABLES, "it belongs to the MPI program that this is started from");
 	mg_drop_stale_contacts(env, NULL);

@@ -33,8 +33,7 @@ static const char *on_host(const struct mg_image *image, const char *path)
 		image->is_folder ? mg_format(image->pool, "%s%s", image->path, path) : NULL;
 	size_t longest = 0;
 
-	for (size_t i = 0; i < image->mounts.count; i++) {
-		const struct mg_mount *mount = &image->mounts.items[i];
+	MG_EACH (mount, &image->mounts) {
 		size_t length = strlen(mount->target);
 
 		if (length > longest && mg_starts(path, mount->target) &&

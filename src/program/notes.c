@@ -93,9 +93,7 @@ void mg_chain_doubt_input(struct mg_chain *chain, const char *text, const char *
 
 void mg_chain_doubt_variables(struct mg_chain *chain)
 {
-	for (size_t i = 0; i < chain->env.count; i++) {
-		const struct mg_variable *variable = &chain->env.items[i];
-
+	MG_EACH (variable, &chain->env) {
 		if (mg_after(variable->value, MG_RANK_TEXT) && !mg_may_carry_rank(variable->name))
 			mg_chain_doubt(chain, MG_STOP_VARIABLE, variable->name);
 		else if (leads_to_launcher(variable->name) &&

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* It only reads /proc, as the job's owner: no signal, no ptrace and no connection. */
 #include "mpiguard/probe.h"
+#include "mpiguard/read.h"
 
 #include <limits.h>
 #include <string.h>
@@ -26,35 +27,6 @@ static const char *status_of(const struct process *process, const char *key)
 {
 	return mg_before(process->env.pool, mg_or(mg_after(proc_file(process, "status"), key), ""),
 			 "\n");
-}
-
-/* The nearest launcher counts: an mpirun's ranks also have the variables of the step that it is in.
- */
-static void read_rank(struct process *process)
-{
-	struct mg_facts *facts = &process->facts;
-	const struct mg_env *env = &process->env;
-	const char *rank = mg_env_first(env, "OMPI_COMM_WORLD_RANK PMI_RANK SLURM_PROCID");
-
-	facts->step = mg_env_get(env, "SLURM_STEP_ID");
-	facts->size = (int)mg_number(
-		mg_env_first(env, "OMPI_COMM_WORLD_SIZE PMI_SIZE SLURM_STEP_NUM_TASKS"));
-	if (mg_env_get(env, "OMPI_COMM_WORLD_RANK")) {
-		facts->offered = mg_env_first(env, "OMPI_MCA_orte_hnp_uri") ? "orte" : "prte";
-		facts->world = mg_format(env->pool, "mpirun %s",
-					 mg_or(mg_env_get(env, "PMIX_NAMESPACE"), ""));
-	} else if (mg_env_get(env, "MPI_LOCALRANKID")) {
-		facts->offered = "hydra";
-		facts->world =
-			mg_format(env->pool, "mpirun %s %d", mg_or(facts->step, ""), facts->size);
-	} else if (facts->step) {
-		facts->offered = mg_env_get(env, "PMIX_RANK") ? "pmix"
-				 : mg_env_get(env, "PMI_FD")
-					 ? "pmi2"
-					 : mg_or(mg_env_get(env, "SLURM_MPI_TYPE"), "none");
-		facts->world = facts->step;
-	}
-	facts->ranks = facts->size > 0 && mg_number(rank) >= 0 ? rank : NULL;
 }
 
 /* A process sees its files from its own root, which may be a container's. */
@@ -87,10 +59,9 @@ static void add_sockets(struct mg_list *inodes, const struct process *process)
 	struct mg_list files = mg_glob(inodes->pool, process->folder, "fd/*");
 
 	for (size_t i = 0; i < files.count; i++) {
-		char link[64] = "";
+		const char *link = mg_read_link(inodes->pool, files.items[i]);
 
-		if (readlink(files.items[i], link, sizeof(link) - 1) > 0 &&
-		    mg_starts(link, "socket:["))
+		if (mg_starts(link, "socket:["))
 			mg_list_add(inodes, mg_before(inodes->pool, mg_after(link, "["), "]"));
 	}
 }
@@ -102,54 +73,22 @@ static const char *shared_core(struct mg_pool *pool, const char *cpus, size_t ra
 		mg_format(pool, "/sys/devices/system/cpu/cpu%s/topology/thread_siblings_list",
 			  mg_before(pool, cpus, ",-"));
 	size_t count = mg_hostlist_expand(pool, mg_format(pool, "[%s]", cpus)).count;
+	const char *siblings = mg_trim(pool, mg_or(mg_read_file(pool, path, PATH_MAX, NULL), ""));
 
-	return count > 0 && count < ranks &&
-			       (count == 1 ||
-				mg_equal(cpus, mg_trim(pool, mg_or(mg_read_file(pool, path,
-										PATH_MAX, NULL),
-								   ""))))
-		       ? cpus
-		       : NULL;
-}
-
-/* SLURM_STEP_TASKS_PER_NODE is like "2(x3),1", in the order of SLURM_STEP_NODELIST. */
-static int expected_here(const struct process *process)
-{
-	struct mg_pool *pool = process->env.pool;
-	struct mg_list runs =
-		mg_split(pool, mg_env_get(&process->env, "SLURM_STEP_TASKS_PER_NODE"), ",");
-	struct mg_list nodes =
-		mg_hostlist_expand(pool, mg_env_get(&process->env, "SLURM_STEP_NODELIST"));
-	long place = 0;
-
-	if (mg_starts(process->facts.world, "mpirun"))
-		return (int)mg_number(
-			mg_env_first(&process->env, "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS"));
-	/* SLURM_NODEID follows the order of a heterogeneous step's components instead. */
-	while ((size_t)place < nodes.count &&
-	       !mg_equal(nodes.items[place], mg_env_get(&process->env, "SLURMD_NODENAME")))
-		place++;
-	for (size_t i = 0; i < runs.count && nodes.count > 0; i++) {
-		place -= mg_number(mg_before(pool, mg_or(mg_after(runs.items[i], "(x"), "1"), ")"));
-		if (place < 0)
-			return (int)mg_number(mg_before(pool, runs.items[i], "("));
-	}
-	return 0;
+	return count > 0 && count < ranks && (count == 1 || mg_equal(cpus, siblings)) ? cpus : NULL;
 }
 
 static void describe(struct mg_facts *facts, const struct process *first)
 {
 	struct mg_pool *pool = first->env.pool;
 	struct mg_elf *elf = mg_elf_open(pool, mg_path_in(pool, first->folder, "exe"));
-	char program[PATH_MAX] = "";
 
 	for (size_t i = 0; i < first->loaded.paths.count && !facts->family; i++)
 		if (mg_among(mg_basename(first->loaded.paths.items[i]), mg_mpi_libraries))
 			mg_inspect_library(facts, first->loaded.paths.items[i], &first->loaded,
 					   &first->env);
 	facts->library = mg_or(facts->library, mg_loaded_find(&first->loaded, mg_mpi_libraries));
-	if (readlink(mg_path_in(pool, first->folder, "exe"), program, sizeof(program) - 1) > 0)
-		facts->name = facts->program = mg_strdup(pool, program);
+	facts->name = facts->program = mg_read_link(pool, mg_path_in(pool, first->folder, "exe"));
 	facts->kind = MG_PROGRAM_MPI;
 	facts->complete = true;
 	/* A farm's Python may have MPI loaded only for HDF5. */
@@ -157,7 +96,7 @@ static void describe(struct mg_facts *facts, const struct process *first)
 		mg_may_start_mpi(elf) || mg_loaded_find(&first->loaded, "MPI.* Rmpi.so pbdMPI.so");
 	mg_elf_close(elf);
 	facts->client_path = facts->client_psec = facts->client_gds = NULL;
-	facts->expected = expected_here(first);
+	facts->expected = mg_ranks_expected_here(facts, &first->env);
 }
 
 /* The group's members are "RANK STATE CPUS". A rank's own children repeat it. */
@@ -215,7 +154,7 @@ void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *poo
 
 		if (!process)
 			continue;
-		read_rank(process);
+		mg_read_rank(&process->facts, &process->env);
 		if (process->facts.ranks && process->facts.world && read_libraries(process))
 			mg_groups_add(&worlds,
 				      mg_format(pool, "%s %s", process->facts.world,
@@ -224,8 +163,7 @@ void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *poo
 						status_of(process, "\nState:\t"),
 						status_of(process, "\nCpus_allowed_list:\t")),
 				      process);
-		else if (!mg_launcher_of_daemon(status_of(process, "Name:\t")) &&
-			 !mg_among(status_of(process, "Name:\t"), "hydra_*"))
+		else if (!mg_is_daemon_process(status_of(process, "Name:\t")))
 			continue;
 		add_sockets(&inodes, process);
 	}
