@@ -14,23 +14,29 @@
 /* Serial tools use these libraries too. HDF5 imports MPI_Init only for one of its file drivers. */
 #define ONLY_LINK_MPI "libhdf5* libnetcdf* libpnetcdf* libadios* libcgns*"
 
-/* A library's own start-up call, which calls MPI_Init if that library was built with MPI. */
-static const struct {
+/* The first row starts MPI directly. The others do if their library was built with MPI. */
+static const struct entry {
 	const char *calls;
 	const char *argument; /* only with this among the program's arguments */
 } entries[] = {
+	{ PROGRAM_INIT_CALLS },
 	{ "PetscInitialize* petscinitialize* SlepcInitialize* slepcinitialize*" },
 	{ "_ZN3gmx18initForCommandLine*" },
 	{ "shmem_init shmem_init_thread shmem_init_ start_pes" },
 	{ "_ZN4Foam7argListC*", "-parallel" },
 };
 
-bool mg_may_start_mpi(const struct mg_elf *program)
+static const struct entry *entry_of(const struct mg_elf *program)
 {
 	for (size_t i = 0; i < MG_COUNT(entries); i++)
 		if (mg_elf_imports(program, entries[i].calls).count > 0)
-			return true;
-	return mg_elf_imports(program, PROGRAM_INIT_CALLS).count > 0;
+			return &entries[i];
+	return NULL;
+}
+
+bool mg_may_start_mpi(const struct mg_elf *program)
+{
+	return entry_of(program) != NULL;
 }
 
 static bool a_library_calls_init(const struct mg_loaded *loaded)
@@ -66,16 +72,11 @@ static bool has_argument(struct mg_chain *chain, const char *argument)
 void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
 		      const struct mg_loaded *loaded, struct mg_chain *chain)
 {
+	const struct entry *entry = entry_of(program);
+	bool reaches_init = entry == &entries[0] || a_library_calls_init(loaded);
+
 	facts->spawns = mg_elf_imports(program, SPAWN_CALLS).count > 0;
-	facts->calls_init = mg_elf_imports(program, PROGRAM_INIT_CALLS).count > 0;
-	if (facts->calls_init || !a_library_calls_init(loaded))
-		return;
-	for (size_t i = 0; i < MG_COUNT(entries); i++) {
-		if (mg_elf_imports(program, entries[i].calls).count > 0) {
-			facts->calls_init =
-				!entries[i].argument || has_argument(chain, entries[i].argument);
-			return;
-		}
-	}
-	facts->may_call_init = true;
+	facts->calls_init =
+		reaches_init && entry && (!entry->argument || has_argument(chain, entry->argument));
+	facts->may_call_init = reaches_init && !entry;
 }
