@@ -95,31 +95,31 @@ enum mg_evidence {
 struct mg_chain {
 	const struct mg_setup *setup;
 	const char *name; /* as it was written */
-	const char *path; /* NULL if it is absent */
+	const char *path; /* NULL if the program is not found */
 	const char *const *arguments;
-	size_t position;      /* of its name among the words, or 0 if a script names it */
-	size_t words_read;    /* how many of the words decided this; their end counts as one */
-	struct mg_list links; /* what was followed on the way */
+	size_t position;      /* of its name on the command line, or 0 if a script names it */
+	size_t words_read;    /* how many words the result depends on; their end counts as one */
+	struct mg_list links; /* the wrappers and scripts that were followed */
 	enum mg_stop stop;
 	const char *stop_place;
-	enum mg_stop doubt; /* unlike a stop, it leaves the program known */
+	enum mg_stop doubt; /* why this may not be one job, although the program is known */
 	const char *doubt_place;
 	const char *place;   /* the script's line that is being followed */
-	size_t work;	     /* spent on scripts so far */
-	bool may_not_run;    /* it stands in one branch of a script */
+	size_t work;	     /* spent on scripts so far, which MG_WORK_LIMIT bounds */
+	bool may_not_run;    /* a script runs it in one branch only */
 	bool supplies_files; /* an earlier command may create a file that is absent now */
 	bool runs_others;    /* a shell, interpreter or launcher: its own libraries tell nothing */
 	bool unsure;	     /* something that was not read may change what it loads */
 	struct mg_list modules;	      /* the MPI extension modules that it could import */
-	enum mg_evidence imports_mpi; /* that it will */
+	enum mg_evidence imports_mpi; /* how certain it is that it imports one */
 	const char *own_mpi;	      /* the library by which mpi4py will choose among them */
-	struct mg_image *image;	      /* that the program is in, or NULL */
-	const char *folder;	      /* its working directory, there or on the host */
-	const char *runscript; /* there, which the runtime is about to give the remaining words */
-	const char *clean_option; /* the runtime's option that drops the launcher's variables */
-	const char *closes_files; /* the wrapper that closes the launcher's socket */
-	struct mg_list sources;	  /* other files and folders that the result depends on */
-	struct mg_list variables; /* and variables, as mg_among() reads them */
+	struct mg_image *image;	      /* the container image that the program is in, or NULL */
+	const char *folder;	      /* its working directory, in the image or on the host */
+	const char *runscript;	      /* the image's script that gets the remaining words */
+	const char *clean_option;     /* the runtime's option that drops the launcher's variables */
+	const char *closes_files;     /* the wrapper that closes the launcher's socket */
+	struct mg_list sources;	      /* other files and directories that the result depends on */
+	struct mg_list variables; /* the variables that it depends on, as mg_among() reads them */
 	struct mg_env env;	  /* with the wrappers' changes */
 };
 

@@ -9,7 +9,7 @@
 /* chain.c */
 
 /* In a word or a variable, one of these marks stands for text that is known only in the task. */
-#define MG_UNKNOWN_TEXT "\001" /* all tasks have the same */
+#define MG_UNKNOWN_TEXT "\001" /* it is the same in all tasks */
 #define MG_RANK_TEXT "\002"    /* it differs between tasks */
 #define MG_OUTPUT_TEXT "\003"  /* a command prints it, so it may differ */
 #define MG_MARKS MG_UNKNOWN_TEXT MG_RANK_TEXT MG_OUTPUT_TEXT
@@ -22,20 +22,20 @@ struct mg_setup {
 	/* Is the program at the end of this chain seen to start MPI? */
 	bool (*starts_mpi)(struct mg_chain *chain);
 	bool guess; /* an installed mpi4py counts even where nothing imports it */
-	/* What srun adds round the program. These may be absent. */
+	/* These come from srun's options, and may be NULL. */
 	const char *task_prolog;
 	const char *image;
 	const char *mounts;
 };
 
-/* Starts in the current folder, and leaves this process in the program's. */
+/* Starts in the current directory, and leaves this process in the program's working directory. */
 struct mg_chain mg_resolve(const struct mg_setup *setup);
-/* Goes on from this command to the end of the chain. */
+/* Follows this command to the end of the chain. */
 void mg_follow_command(struct mg_chain *chain, const char *const *command);
 
-/* notes.c: what is learnt on the way. */
+/* notes.c: records what the result depends on, and why the tasks may not be one job. */
 
-/* A variable's value, on which the result then depends. A mark stands for one that srun sets. */
+/* Returns a variable's value and records the dependency. One that a launcher sets gives a mark. */
 const char *mg_chain_variable(struct mg_chain *chain, const char *name);
 /* The result depends on the first `count` of these words, if they are the command line's own. */
 void mg_chain_note_words(struct mg_chain *chain, const char *const *words, size_t count);
@@ -48,7 +48,7 @@ const char *const *mg_chain_stop(struct mg_chain *chain, enum mg_stop stop, cons
 void mg_chain_doubt(struct mg_chain *chain, enum mg_stop doubt, const char *place);
 /* Notes a doubt if the program's argument, input or directory may differ between tasks. */
 void mg_chain_doubt_input(struct mg_chain *chain, const char *text, const char *place);
-/* The same for its variables. */
+/* Notes a doubt if an exported variable carries the rank, or cuts the MPI off from its launcher. */
 void mg_chain_doubt_variables(struct mg_chain *chain);
 void mg_chain_note_unset(struct mg_chain *chain, const char *name, const char *place);
 
@@ -60,15 +60,16 @@ const char *mg_chain_realpath(const struct mg_chain *chain, const char *path);
 bool mg_chain_has(const struct mg_chain *chain, const char *path);
 /* At most `limit` bytes from the start of a regular file, or NULL. */
 const char *mg_chain_read(const struct mg_chain *chain, const char *path, size_t limit);
-/* Makes this the current directory. On the host, it becomes this process's. */
+/* Changes the chain's working directory. Outside an image, this process changes to it too. */
 void mg_chain_enter(struct mg_chain *chain, const char *folder);
-/* A script's text, on which the result then depends. NULL if it cannot be read. */
+/* Returns a script's text and records the dependency. NULL if it cannot be read. */
 const char *mg_chain_read_script(struct mg_chain *chain, const char *name);
 struct mg_list mg_chain_glob(const struct mg_chain *chain, const char *folder, const char *pattern);
-/* The result depends on this file or folder; or on where the path's links point. */
+/* Records that the result depends on this file or directory. */
 void mg_chain_add_file(struct mg_chain *chain, const char *path);
+/* Records that it depends on the targets of the symbolic links in the path. */
 void mg_chain_add_links(struct mg_chain *chain, const char *path);
-/* It depends on this path of the host's. */
+/* Records that it depends on a file of the host, even if the chain is in an image. */
 void mg_chain_add_source(struct mg_chain *chain, const char *path);
 
 /*
@@ -100,7 +101,7 @@ struct mg_script {
 	bool exports_all;
 };
 
-/* Goes on through the script's MPI program, or its only command, to the end of the chain. */
+/* Follows the script's MPI program, or else its only command, to the end of the chain. */
 void mg_follow_script(struct mg_chain *chain, const struct mg_script *script);
 /* Applies the script's exports to the chain, and follows no program. Its text may be NULL. */
 void mg_read_settings_script(struct mg_chain *chain, struct mg_script script);
@@ -144,8 +145,7 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 /* Where this interpreter looks for installed packages, apart from PYTHONPATH. */
 struct mg_list mg_package_folders(const struct mg_chain *chain, const char *interpreter,
 				  bool with_users);
-/* Does the installed package of this name, among those metadata folders, require mpi4py outright?
- */
+/* Does this package always require mpi4py? `metadata` lists the installed *-info directories. */
 bool mg_requires_mpi4py(const struct mg_chain *chain, const struct mg_list *metadata,
 			const char *name);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define SHELLS "sh bash dash ksh zsh csh tcsh"
-/* What these run is not followed. */
+/* These run other programs, so their own libraries say nothing about MPI. */
 #define RUNNERS                                                                                    \
 	"fish busybox python* pypy* perl* ruby* julia R Rscript java node lua* tclsh* octave* "    \
 	"matlab shifter enroot podman* docker valgrind* likwid-* xargs sudo unshare flock uv pixi"
@@ -49,7 +49,7 @@ static void follow_shell(struct mg_chain *chain, const char *const *command)
 		return;
 	}
 	script.name = has_text ? mg_format(pool, "%s -c", *command) : *word;
-	/* It takes some descriptors for itself, and the launcher's socket may be one of them. */
+	/* csh takes some descriptors for itself, and the launcher's socket may be one of them. */
 	if (mg_ends(*command, "csh")) {
 		chain->closes_files = mg_basename(*command);
 		chain->unsure = true;
@@ -71,7 +71,7 @@ static const char *const *interpreter_command(struct mg_chain *chain, const char
 	words = mg_split(pool, mg_before(pool, line + 2, "\n"), " \t\r");
 	if (words.count == 0)
 		return NULL;
-	/* env's -S only splits the line, which has been done. */
+	/* env's -S only splits the line into words, and it is already split. */
 	if (mg_equal(words.items[1], "-S"))
 		words.items[1] = "--";
 	mg_list_add(&words, chain->path);
@@ -114,7 +114,10 @@ static const char *const *with_runscript(struct mg_chain *chain, const char *con
 	return mg_list_array(&command);
 }
 
-/* The rank may reach a tool's options, but these can choose the program's input or directory. */
+/*
+ * The rank may reach most tools' options. Those of gdb, conda and container runtimes can choose the
+ * program's input or directory, so there it is a sign of a task farm.
+ */
 static void judge_options(struct mg_chain *chain, const char *const *command,
 			  const char *const *end)
 {
@@ -202,14 +205,14 @@ void mg_follow_command(struct mg_chain *chain, const char *const *command)
 		return;
 	if (chain->path)
 		enter_program(chain, command);
-	/* The site's runtime may mount it, and a module or the shell itself may supply it. */
+	/* A program that is not found may still come from a site's mount, a module or the shell. */
 	else if (chain->image)
 		mg_chain_stop(chain, MG_STOP_NOT_IN_IMAGE, chain->name);
 	else if (chain->links.count > 0 && !chain->position && !strchr(chain->name, '/'))
 		mg_chain_stop(chain, MG_STOP_UNKNOWN_VALUE, chain->name);
 }
 
-/* A task prolog may export a variable for each task, or another MPI. What it prints is harmless. */
+/* A task prolog may give each task its own variables, or change the MPI. Messages are harmless. */
 static void read_task_prolog(struct mg_chain *chain, const char *path)
 {
 	const char *text = mg_chain_read_script(chain, path);

@@ -16,8 +16,7 @@ static const char *joined(struct mg_scan *scan, const char *const *words, const 
 	return mg_join(&list, separator);
 }
 
-/* The value, marked if it is set in a branch that depends on the rank, or replaces one so marked.
- */
+/* Marks a value with the rank if its branch depends on the rank, or the old value carried it. */
 static const char *in_branch(struct mg_scan *scan, const char *value, const char *before)
 {
 	const char *arguments = mg_or(mg_env_get(&scan->variables, "@"), "");
@@ -88,7 +87,7 @@ void mg_sh_source(struct mg_scan *scan, const char *path)
 	scan->chain->unsure |= !text;
 }
 
-/* After `count` arguments; or, for -1, after the script's own options, which end at a program. */
+/* Skips `count` arguments. For -1 it skips the script's own options, up to the first program. */
 static const char *const *later_arguments(struct mg_scan *scan, long count)
 {
 	struct mg_list all = mg_split(scan->pool, mg_sh_value(scan, "@"), FIELD_END);
@@ -170,7 +169,7 @@ static bool take_setting(struct mg_scan *scan, const char *const *words)
 	return true;
 }
 
-/* Such a command gives the variable that it names a value that is not worked out. */
+/* Takes a command such as read or let, which sets variables to values that are not computed. */
 static bool take_result(struct mg_scan *scan, const char *const *written, const char *input)
 {
 	bool computes = mg_among(*written, "let ((*");

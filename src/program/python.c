@@ -29,7 +29,7 @@ struct search {
 	struct mg_list own_folders; /* the script's, and then PYTHONPATH */
 	struct mg_list metadata;    /* of all installed packages */
 	struct mg_list files;	    /* found so far, to be read in turn */
-	size_t scripts;		    /* the first so many of those are the program itself */
+	size_t scripts;		    /* how many of the first files are the program itself */
 	size_t names;
 	const struct package *package;
 	enum mg_evidence evidence;
@@ -38,7 +38,7 @@ struct search {
 	bool calls_init;
 };
 
-/* Notes each module on the way to a dotted name. Tells whether the first is in this folder. */
+/* Queues the file of each module in a dotted name. Tells whether any is below this directory. */
 static bool find_modules(struct search *search, const char *folder, const char *name)
 {
 	struct mg_list parts = mg_split(search->pool, name, ".");
@@ -113,7 +113,7 @@ static void follow_source(struct search *search, const char *source, const char 
 		       mg_list_has(&top, all.items[i]) ? MG_CERTAIN : MG_WEAK_EVIDENCE);
 }
 
-/* A program that reads the rank from its environment may be a farm, so it counts for less. */
+/* The evidence is weaker if the program reads the rank from its environment, as a farm does. */
 static enum mg_evidence evidence_of(struct search *search)
 {
 	const char *starts = mg_chain_variable(search->chain, "MPI4PY_RC_INITIALIZE");
@@ -181,7 +181,7 @@ static void add_matches(const struct mg_chain *chain, struct mg_list *list,
 }
 
 /*
- * mpi4py's wheels have a module for each family. They open libmpi in the lib folder of the venv,
+ * mpi4py's wheels have a module for each family. They open libmpi in the lib directory of the venv,
  * the user or the base prefix, and only then pick one, unless MPI4PY_MPIABI names it.
  */
 static void use_own_mpi(struct mg_chain *chain, const char *interpreter,

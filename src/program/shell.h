@@ -13,17 +13,17 @@
 #define FIELD_END "\037"
 #define DEPTH_LIMIT 32
 
-/* What a command stands in. */
+/* The branch, loop, function or subshell that encloses a command. */
 struct mg_sh_block {
 	const char *opener;
 	bool conditional;
 	bool by_rank;
 	bool by_command; /* as with a lock, only some tasks may get here */
 	bool in_loop;
-	const char *function; /* that is being defined, so that nothing here is run */
-	size_t runs;	      /* of the program, before its start */
+	const char *function; /* the function that it defines, whose body does not run now */
+	size_t runs;	      /* how often the program had run when the block started */
 	bool has_rank;	      /* one of its commands so far names the rank */
-	const char *folder;   /* at its start */
+	const char *folder;   /* the working directory when the block started */
 };
 
 struct mg_scan {
@@ -37,8 +37,8 @@ struct mg_scan {
 	struct mg_sh_block closed; /* the block that a redirection or a pipe would apply to */
 
 	struct mg_chain program; /* the first command that starts MPI, or else the likeliest */
-	size_t runs;		 /* of commands that start MPI */
-	size_t others;		 /* commands; one that may not run counts twice */
+	size_t runs;		 /* how many commands start MPI */
+	size_t others;		 /* how many do not; one that may not run counts twice */
 	bool runs_by_choice;	 /* the only run is in a branch that some tasks may not take */
 	bool runs_in_all;	 /* a run is outside every branch */
 	bool goes_on;		 /* the last run was not an exec */

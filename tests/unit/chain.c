@@ -6,6 +6,7 @@
 #include "mpiguard/resolve.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -253,12 +254,29 @@ START_TEST(a_result_is_kept_until_a_link_on_its_way_is_repointed)
 	ck_assert(mg_sources_stamp(&env, &facts) != stamp);
 }
 
+START_TEST(a_sif_files_root_partition_is_found)
+{
+	char head[128 + 2 * 585] = { [32] = 'S', 'I', 'F', '_', 'M', 'A', 'G', 'I', 'C' };
+	char *second = head + 128 + 585;
+
+	head[88] = 2;
+	head[96] = (char)128;
+	memcpy(second, "\x04\x40\0\0\1", sizeof("\x04\x40\0\0\1"));
+	second[18] = 0x10;
+	second[201] = 1;
+	second[205] = 2;
+	ck_assert_uint_eq(mg_sif_offset(head, sizeof(head)), 0x1000);
+	ck_assert_uint_eq(mg_sif_offset(head, sizeof(head) - 1), 0);
+}
+
 static const char *const r_sources[][2] = {
 	{ "\xef\xbb\xbflibrary(a) # (\r\n\r\nsuppressMessages(require('b')); library(\"c\")",
 	  "a b c" },
 	{ "if (x) library(a)\nif (y)\n  library(b)\nf <- function() {\nlibrary(c)\n}\ns <- "
 	  "'\nlibrary(d)'",
 	  "" },
+	{ "f <- \\(x) { g(); library(a) }\n`#` <- 'b; library(b)'\n  g(); library(\"c.d\")",
+	  "c.d" },
 };
 
 START_TEST(only_packages_that_r_is_certain_to_load_count)
@@ -325,6 +343,7 @@ void add_chain_tests(TCase *tests)
 	add_table_test(tests, only_packages_that_r_is_certain_to_load_count, r_sources);
 	add_table_test(tests, a_task_prolog_may_use_the_rank_only_for_devices, prologs);
 	tcase_add_test(tests, pbdmpi_is_found_in_r_libs);
+	tcase_add_test(tests, a_sif_files_root_partition_is_found);
 	tcase_add_loop_test(
 		tests, under_pyxis_the_hosts_library_path_holds_unless_the_image_sets_one, 0, 2);
 	add_table_test(tests, a_multi_prog_file_gives_its_programs_unless_it_is_a_farm,
