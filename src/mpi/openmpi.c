@@ -139,8 +139,8 @@ static const struct mg_build builds[] = {
 const struct mg_mpi mg_openmpi = {
 	.name = "Open MPI",
 	.signatures = { { "Open MPI v", "ompi_version_string" } },
-	.names = { [MG_RANK_VARIABLES] = "OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_LOCAL_RANK "
-					 "OMPI_COMM_WORLD_NODE_RANK OMPI_MCA_orte_ess_vpid",
+	.names = { [MG_RANK_VARIABLES] = ("OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_LOCAL_RANK "
+					  "OMPI_COMM_WORLD_NODE_RANK OMPI_MCA_orte_ess_vpid"),
 		   [MG_TASK_VARIABLES] = "OMPI_COMM_*",
 		   [MG_TUNING_VARIABLES] = "OMPI_MCA_*",
 		   [MG_SINGLETON_VARIABLES] = "OMPI_MCA_ess*",

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/resolve.h"
 
+#include <string.h>
+
 #define FLAGS "--no-capture-output --live-stream -v --verbose"
-#define VALUES "-n --name -p --prefix"
 
 static const char *named_prefix(struct mg_chain *chain, const char *name)
 {
@@ -45,17 +46,18 @@ const char *const *mg_follow_conda(struct mg_chain *chain, const char *const *co
 	struct mg_pool *pool = chain->env.pool;
 	const char *prefix = mg_chain_variable(chain, "CONDA_PREFIX");
 	const char *const *word = command + 2;
-	const char *value;
 
 	if (!mg_equal(command[1], "run") || chain->image)
 		return mg_chain_stop(chain, MG_STOP_OPTION, *command);
 	for (; mg_starts(*word, "-") && !mg_equal(*word, "--"); word++) {
-		const char *option = mg_read_option(pool, &word, VALUES, &value);
+		const char *option = mg_before(pool, *word, "=");
+		const char *value = mg_after(*word, "=");
 
-		if (!mg_among(option, FLAGS " " VALUES))
-			return mg_chain_stop(chain, MG_STOP_OPTION, mg_before(pool, *word, "="));
-		if (mg_among(option, VALUES))
-			prefix = mg_among(option, "-n --name") ? named_prefix(chain, value) : value;
+		if (mg_among(option, FLAGS))
+			continue;
+		if (!mg_among(option, "-n --name -p --prefix") || (!value && !(value = *++word)))
+			return mg_chain_stop(chain, MG_STOP_OPTION, option);
+		prefix = mg_among(option, "-n --name") ? named_prefix(chain, value) : value;
 	}
 	word += mg_equal(*word, "--");
 	mg_chain_add_links(chain, mg_or(prefix, "."));

@@ -5,9 +5,8 @@
  */
 #include "mpiguard/probe.h"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -18,21 +17,33 @@
  */
 #define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD LD_HWCAP_MASK GLIBC_TUNABLES"
 
-/* The path of the loader that started this process. */
+/* The first object is the helper itself. */
+static int note_loader(struct dl_phdr_info *helper, size_t size, void *path)
+{
+	(void)size;
+	for (size_t i = 0; i < helper->dlpi_phnum; i++)
+		if (helper->dlpi_phdr[i].p_type == PT_INTERP)
+			*(uintptr_t *)path = helper->dlpi_addr + helper->dlpi_phdr[i].p_vaddr;
+	return 1;
+}
+
 static const char *system_loader(void)
 {
-	Dl_info loader;
+	uintptr_t path = 0;
 
-	return dladdr((void *)getauxval(AT_BASE), &loader) ? loader.dli_fname : "";
+	dl_iterate_phdr(note_loader, &path);
+	return (const char *)path;
 }
 
 bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_elf *elf)
 {
 	const char *interpreter = mg_elf_interpreter(elf);
+	const char *loader = system_loader();
 	struct stat status;
 
-	return interpreter && stat(path, &status) == 0 && !(status.st_mode & (S_ISUID | S_ISGID)) &&
-	       mg_equal(mg_realpath(pool, interpreter), mg_realpath(pool, system_loader()));
+	return interpreter && loader && stat(path, &status) == 0 &&
+	       !(status.st_mode & (S_ISUID | S_ISGID)) &&
+	       mg_equal(mg_realpath(pool, interpreter), mg_realpath(pool, loader));
 }
 
 void mg_loaded_add_missing(struct mg_loaded *loaded, const char *file, const char *text)
