@@ -40,8 +40,12 @@ plugin_works() {
 	[[ $(root head "stat -c '%a %U %G' $ETC/plugstack.conf") == '664 munge alice' ]]
 	root head 'mpiguard disable'
 	[[ $(snapshot) == "$before" ]]
-	run login 'srun -N2 hello-mpich'
-	separate_runs 2
+	run -0 login 'srun --help'
+	never_says --mpi-bootstrap
+	if comparing; then
+		run login 'srun -N2 hello-mpich'
+		separate_runs 2
+	fi
 }
 
 @test "enable copes with a last line that has no newline" {
@@ -64,7 +68,7 @@ plugin_works() {
 }
 
 @test "enable is repeatable, also many times at once, and removes a duplicate" {
-	stock
+	not_enabled
 	root head 'for i in 1 2 3 4 5 6; do mpiguard enable & done; wait'
 	run -0 root head 'mpiguard enable'
 	has_line 'nothing to change'
@@ -137,7 +141,7 @@ make_stale() {
 	run -1 root head 'mpiguard doctor n[1-3]'
 	says "n1: $PLUGIN was built for Slurm 21.08" '[plugin-stale]' "n2: $PLUGIN is missing" \
 		'n3: /usr/local/bin/mpiguard is missing'
-	stock
+	not_enabled
 	run -1 root n1 'mpiguard enable --required'
 	says '[plugin-stale]'
 	[[ ! -s $state/etc-slurm/plugstack.conf ]]
@@ -174,7 +178,7 @@ make_stale() {
 	poll 60 root head 'sinfo -hR -o %E | grep -q plugin-stale'
 	run -0 root head "sinfo -hR -o '%N %E'"
 	[[ $output == 'n2 mpiguard: plugin-stale' ]]
-	stock
+	not_enabled
 	root head 'scontrol update NodeName=n2 State=RESUME'
 }
 

@@ -9,8 +9,10 @@ load programs
 
 # ssh_is_repaired LAUNCH...: it fails on stock Slurm, and runs over ssh with the plugin.
 ssh_is_repaired() {
-	stock
-	ssh_rejects_flag "$@"
+	if comparing; then
+		stock
+		ssh_rejects_flag "$@"
+	fi
 	plugin
 	run "$@"
 	one_job 2
@@ -66,9 +68,11 @@ careful_ssh() {
 		one_job 2
 	done
 	(($(ssh_logins n2) == 3)) || fail "not three logins on n2"
-	stock
-	goes_wrong login "I_MPI_HYDRA_BOOTSTRAP_EXEC=$HERE/ssh batch -N2 'with-mpi intel mpirun -n 2 hello-intel'"
-	grep -qx -- -N "$here/ssh.first" || fail "ssh was not given srun's options"
+	if comparing; then
+		stock
+		goes_wrong login "I_MPI_HYDRA_BOOTSTRAP_EXEC=$HERE/ssh batch -N2 'with-mpi intel mpirun -n 2 hello-intel'"
+		grep -qx -- -N "$here/ssh.first" || fail "ssh was not given srun's options"
+	fi
 }
 
 @test "an srun that is named as the launcher's program keeps the Slurm bootstrap" {
@@ -102,9 +106,11 @@ careful_ssh() {
 	run job -N2 -n4 "$script"
 	ranks 4 2
 	silent
-	stock
-	hangs job -N2 -n4 "$script"
-	no_job
+	if comparing; then
+		stock
+		hangs job -N2 -n4 "$script"
+		no_job
+	fi
 }
 
 # starts_beside_busy_step MPI [SHELL TEXT]
@@ -136,8 +142,10 @@ starts_beside_busy_step() {
 
 @test "the same when a script sets its own OMPI_MCA_plm_slurm_args" {
 	starts_beside_busy_step ompi4 OMPI_MCA_plm_slurm_args=--quiet
-	stock
-	hangs job -N2 -n4 "$BUSY; OMPI_MCA_plm_slurm_args=--quiet with-mpi ompi4 mpirun -n 4 hello-ompi4"
+	if comparing; then
+		stock
+		hangs job -N2 -n4 "$BUSY; OMPI_MCA_plm_slurm_args=--quiet with-mpi ompi4 mpirun -n 4 hello-ompi4"
+	fi
 }
 
 @test "daemons keep the flag when MPIGUARD_DISABLE is set after the job has started" {

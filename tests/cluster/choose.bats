@@ -5,15 +5,18 @@
 
 load helpers
 
-# plain_srun_is_repaired MPI
+# plain_srun_is_repaired MPI [separate]: "separate" if each of its tasks runs alone on stock Slurm.
 plain_srun_is_repaired() {
 	need "$1"
 	run login "with-mpi $1 srun -N2 -n4 hello-$1"
 	one_job 4 2
-	[[ ${#lines[@]} == 4 ]] || fail "there is other output"
-	stock
-	run login "with-mpi $1 srun -N2 -n4 hello-$1"
-	no_job
+	only_lines 4
+	if comparing; then
+		stock
+		run login "with-mpi $1 srun -N2 -n4 hello-$1"
+		no_job
+		[[ -z ${2:-} ]] || separate_runs 4
+	fi
 }
 
 # bats test_tags=pmix
@@ -27,23 +30,19 @@ plain_srun_is_repaired() {
 }
 
 @test "plain srun: Debian's MPICH" {
-	plain_srun_is_repaired mpich
-	separate_runs 4
+	plain_srun_is_repaired mpich separate
 }
 
 @test "plain srun: MPICH 5" {
-	plain_srun_is_repaired mpich5
-	separate_runs 4
+	plain_srun_is_repaired mpich5 separate
 }
 
 @test "plain srun: Intel MPI" {
-	plain_srun_is_repaired intel
-	separate_runs 4
+	plain_srun_is_repaired intel separate
 }
 
 @test "plain srun: MVAPICH" {
-	plain_srun_is_repaired mvapich
-	separate_runs 4
+	plain_srun_is_repaired mvapich separate
 }
 
 # bats test_tags=main
@@ -62,9 +61,11 @@ plain_srun_is_repaired() {
 	succeeded
 	says 'Using 2 MPI processes'
 	silent
-	stock
-	run login 'srun -N2 gmx_mpi mdrun -ntomp 1'
-	never_says 'Using 2 MPI processes'
+	if comparing; then
+		stock
+		run login 'srun -N2 gmx_mpi mdrun -ntomp 1'
+		never_says 'Using 2 MPI processes'
+	fi
 }
 
 write_python_hello() {
@@ -84,9 +85,11 @@ write_python_hello() {
 		run login "srun -N2 $command"
 		one_job 2
 	done
-	stock
-	run login 'srun -N2 ./hello.py'
-	separate_runs 2
+	if comparing; then
+		stock
+		run login 'srun -N2 ./hello.py'
+		separate_runs 2
+	fi
 }
 
 # bats test_tags=main
@@ -252,13 +255,17 @@ write_python_hello() {
 	need ompi4
 	run login 'srun -N2 --mpi=pmix hello-ompi4'
 	one_job 2
-	[[ ${#lines[@]} == 2 ]] || fail "there is other output"
+	never_says munge
+	never_says ERROR
+	only_lines 2
 	run login 'PMIX_MCA_gds=^ds12 srun -N2 --mpi=pmix --mpi-explain hello-ompi4'
 	says 'set PMIX_MCA_psec=native'
 	never_says 'set PMIX_MCA_gds'
-	stock
-	run login 'srun -N2 --mpi=pmix hello-ompi4'
-	says munge
+	if comparing; then
+		stock
+		run login 'srun -N2 --mpi=pmix hello-ompi4'
+		says munge
+	fi
 }
 
 # Releases of Intel MPI that need the variable are not on conda-forge. This copy of a recent one has
@@ -286,9 +293,11 @@ write_python_hello() {
 	refused pmi-library-mismatch 'n[1-2]'
 	run login "$srun hello-intel"
 	one_job 2
-	stock
-	run login "$srun --mpi=pmi2 hello-intel"
-	failed
+	if comparing; then
+		stock
+		run login "$srun --mpi=pmi2 hello-intel"
+		failed
+	fi
 }
 
 @test "where Slurm has nothing that the library speaks, it says to use mpirun" {

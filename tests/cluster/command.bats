@@ -47,7 +47,7 @@ json() {
 	need mpich5
 	login 'cp /usr/local/bin/hello-mpich5 "my app"'
 	local launch='line=$(mpiguard inspect "./my app" | sed -n "s/^launch *//p"); echo "$line"; eval "${line/-n N/-n 2}"'
-	stock
+	if comparing; then stock; else defaults; fi
 	run login "$launch"
 	ranks 2 1
 	says 'srun --mpi=pmi2'

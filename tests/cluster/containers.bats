@@ -73,9 +73,11 @@ image() {
 		plugin
 		run login "${case#*|} image /opt/bin/app"
 		refused "${case%|*}" 'n[1-2]'
-		stock
-		run login "${case#*|} image /opt/bin/app"
-		separate_runs 2
+		if comparing; then
+			stock
+			run login "${case#*|} image /opt/bin/app"
+			separate_runs 2
+		fi
 		unmark
 	done
 	same "salloc -Q -N2 mpiexec.hydra $APPTAINER exec image /opt/bin/app" 'rank 1 of 2'

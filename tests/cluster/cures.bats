@@ -17,9 +17,11 @@ MLX=${MLX//$'\n'/}
 	defaults
 	run login "$MLX srun -N2 -n4 --mpi=pmi2 hello-intel"
 	one_job 4 2
-	stock
-	goes_wrong login "$MLX srun -N2 --mpi=pmi2 hello-intel"
-	no_job
+	if comparing; then
+		stock
+		goes_wrong login "$MLX srun -N2 --mpi=pmi2 hello-intel"
+		no_job
+	fi
 }
 
 @test "Intel MPI's limit on values is set only under pmi2, and only if the user has none" {
@@ -103,9 +105,11 @@ build_with_used_heap() {
 	says 'built without Slurm support' 'mpirun and a --hostfile'
 	run job -N2 'scontrol show hostnames >hosts; /opt/mpi/ompi4/bin/mpirun --hostfile hosts -N 1 ./app'
 	one_job 2
-	stock
-	run login 'srun -N2 --mpi=pmix ./app'
-	failed
+	if comparing; then
+		stock
+		run login 'srun -N2 --mpi=pmix ./app'
+		failed
+	fi
 }
 
 @test "a program that reaches MPI only through PMPI_Init is an MPI program" {

@@ -37,7 +37,7 @@ every_launcher_starts() {
 	run job -N2 'SLURM_MPI_TYPE=pmix with-mpi mpich5 mpiexec sh -c "\$(echo hello-mpich5)"'
 	one_job 2
 	run job -N2 'SLURM_MPI_TYPE=pmix MPIR_CVAR_PMI_VERSION=2 mpiexec.hydra printenv MPIR_CVAR_PMI_VERSION'
-	[[ $output == $'2\n2' ]] || fail "the user's value was changed"
+	prints 2 2
 }
 
 @test "a program that runs by the PMIx of the daemons' step still does" {
@@ -54,9 +54,11 @@ every_launcher_starts() {
 		one_job 3 2
 		count 2 'on n2'
 	done
-	stock
-	goes_wrong job -m arbitrary -w n1,n2,n2 'mpiexec.hydra hello-mpich'
-	says 'incompatible with --distribution=arbitrary'
+	if comparing; then
+		stock
+		goes_wrong job -m arbitrary -w n1,n2,n2 'mpiexec.hydra hello-mpich'
+		says 'incompatible with --distribution=arbitrary'
+	fi
 }
 
 # bats test_tags=production

@@ -12,23 +12,32 @@ steady_lines() {
 	sed -E '/^srun: (Step created for |Job [0-9]+ step creation \w+ disabled)/d' <<<"$output" | sort
 }
 
-# same SCRIPT EXPECTED-TEXT [RUNNER]: with the default settings, or under each of the values in PMI.
+# same SCRIPT EXPECTED-TEXT [RUNNER]: with the default settings, or under each of the values in PMI, it
+# succeeds with that text and no word from mpiguard. When comparing, its lines are stock Slurm's.
+# ALSO names a function to call before each run, and CHECK one more assertion on each with the plugin.
 same() {
 	local without pmi
-	stock
-	[[ -z ${ALSO:-} ]] || "$ALSO"
-	run "${3:-login}" "$1"
-	succeeded && says "$2" || return
-	without=$(steady_lines)
+	if comparing; then
+		stock
+		works "$@" || return
+		without=$(steady_lines)
+	fi
 	for pmi in ${PMI:-verify}; do
 		defaults "pmi=$pmi"
-		[[ -z ${ALSO:-} ]] || "$ALSO"
-		run "${3:-login}" "$1"
-		succeeded || return
-		[[ $(steady_lines) == "$without" ]] || fail "pmi=$pmi differs; stock Slurm gave: $without" || return
+		works "$@" && silent && "${CHECK:-true}" || return
+		if comparing && [[ $(steady_lines) != "$without" ]]; then
+			fail "pmi=$pmi differs; stock Slurm gave: $without" || return
+		fi
 	done
 	plugin
 	[[ -z ${ALSO:-} ]] || "$ALSO"
+}
+
+# One of the runs of "same".
+works() {
+	[[ -z ${ALSO:-} ]] || "$ALSO"
+	run "${3:-login}" "$1"
+	succeeded && says "$2"
 }
 
 # two_ranks SRUN-ARGUMENTS
@@ -38,9 +47,11 @@ two_ranks() {
 
 # joined SCRIPT [RUNNER]: two separate runs on stock Slurm, and one job of two ranks under pmi=auto.
 joined() {
-	stock
-	run "${2:-login}" "$1"
-	separate_runs 2 || return
+	if comparing; then
+		stock
+		run "${2:-login}" "$1"
+		separate_runs 2 || return
+	fi
 	plugin
 	run "${2:-login}" "$1"
 	one_job 2 "${HOSTS:-2}"
@@ -48,5 +59,5 @@ joined() {
 
 # farm SCRIPT: its tasks stay separate runs.
 farm() {
-	PMI='verify auto' same "$1" 'rank 0 of 1' && no_job
+	PMI='verify auto' CHECK=no_job same "$1" 'rank 0 of 1'
 }

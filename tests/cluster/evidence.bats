@@ -63,6 +63,8 @@ load programs
 
 @test "a container named by pyxis's variable that cannot be read gets neither a type nor a gate" {
 	same 'PYXIS_CONTAINER_IMAGE=x.sqsh salloc -Q -N2 sh -c "srun hello-mpich; srun printenv SLURM_STEP_ID"' 'rank 0 of 1'
+	separate_runs 2
+	has_line 1
 }
 
 @test "an audit library, a noisy preload and a line end in a path lose no check" {

@@ -17,10 +17,12 @@ remove_libmpi() {
 	refused pmix-missing n2
 	says 'pmix plugin cannot load ' 'libpmix.so' 'found on n[1,3]: /usr/lib/' '(PMIx ' '--exclude=n2'
 	cluster_is_healthy
-	stock
-	LIMIT=3 run login 'srun -N3 --mpi=pmix hello-ompi4'
-	no_job
-	never_says libpmix.so
+	if comparing; then
+		stock
+		LIMIT=3 run login 'srun -N3 --mpi=pmix hello-ompi4'
+		no_job
+		never_says libpmix.so
+	fi
 }
 
 # bats test_tags=pmix
@@ -107,8 +109,10 @@ remove_libmpi() {
 	refused library-missing n2
 	says 'cannot load libmpich.so.12' 'found on n[1,3]: /usr/lib/' 'no rank was started'
 	cluster_is_healthy
-	stock
-	hangs login 'srun -N3 --mpi=pmi2 hello-mpich'
+	if comparing; then
+		stock
+		hangs login 'srun -N3 --mpi=pmi2 hello-mpich'
+	fi
 }
 
 @test "a library missing on srun's own node is named too" {

@@ -78,8 +78,22 @@ terminal() {
 		script -qec ${1@Q} /dev/null <>keys | tr -d '\0\r'; exit \${PIPESTATUS[0]}"
 }
 
+# Whether this test also makes its runs on stock Slurm and compares whole outputs. No test of a plain
+# tests/run does.
+comparing() {
+	[[ ${WITH_STOCK:-} || " ${BATS_TEST_TAGS[*]} " =~ \ (long|package|production)\  ]]
+}
+
+# It exits, because a caller in a list of commands would ignore its status.
+only_when_comparing() {
+	comparing && return
+	echo "${FUNCNAME[1]} has no place in a plain run; put it under 'if comparing'" >&2
+	exit 1
+}
+
 # hangs COMMAND...: for launches that stock Slurm never ends.
 hangs() {
+	only_when_comparing
 	dirty
 	LIMIT=3 run "$@"
 	((status == 124 || status == 137)) || fail "it did not hang"
@@ -87,6 +101,7 @@ hangs() {
 
 # goes_wrong COMMAND...: for launches that stock Slurm either fails or never ends.
 goes_wrong() {
+	only_when_comparing
 	dirty
 	LIMIT=3 run "$@"
 	((status != 0)) || fail "it succeeded"
@@ -95,6 +110,7 @@ goes_wrong() {
 # ssh_rejects_flag COMMAND... SCRIPT: the launch dies of --external-launcher. ssh's words are taken
 # from a file, because MPICH 5.0's mpiexec leaves them unread if it sees ssh's exit first.
 ssh_rejects_flag() {
+	only_when_comparing
 	mkdir -p "$here/ssh"
 	printf '#!/bin/sh\nexec /usr/bin/ssh "$@" 2>>%s\n' "$HERE/ssh.errors" >"$here/ssh/ssh"
 	chmod +x "$here/ssh/ssh"
@@ -118,8 +134,15 @@ plugin() {
 	defaults pmi=auto "$@"
 }
 
-stock() {
+# For tests of what the command does at a site that has not enabled the plugin.
+not_enabled() {
 	profile_plugins >"$state/etc-slurm/plugstack.conf"
+}
+
+# For launches in which mpiguard has no part.
+stock() {
+	only_when_comparing
+	not_enabled
 }
 
 # The production profile always has it.
@@ -234,6 +257,21 @@ never_says() {
 
 has_line() {
 	grep -qxF -- "$1" <<<"$output" || fail "no such line: $1"
+}
+
+# prints LINE...: these lines in this order, and none of mpiguard's. When comparing, there is no other.
+prints() {
+	local line wanted=("$@")
+	for line in "${lines[@]}"; do
+		[[ $line != "${wanted[0]:-}" ]] || wanted=("${wanted[@]:1}")
+	done
+	((${#wanted[@]} == 0)) || fail "not these lines in turn: $*" || return
+	silent && only_lines $#
+}
+
+# only_lines N: when comparing, the whole output is so many lines.
+only_lines() {
+	! comparing || ((${#lines[@]} == $1)) || fail "there is other output"
 }
 
 # count N TEXT: so many lines hold the text.

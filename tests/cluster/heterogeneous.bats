@@ -32,7 +32,10 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 @test "the gate of a heterogeneous job takes one step number, once, and changes no variable" {
 	script step 'srun --mpi=pmix --het-group=0,2 -n1 /bin/sh -c "echo step \$SLURM_STEP_ID \${SRUN_EXPORT_ENV:-} \${MINE:-}"'
 	run -0 login "$JOB sh -c 'export MINE=kept; ./step; ./step; SLURM_EXPORT_ENV=NONE ./step'"
-	[[ $(steady_lines | uniq) == $'step 0 kept\nstep 2 kept\nstep 3' ]] || fail 'other steps or variables'
+	output=$(steady_lines | uniq)
+	mapfile -t lines <<<"$output"
+	prints 'step 0 kept' 'step 2 kept' 'step 3'
+	[[ $(grep -c '^step ' <<<"$output") == 3 ]] || fail 'other steps or variables'
 }
 
 # bats test_tags=long

@@ -9,9 +9,11 @@ load programs
 
 # repaired STOCK-TEXT LAUNCH: stock Slurm says STOCK-TEXT, and with the plugin the launch works.
 repaired() {
-	stock
-	run login "$2"
-	says "$1"
+	if comparing; then
+		stock
+		run login "$2"
+		says "$1"
+	fi
 	plugin
 	run login "$2"
 	succeeded
@@ -69,9 +71,11 @@ repaired() {
 }
 
 @test "the parent step's PMI descriptor" {
-	stock
-	run login 'srun --mpi=pmi2 batch hello-mpich'
-	failed
+	if comparing; then
+		stock
+		run login 'srun --mpi=pmi2 batch hello-mpich'
+		failed
+	fi
 	plugin
 	run login 'srun --mpi=pmi2 batch hello-mpich'
 	separate_runs 1
@@ -126,8 +130,10 @@ repaired() {
 	one_job 2
 	never_says MINE=
 	count 2 NONE
-	stock
-	run job -N2 --export=NONE "$script"
-	failed
-	says ORTE network
+	if comparing; then
+		stock
+		run job -N2 --export=NONE "$script"
+		failed
+		says ORTE network
+	fi
 }

@@ -18,9 +18,11 @@ load programs
 		one_job 2
 		unmark
 	done
-	stock
-	run login 'srun -N2 --mpi=pmix hello-mpich'
-	separate_runs 2
+	if comparing; then
+		stock
+		run login 'srun -N2 --mpi=pmix hello-mpich'
+		separate_runs 2
+	fi
 }
 
 # bats test_tags=pmix
@@ -39,9 +41,11 @@ wrong_launcher() {
 	refused launcher-mismatch 'n[1-2]'
 	says "${@:3}"
 	cluster_is_healthy
-	stock
-	run job -N2 "with-mpi $1 mpirun -n 2 hello-$2"
-	no_job
+	if comparing; then
+		stock
+		run job -N2 "with-mpi $1 mpirun -n 2 hello-$2"
+		no_job
+	fi
 }
 
 @test "an Open MPI program under Intel's mpirun is refused" {
@@ -105,9 +109,11 @@ incomplete() {
 @test "a node without Open MPI 4's daemon is named, where mpirun blames the network" {
 	incomplete ompi4 daemon-missing '/opt/mpi/ompi4/bin/orted /usr/bin/orted'
 	says 'its daemon orted is missing'
-	stock
-	run job -N3 'with-mpi ompi4 mpirun -n 3 hello-ompi4'
-	says network
+	if comparing; then
+		stock
+		run job -N3 'with-mpi ompi4 mpirun -n 3 hello-ompi4'
+		says network
+	fi
 }
 
 # bats test_tags=main
@@ -122,8 +128,10 @@ incomplete() {
 
 @test "a node without MPICH 5's proxy is named, where mpiexec waits for ever" {
 	incomplete mpich5 daemon-missing /opt/mpi/mpich5/bin/hydra_pmi_proxy
-	stock
-	hangs job -N3 'with-mpi mpich5 mpirun -n 3 hello-mpich5'
+	if comparing; then
+		stock
+		hangs job -N3 'with-mpi mpich5 mpirun -n 3 hello-mpich5'
+	fi
 }
 
 @test "a refusal is shown even if MPICH's mpiexec is kept busy by a full output pipe" {

@@ -10,9 +10,11 @@ load programs
 @test "one task of Open MPI 4 gets the type that it needs, and no other does" {
 	need ompi4
 	for launch in 'srun -n1 hello-ompi4' 'srun -n1 bash -c hello-ompi4'; do
-		stock
-		run login "$launch"
-		failed
+		if comparing; then
+			stock
+			run login "$launch"
+			failed
+		fi
 		plugin
 		run login "$launch"
 		one_job 1
@@ -36,8 +38,10 @@ load programs
 	failed
 	says '[step-blocked]' --overlap
 	same "salloc -Q -n2 srun -n1 --exact bash -c 'srun --exclusive -n1 hello-mpich'" 'rank 0 of 1'
-	stock
-	hangs login "$launch"
+	if comparing; then
+		stock
+		hangs login "$launch"
+	fi
 }
 
 @test "a job that an Open MPI 4 program submits can run mpirun" {
@@ -45,9 +49,11 @@ load programs
 	mpi_program app "$OMPI4_CC" 'system("batch -N2 \"with-mpi ompi4 mpirun hello-ompi4\"")'
 	run login 'with-mpi ompi4 ./app'
 	one_job 2
-	stock
-	run login 'with-mpi ompi4 ./app'
-	no_job
+	if comparing; then
+		stock
+		run login 'with-mpi ompi4 ./app'
+		no_job
+	fi
 }
 
 @test "an mpirun in a one-task step places its ranks as on stock Slurm" {
@@ -62,8 +68,10 @@ load programs
 	refused daemons-not-started n1
 	run job -w n1,n2 -N2 'mpiexec.hydra -hosts n1,n3 hello-mpich'
 	refused daemons-not-started n3
-	stock
-	hangs job -N2 -n4 'mpiexec.hydra -f hosts -n 3 hello-mpich'
+	if comparing; then
+		stock
+		hangs job -N2 -n4 'mpiexec.hydra -f hosts -n 3 hello-mpich'
+	fi
 }
 
 @test "a program that can spawn is told to use mpirun" {
@@ -72,8 +80,10 @@ load programs
 	warned spawn-needs-mpirun
 	run -0 login 'salloc -N2 mpiexec.hydra ./app'
 	silent
-	stock
-	goes_wrong login 'srun -N2 --mpi=pmi2 ./app spawn'
+	if comparing; then
+		stock
+		goes_wrong login 'srun -N2 --mpi=pmi2 ./app spawn'
+	fi
 }
 
 @test "intercept=mpirun checks an mpirun on one node, and one over ssh" {
@@ -103,5 +113,5 @@ load programs
 	run job -N1 -n2 'PATH=/usr/local/mpi/debian/bin:$PATH; mpirun -n 2 hello-mpich'
 	warned launcher-mismatch
 	run -0 login 'salloc -Q bash -c "type -t mpirun"; MPIGUARD_INTERCEPT=off batch "type -t mpirun"'
-	[[ $output == $'function\nfile' ]] || fail "wrong kinds"
+	prints function file
 }

@@ -112,8 +112,10 @@ load programs
 	refused login-refused n1
 	run login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' mpiguard run -- mpiexec.hydra -hosts n1 -n 2 hello-mpich"
 	one_job 2 1
-	goes_wrong login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' mpiexec.hydra -hosts n1,n2 hello-mpich &>out"
-	goes_wrong login 'HYDRA_LAUNCHER_EXTRA_ARGS=-oPubkeyAuthentication=no setsid -w mpiexec.hydra -hosts n1 hello-mpich &>out'
+	if comparing; then
+		goes_wrong login "HYDRA_LAUNCHER_EXTRA_ARGS='$options' mpiexec.hydra -hosts n1,n2 hello-mpich &>out"
+		goes_wrong login 'HYDRA_LAUNCHER_EXTRA_ARGS=-oPubkeyAuthentication=no setsid -w mpiexec.hydra -hosts n1 hello-mpich &>out'
+	fi
 }
 
 @test "run: a daemon that is not in the remote PATH, and an mpirun that cannot see Slurm" {
@@ -123,8 +125,10 @@ load programs
 	says '[launcher-no-slurm]'
 	run job -N2 -n4 'OMPI_MCA_ras=^slurm with-mpi ompi4 mpiguard run -- mpirun -n 2 hello-ompi4'
 	one_job 2 1
-	run job -N2 'OMPI_MCA_ras=^slurm with-mpi ompi4 mpirun hello-ompi4'
-	ranks 2 1
+	if comparing; then
+		run job -N2 'OMPI_MCA_ras=^slurm with-mpi ompi4 mpirun hello-ompi4'
+		ranks 2 1
+	fi
 	unmark
 	damage n1 'sed -i s/prefix-by-default/prefix-by-nothing/ /opt/mpi/ompi4/bin/ompi_info'
 	run job -N2 'OMPI_MCA_plm=^slurm with-mpi ompi4 mpiguard run -- mpirun hello-ompi4'
@@ -132,6 +136,8 @@ load programs
 	says 'full path'
 	run job -N2 'OMPI_MCA_plm=^slurm mpiguard run -- /opt/mpi/ompi4/bin/mpirun hello-ompi4'
 	one_job 2
-	run -127 job -N2 'OMPI_MCA_plm=^slurm with-mpi ompi4 mpirun hello-ompi4'
-	says 'orted: command not found'
+	if comparing; then
+		run -127 job -N2 'OMPI_MCA_plm=^slurm with-mpi ompi4 mpirun hello-ompi4'
+		says 'orted: command not found'
+	fi
 }

@@ -61,8 +61,10 @@ healthy() {
 	healthy 'cd /only; mpiexec.hydra hello-mpich'
 	run job -N2 -w n1,n2 "cd /only; mpiexec.hydra -wdir $HERE hello-mpich"
 	one_job 2
-	stock
-	run -255 job -N2 -w n1,n2 'cd /only; mpiexec.hydra hello-mpich'
+	if comparing; then
+		stock
+		run -255 job -N2 -w n1,n2 'cd /only; mpiexec.hydra hello-mpich'
+	fi
 }
 
 @test "Open MPI needs only a folder that -wdir names, and Intel MPI none" {
@@ -79,9 +81,11 @@ healthy() {
 	done
 	run job -N2 -n4 -w n1,n2 'mpirun.openmpi -n 2 -wdir /only hello-debian'
 	one_job 2 1
-	stock
-	run -181 job -N2 -w n1,n2 'mpirun.openmpi -wdir /only hello-debian'
-	says 'limit exceeded on number of files'
+	if comparing; then
+		stock
+		run -181 job -N2 -w n1,n2 'mpirun.openmpi -wdir /only hello-debian'
+		says 'limit exceeded on number of files'
+	fi
 }
 
 @test "a truncated library" {
@@ -89,8 +93,10 @@ healthy() {
 	run login 'srun -w n1,n2 hello-mpich'
 	refused file-truncated n2
 	healthy 'srun hello-mpich'
-	stock
-	hangs login 'srun -w n1,n2 --mpi=pmi2 hello-mpich'
+	if comparing; then
+		stock
+		hangs login 'srun -w n1,n2 --mpi=pmi2 hello-mpich'
+	fi
 }
 
 # bats test_tags=long
@@ -130,8 +136,10 @@ healthy() {
 	else
 		run -127 login 'srun -N2 ./v4'
 		says 'needs an x86-64-v4 CPU' '[cpu-too-old]'
-		stock
-		run -127 login 'srun -N2 --mpi=pmi2 ./v4'
+		if comparing; then
+			stock
+			run -127 login 'srun -N2 --mpi=pmi2 ./v4'
+		fi
 	fi
 }
 
@@ -147,9 +155,11 @@ healthy() {
 	refused pmi-library-missing 'n[1-2]'
 	run job -N2 "${launch/srun/srun --mpi=pmi2}"
 	one_job 2
-	stock
-	run job -N2 "$launch"
-	separate_runs 2
+	if comparing; then
+		stock
+		run job -N2 "$launch"
+		separate_runs 2
+	fi
 }
 
 @test "another build, or other settings, on one node are held" {
@@ -162,8 +172,10 @@ healthy() {
 	says 'n2: has another build of the program than n[1,3]' "n2: has other settings in its MPI's files" btl=self
 	run login 'OMPI_MCA_btl=self,tcp srun -N3 hello-debian'
 	one_job 3
-	stock
-	goes_wrong login 'srun -N3 --mpi=pmix hello-debian'
+	if comparing; then
+		stock
+		goes_wrong login 'srun -N3 --mpi=pmix hello-debian'
+	fi
 }
 
 # bats test_tags=long

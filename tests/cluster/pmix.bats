@@ -54,7 +54,7 @@ late_program() {
 	late_program
 	LAB_MPI_CONF=PMIxTimeout=1 reconfigure
 	run -0 login 'srun -N2 ./late 4'
-	[[ $output == waited ]] || fail "the fence did not hold"
+	prints waited
 	script show 'echo "fence ${SLURM_PMIX_FENCE:-unset}"; [[ -z $RUN ]] || hello-debian'
 	run -0 job -N2 'srun ./show; srun --mpi=pmix ./show; SLURM_PMIX_FENCE=tree srun ./show'
 	count 2 'fence ring'

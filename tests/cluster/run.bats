@@ -33,8 +33,10 @@ last_pod_appears() {
 	one_job 3
 	run login "export ${KUBEFLOW//$'\n'/}; mpiguard run -- $OMPI4 -n 3 hello-ompi4"
 	one_job 3
-	run login "export ${KUBEFLOW//$'\n'/}; mpirun.openmpi -n 2 hello-debian"
-	ranks 2 1
+	if comparing; then
+		run login "export ${KUBEFLOW//$'\n'/}; mpirun.openmpi -n 2 hello-debian"
+		ranks 2 1
+	fi
 }
 
 @test "Open MPI 4 keeps the domains of names that resolve only with them" {
@@ -43,8 +45,10 @@ last_pod_appears() {
 	last_pod_appears 0
 	for node in head n1 n2; do forget "$node" n2; done
 	local launch="$OMPI4 --hostfile hosts hello-ompi4"
-	run login "$launch"
-	failed
+	if comparing; then
+		run login "$launch"
+		failed
+	fi
 	run login "mpiguard run -- $launch"
 	one_job 3
 	run login "OMPI_MCA_orte_keep_fqdn_hostnames=0 mpiguard run -- $launch"
@@ -73,8 +77,10 @@ last_pod_appears() {
 	login 'gcc -I/opt/mpi/ompi4/include -o parent parent.c /opt/mpi/ompi4/lib/libmpi.so \
 		-Wl,-rpath,/opt/mpi/ompi4/lib -Wl,--allow-shlib-undefined'
 	for parent in ./parent "$OMPI4 -n 1 ./parent"; do
-		run login "$parent '$OMPI4 -H n1,n2 hello-ompi4'"
-		failed
+		if comparing; then
+			run login "$parent '$OMPI4 -H n1,n2 hello-ompi4'"
+			failed
+		fi
 		for child in "$OMPI4 -H head,n2 hello-ompi4" 'mpiexec.hydra -hosts n1,n2 hello-mpich'; do
 			run login "$parent 'mpiguard run -- $child'"
 			one_job 2
@@ -232,7 +238,7 @@ last_pod_appears() {
 
 @test "the bootstrap is reconciled without the plugin, and Slurm's keeps its flag" {
 	need intel
-	stock
+	not_enabled
 	run job -N2 'with-mpi intel mpiguard run -- mpirun -launcher=ssh -n 2 hello-intel'
 	one_job 2
 	used_ssh

@@ -87,7 +87,7 @@ over_rsh() {
 	run login 'srun printenv HYDRA_BOOTSTRAP
 		MPIGUARD_BOOTSTRAP=rsh srun printenv HYDRA_BOOTSTRAP
 		MPIGUARD_BOOTSTRAP=rsh srun --mpi-bootstrap=ssh printenv HYDRA_BOOTSTRAP'
-	[[ ${lines[*]} == 'fork rsh ssh' ]]
+	prints fork rsh ssh
 }
 
 @test "the site's default yields to the user's own launcher variable" {
@@ -102,9 +102,9 @@ over_rsh() {
 		MPIGUARD_BOOTSTRAP=fork srun /usr/bin/printenv HYDRA_BOOTSTRAP'
 	for export in ALL NONE HOME; do
 		run login "MPIGUARD_BOOTSTRAP=rsh batch --export=$export --mpi-bootstrap=ssh ${script@Q}"
-		[[ ${lines[*]} == 'ssh fork' ]]
+		prints ssh fork
 		run login "MPIGUARD_BOOTSTRAP=rsh batch --export=$export ${script@Q}"
-		[[ ${lines[*]} == 'rsh fork' ]]
+		prints rsh fork
 	done
 }
 
@@ -112,7 +112,7 @@ over_rsh() {
 	plugin BOOTSTRAP=Fork
 	run login 'srun printenv HYDRA_BOOTSTRAP; srun "--mpi-bootstrap= SSH " printenv HYDRA_BOOTSTRAP
 		MPIGUARD_BOOTSTRAP=" Rsh" srun printenv HYDRA_BOOTSTRAP'
-	[[ ${lines[*]} == 'fork ssh rsh' ]]
+	prints fork ssh rsh
 }
 
 @test "a user's bad value is refused at submission, with the valid ones" {
@@ -154,11 +154,17 @@ same_as_stock() {
 	local show='env | grep -E "MPI|HYDRA|MCA" | grep -v ^MPIGUARD_DISABLE= | sort'
 	local launches="export OMPI_MCA_rmaps_base_ranking_policy=node; batch ${show@Q}; salloc -Q bash -c ${show@Q}
 		srun -Q bash -c ${show@Q}" with
-	with=$(login "$1 $launches")
-	stock
-	run login "$launches"
-	says OMPI_MCA_rmaps_base_ranking_policy=node
-	[[ $with == "$output" ]] || fail "with the plugin: $with"
+	run login "$1 $launches"
+	count 3 OMPI_MCA_rmaps_base_ranking_policy=node
+	never_says PRTE_MCA_rmaps
+	never_says HYDRA_BOOTSTRAP=ssh
+	with=$output
+	if comparing; then
+		stock
+		run login "$launches"
+		says OMPI_MCA_rmaps_base_ranking_policy=node
+		[[ $with == "$output" ]] || fail "with the plugin: $with"
+	fi
 }
 
 @test "MPIGUARD_DISABLE=1 gives stock Slurm's environment and launch" {

@@ -229,11 +229,14 @@ none_fails() {
 	need ompi4
 	local settings='plm=rsh rmaps_base_mapping_policy=node rmaps_base_oversubscribe=1'
 	settings+=' hwloc_base_binding_policy=none plm_rsh_args=-4 orte_keep_fqdn_hostnames=1'
-	for state_of_plugin in defaults stock; do
-		"$state_of_plugin"
+	defaults
+	run under "$settings" "$OMPI4 -n 6 $PLACES"
+	has_line 'n1 n2 n1 n2 n1 n2'
+	if comparing; then
+		stock
 		run under "$settings" "$OMPI4 -n 6 $PLACES"
 		has_line 'n1 n2 n1 n2 n1 n2'
-	done
+	fi
 }
 
 @test "--mpi-explain lists each translation, and what to use for a setting that is left alone" {
@@ -256,5 +259,5 @@ none_fails() {
 		unset $old
 		srun sh -c 'printenv $new || echo gone'
 		batch 'printenv $new || echo gone'" -n1
-	[[ ${lines[*]} == 'node node node fill gone gone' ]] || fail "wrong twins"
+	prints node node node fill gone gone
 }

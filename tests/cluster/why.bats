@@ -49,7 +49,7 @@ ended() {
 @test "separate one-rank jobs, and mixed MPIs" {
 	waiter mpicc.openmpi
 	waiter mpicc.mpich mpich
-	stock
+	if comparing; then stock; else plugin pmi=off check=off; fi
 	for case in 'pmi-mismatch|srun ./app' 'launcher-mismatch|mpiexec.hydra ./app' \
 		'mpi-mixed|srun sh -c "if [ \$SLURM_PROCID = 0 ]; then ./app; else ./mpich; fi"'; do
 		started 2 -N2 "${case#*|}"

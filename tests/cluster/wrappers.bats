@@ -74,8 +74,10 @@ case $SLURM_LOCALID in 0) export CUDA_VISIBLE_DEVICES=0 ;; *) exit 1 ;; esac; $*
 	refused library-missing n2
 	run login 'srun -w n1,n3 ./select_gpu hello-mpich'
 	one_job 2
-	stock
-	hangs login 'srun -N2 --mpi=pmi2 ./select_gpu hello-mpich'
+	if comparing; then
+		stock
+		hangs login 'srun -N2 --mpi=pmi2 ./select_gpu hello-mpich'
+	fi
 }
 
 @test "sh -c, and a vendor's script that sets its library path" {
@@ -172,9 +174,11 @@ library_programs() {
 	run login 'salloc -N2 env LOADEDMODULES=gcc/13:mpi/mpich/4.2 mpiexec.hydra ./petsc'
 	refused launcher-mismatch 'n[1-2]'
 	says 'use /usr/bin/mpirun.openmpi' 'module unload mpi/mpich/4.2'
-	stock
-	run login 'salloc -N2 mpiexec.hydra ./petsc'
-	separate_runs 2
+	if comparing; then
+		stock
+		run login 'salloc -N2 mpiexec.hydra ./petsc'
+		separate_runs 2
+	fi
 }
 
 @test "a serial tool on parallel HDF5 gets no type" {
@@ -194,10 +198,12 @@ library_programs() {
 	run -1 login 'mpiguard check ./app'
 	says '[mpi-twice]'
 	same "$SRUN -N2 ./app" ran
-	stock
-	run login "$SRUN -N2 ./app call"
-	failed
-	says 'Invalid communicator'
+	if comparing; then
+		stock
+		run login "$SRUN -N2 ./app call"
+		failed
+		says 'Invalid communicator'
+	fi
 }
 
 @test "a link that is repointed between two launches leads to the new program's type" {
