@@ -133,14 +133,16 @@ node_start() {
 	poll 20 test -e "$state/ready/$node" || die "node $node did not start: $(<"$state/logs/$node")"
 }
 
-# The bridge lives on the head, so the host's network is never touched.
+# The bridge lives on the head, so the host's network is never touched. A node keeps its hardware
+# address when it is replaced, because the others remember it.
 node_connect() {
-	local node=$1
+	local node=$1 address
 	if [[ $node == head ]]; then
 		on_node root head ip link add eth0 address 02:00:00:00:00:fe type bridge
 	else
+		printf -v address 02:00:00:00:00:%02x "${node#n}"
 		on_node root head ip link add "to-$node" up master eth0 type veth \
-			peer name eth0 netns /proc/self/fd/7 7<"/proc/$(node_pid "$node")/ns/net"
+			peer name eth0 address "$address" netns /proc/self/fd/7 7<"/proc/$(node_pid "$node")/ns/net"
 	fi
 	on_node root "$node" /src/contrib/lab/node-services "$(node_address "$node")" \
 		>>"$state/logs/$node" 2>&1 || die "node $node did not start: $(<"$state/logs/$node")"
@@ -228,6 +230,28 @@ cluster_reboot() {
 	nodes_stop "$state"/pids/{head,n*}
 	nodes_boot "$@"
 }
+
+node_boot() {
+	node_start "$1"
+	node_connect "$1"
+	! in_production || add_gpus "$1"
+	slurmd_start "$1"
+}
+
+# nodes_replace NODE...: fresh compute nodes in place of these, which must have no jobs. They are set
+# down meanwhile, so that they are idle only once the new slurmd has registered.
+nodes_replace() {
+	local node
+	for node; do
+		[[ $node == n[1-9]* && -e $state/pids/$node ]] || die "$node is not a compute node"
+		# The kernel would remove it only some time after the node's last process.
+		on_node root head ip link delete "to-$node" 2>/dev/null || true
+	done
+	nodes_stop "$@"
+	on_node root head scontrol update "NodeName=$(IFS=,; echo "$*")" State=DOWN Reason=replaced
+	each_node node_boot "$@" || exit
+	poll 20 all_idle || die "not every node is idle: $(on_node root head sinfo -R)"
+} </dev/null 3>&- 4>&-
 
 cluster_down() {
 	[[ -d $state/pids ]] || return 0

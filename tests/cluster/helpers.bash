@@ -32,6 +32,9 @@ teardown() {
 	rm -rf "$state"/etc-slurm/plugstack.conf*
 	if [[ -e $BATS_TEST_TMPDIR/dirty ]] || ! poll 3 no_jobs; then
 		reboot_nodes
+	elif [[ -d $BATS_TEST_TMPDIR/damaged ]]; then
+		local nodes=("$BATS_TEST_TMPDIR"/damaged/*)
+		"$lab_dir/lab" replace "${nodes[@]##*/}" || { reboot_nodes && false; }
 	fi
 }
 
@@ -152,9 +155,14 @@ second_plugin() {
 	echo "required $HERE/other.so" >>"$state/etc-slurm/plugstack.conf"
 }
 
-# The next test gets fresh nodes.
+# The next test gets a fresh cluster.
 dirty() {
-	touch "$BATS_TEST_TMPDIR/dirty"
+	: >"$BATS_TEST_TMPDIR/dirty"
+}
+
+# damaged NODE: the next test gets a fresh node in its place. A fresh head means a fresh cluster.
+damaged() {
+	if [[ $1 == head ]]; then dirty; else mkdir -p "$BATS_TEST_TMPDIR/damaged/$1"; fi
 }
 
 # reconfigure [KEY=VALUE...]
@@ -177,7 +185,7 @@ resize() {
 
 # damage NODE SCRIPT: as root, on that node's own file system.
 damage() {
-	dirty
+	damaged "$1"
 	root "$@"
 }
 
@@ -187,7 +195,7 @@ remove_libpmix() {
 
 # firewall NODE drop|reject [PORTS]: as add_firewall, for this test.
 firewall() {
-	dirty
+	damaged "$1"
 	add_firewall "$@"
 }
 

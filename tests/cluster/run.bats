@@ -109,7 +109,7 @@ last_pod_appears() {
 	run login "$launch"
 	one_job 2
 	unmark
-	root n1 'echo DenyUsers alice >>/etc/ssh/sshd_config; kill -HUP "$(cat /run/sshd.pid)"'
+	damage n1 'echo DenyUsers alice >>/etc/ssh/sshd_config; kill -HUP "$(cat /run/sshd.pid)"'
 	poll 10 root n1 'grep -q SIGHUP /var/log/sshd.log'
 	run login "$launch"
 	refused login-refused n1

@@ -72,8 +72,7 @@ with_hooks() {
 
 # bats test_tags=main
 @test "a batch job cannot make slurmstepd connect to an address of its choice" {
-	root n1 'strace -f -e trace=connect -o trace -p "$(cat /run/slurmd.pid)" 2>attached &' >/dev/null
-	dirty
+	damage n1 'strace -f -e trace=connect -o trace -p "$(cat /run/slurmd.pid)" 2>attached &' >/dev/null
 	poll 10 grep -qs attached "$here/attached"
 	login 'sbatch -Q -w n1 --export=ALL,SLURM_MPIGUARD_STEP_WATCH=4321:ab,SLURM_LAUNCH_NODE_IPADDR=127.0.0.1 --wrap "exit 1"'
 	poll 20 no_jobs
