@@ -79,6 +79,7 @@ careful_ssh() {
 	need intel
 	same 'export I_MPI_HYDRA_BOOTSTRAP_EXEC=$(command -v srun) HYDRA_LAUNCHER_EXEC=$(command -v srun)
 		batch -w n1,n2 "with-mpi intel mpirun hello-intel; mpiexec.hydra hello-mpich"' 'rank 1 of 2'
+	count 2 'rank 1 of 2'
 	used_no_ssh
 }
 

@@ -42,7 +42,11 @@ works() {
 
 # two_ranks SRUN-ARGUMENTS
 two_ranks() {
-	same "$SRUN $1" 'rank 1 of 2'
+	CHECK=has_rank_0 same "$SRUN $1" 'rank 1 of 2'
+}
+
+has_rank_0() {
+	count 1 'rank 0 of 2'
 }
 
 # joined SCRIPT [RUNNER]: two separate runs on stock Slurm, and one job of two ranks under pmi=auto.

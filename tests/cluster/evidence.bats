@@ -17,6 +17,7 @@ load programs
 @test "Python without MPI needs nothing of Slurm's PMIx" {
 	remove_libpmix n2
 	same 'srun -Q -N2 python3 -c "print(1)"' 1
+	has_line 1
 }
 
 @test "a Python driver can start MPICH's mpirun" {

@@ -40,6 +40,7 @@ repaired() {
 	same "salloc -Q -w n3 -c2 salloc -Q -w n1,n2 --exclusive $launch" cpus=2
 	same "salloc -Q -w n3 -c2 salloc -Q -w n1 -n1 ${launch/srun/srun --overcommit}" cpus=2
 	same "batch -c2 'batch \"printenv SLURM_CPUS_PER_TASK\"'" 1
+	has_line 1
 }
 
 # bats test_tags=injects

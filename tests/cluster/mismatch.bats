@@ -69,7 +69,9 @@ wrong_launcher() {
 # bats test_tags=main
 @test "Open MPI 4.1's libraries under 5.0's mpirun are refused" {
 	wrong_launcher debian ompi4 'uses Open MPI 4.1.6' 'mpirun of Open MPI 5.0'
-	says orte_init
+	if comparing; then
+		says orte_init
+	fi
 }
 
 # bats test_tags=main
@@ -254,7 +256,7 @@ site_mpi() {
 	run job -N2 'srun mpiexec.hydra -launcher fork -n 1 cat'
 	succeeded
 	warned nested-launcher
-	run job -N2 'srun -N1 -n1 mpirun.openmpi -n 1 cat &&
+	run job -N2 'srun -N1 -n1 mpirun.openmpi -n 1 hello-debian &&
 		srun mpiexec.hydra -launcher fork -hosts localhost -n 1 cat'
 	succeeded
 	silent

@@ -166,12 +166,12 @@ last_pod_appears() {
 
 @test "a name that ssh's configuration or another agent resolves is not waited for" {
 	printf 'Host alias\nHostName n2\nInclude /etc/ssh/ssh_config\n' >"$here/config"
-	run -0 login 'PRTE_MCA_plm_ssh_args="-F $PWD/config" mpiguard run -- mpirun.openmpi -H alias hostname'
-	has_line n2
+	run -0 login 'PRTE_MCA_plm_ssh_args="-F $PWD/config" mpiguard run -- mpirun.openmpi -H alias -n 1 hello-debian'
+	has_line 'rank 0 of 1 on n2'
 	printf '#!/bin/sh\nshift\nexec ssh n2 "$@"\n' >"$here/agent"
 	chmod +x "$here/agent"
-	run -0 login 'PRTE_MCA_plm_ssh_agent=$PWD/agent mpiguard run -- mpirun.openmpi -H pod hostname'
-	has_line n2
+	run -0 login 'PRTE_MCA_plm_ssh_agent=$PWD/agent mpiguard run -- mpirun.openmpi -H pod -n 1 hello-debian'
+	has_line 'rank 0 of 1 on n2'
 }
 
 @test "libraries are checked on each host that ssh reaches, whatever the program's name" {

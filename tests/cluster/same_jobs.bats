@@ -10,6 +10,7 @@ load programs
 @test "same: a job array" {
 	same "sbatch -Q -a 1-2 -N2 -o out.%a --wrap '$SRUN hello-mpich'
 		while [[ \$(squeue -h) ]]; do sleep 0.1; done; cat out.* | cut -d' ' -f1-4" 'rank 1 of 2'
+	count 2 'rank 1 of 2'
 }
 
 # bats test_tags=main
@@ -26,6 +27,7 @@ load programs
 @test "same: steps on one part of a heterogeneous job" {
 	same "salloc -Q -w n1 -n2 : -w n2 -n2 sh -c '$SRUN hello-mpich; $SRUN --het-group=1 hello-mpich'" \
 		'rank 1 of 2 on n2'
+	has_line 'rank 1 of 2 on n1'
 }
 
 @test "same: --multi-prog" {
@@ -97,6 +99,7 @@ load programs
 @test "same: concurrent steps" {
 	same "salloc -Q -N2 -n4 bash -c 'for i in 1 2 3 4; do
 		$SRUN --exact -N2 -n2 hello-mpich & done; wait'" 'rank 1 of 2'
+	count 4 'rank 1 of 2'
 }
 
 @test "same: a step on part of a job whose other node is broken" {
@@ -131,9 +134,13 @@ load programs
 	same 'salloc -Q -N2 mpiexec.hydra -n 1 hello-mpich : -n 1 hello-mpich' 'rank 1 of 2'
 }
 
-# Open MPI 5 prints an error if it reads the end of its input after so short a job has ended.
+# The ranks linger, because Open MPI 5's mpirun can hang or print an error if they end at once.
 @test "same: mpirun with a program that uses no MPI" {
-	same 'salloc -Q -N2 sh -c "mpirun.openmpi --stdin none hostname; mpiexec.hydra hostname"' n2
+	login 'echo "#include <stdio.h>
+		#include <unistd.h>
+		int main(void) { char s[99]; gethostname(s, 99); puts(s); return usleep(300000); }" | gcc -o app -xc -'
+	same 'salloc -Q -N2 sh -c "mpirun.openmpi --stdin none ./app; mpiexec.hydra ./app"' n2
+	count 2 n2
 }
 
 @test "same: mpirun's working folder" {
@@ -175,6 +182,7 @@ load programs
 	reconfigure MpiDefault=pmix
 	same 'srun -Q -w n1,n2 hello-debian; srun -Q -w n1,n2 sh -c hello-debian
 		salloc -Q -w n1,n2 mpiexec.hydra hello-mpich' 'rank 1 of 2'
+	count 3 'rank 1 of 2'
 }
 
 @test "same: LaunchParameters=test_exec" {

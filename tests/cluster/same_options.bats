@@ -76,10 +76,13 @@ load differential
 
 @test "same: an output file for each task" {
 	same "$SRUN -N2 -o out.%t -e err.%t hello-mpich; ls out.* err.*; cat out.*" 'rank 1 of 2'
+	count 2 out.
+	count 2 err.
 }
 
 @test "same: appended output" {
 	same "echo first >out; $SRUN -N2 --open-mode=append -o out hello-mpich; cat out" first
+	ranks 2 2
 }
 
 @test "same: stdin piped to rank 0" {

@@ -9,8 +9,10 @@ OMPI5=mpirun.openmpi
 OMPI4=/opt/mpi/ompi4/bin/mpirun
 RUN="mpiguard run -- $OMPI5"
 
+# Open MPI 5's mpirun can hang if its ranks end at once without starting MPI, so these start it.
 # Prints where each rank runs, in rank order.
-PLACES='bash -c "echo \$OMPI_COMM_WORLD_RANK \$(hostname)" | sort -n | cut -d" " -f2 | xargs'
+PLACES='hello-debian | sort -nk2 | cut -d" " -f6 | xargs'
+CORES='sh -c "nproc; exec hello-debian >/dev/null"'
 
 # under SETTINGS SCRIPT [SBATCH OPTIONS]: the script, in a job submitted with OMPI_MCA_ settings.
 under() {
@@ -203,9 +205,9 @@ none_fails() {
 }
 
 @test "hwloc_base_binding_policy takes effect under mpiguard run alone" {
-	run under hwloc_base_binding_policy=none "$OMPI5 -n 1 nproc"
+	run under hwloc_base_binding_policy=none "$OMPI5 -n 1 $CORES"
 	has_line 1
-	takes_effect hwloc_base_binding_policy=none "echo cores=\$($RUN -n 1 nproc)" cores=2
+	takes_effect hwloc_base_binding_policy=none "echo cores=\$($RUN -n 1 $CORES)" cores=2
 }
 
 @test "a default hostfile brings its slots, agent and arguments, if the ranks fit and the agent exists" {
@@ -230,11 +232,11 @@ none_fails() {
 	local settings='plm=rsh rmaps_base_mapping_policy=node rmaps_base_oversubscribe=1'
 	settings+=' hwloc_base_binding_policy=none plm_rsh_args=-4 orte_keep_fqdn_hostnames=1'
 	defaults
-	run under "$settings" "$OMPI4 -n 6 $PLACES"
+	run under "$settings" "$OMPI4 -n 6 ${PLACES/debian/ompi4}"
 	has_line 'n1 n2 n1 n2 n1 n2'
 	if comparing; then
 		stock
-		run under "$settings" "$OMPI4 -n 6 $PLACES"
+		run under "$settings" "$OMPI4 -n 6 ${PLACES/debian/ompi4}"
 		has_line 'n1 n2 n1 n2 n1 n2'
 	fi
 }

@@ -108,11 +108,10 @@ two_meanings() {
 	for start in 'import h5py' 'import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI'; do
 		printf '%s\n' "$start" 'import os, socket, time' 'if socket.gethostname() == "n2": os.kill(os.getpid(), 11)' \
 			'time.sleep(2); print("finished")' >"$here/farm.py"
-		for type in '' --mpi=pmi2; do
-			run login "ulimit -c 0; PYTHONPATH=site srun -N2 $type python3 farm.py"
-			has_line finished
-			never_says 'mpiguard: error'
-		done
+		run login 'ulimit -c 0
+			for type in "" --mpi=pmi2; do PYTHONPATH=site srun -w n1,n2 $type python3 farm.py & done; wait'
+		count 2 finished
+		never_says 'mpiguard: error'
 	done
 }
 
