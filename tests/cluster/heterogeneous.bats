@@ -92,6 +92,7 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 @test "a script's mpirun in one component does not get another's counts" {
 	script driver 'printenv SLURM_{NNODES,TASKS_PER_NODE}; mpiexec.hydra -n 2 hello-mpich'
 	same 'salloc -Q -w n1,n2 --ntasks-per-node=2 : -w n3 srun --het-group=1 -n1 --overlap ./driver' 'rank 1 of 2'
+	[[ $(grep -cx 1 <<<"$output") == 2 ]] || fail 'not the counts of its own component'
 }
 
 # bats test_tags=long

@@ -59,6 +59,7 @@ load programs
 @test "an mpirun in a one-task step places its ranks as on stock Slurm" {
 	same 'export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 		salloc -Q -w n1,n2 -n4 srun -N1 -n1 mpirun.openmpi --stdin none -n 2 hello-debian' 'rank 1 of 2'
+	ranks 2 1
 	same 'salloc -Q -w n1 -n2 srun -n1 mpiexec.hydra -n 2 hello-mpich' 'rank 1 of 2'
 }
 
