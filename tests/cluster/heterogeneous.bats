@@ -32,7 +32,10 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 @test "the gate of a heterogeneous job takes one step number, once, and changes no variable" {
 	script step 'srun --mpi=pmix --het-group=0,2 -n1 /bin/sh -c "echo step \$SLURM_STEP_ID \${SRUN_EXPORT_ENV:-} \${MINE:-}"'
 	run -0 login "$JOB sh -c 'export MINE=kept; ./step; ./step; SLURM_EXPORT_ENV=NONE ./step'"
-	[[ $(steady_lines | uniq) == $'step 0 kept\nstep 2 kept\nstep 3' ]] || fail 'other steps or variables'
+	output=$(steady_lines | uniq)
+	mapfile -t lines <<<"$output"
+	prints 'step 0 kept' 'step 2 kept' 'step 3'
+	[[ $(grep -c '^step ' <<<"$output") == 3 ]] || fail 'other steps or variables'
 }
 
 # bats test_tags=long
@@ -89,6 +92,7 @@ JOB='salloc -Q -w n1 -n2 : -w n2 -n2 : -w n3'
 @test "a script's mpirun in one component does not get another's counts" {
 	script driver 'printenv SLURM_{NNODES,TASKS_PER_NODE}; mpiexec.hydra -n 2 hello-mpich'
 	same 'salloc -Q -w n1,n2 --ntasks-per-node=2 : -w n3 srun --het-group=1 -n1 --overlap ./driver' 'rank 1 of 2'
+	[[ $(grep -cx 1 <<<"$output") == 2 ]] || fail 'not the counts of its own component'
 }
 
 # bats test_tags=long

@@ -9,9 +9,11 @@ load programs
 
 # repaired STOCK-TEXT LAUNCH: stock Slurm says STOCK-TEXT, and with the plugin the launch works.
 repaired() {
-	stock
-	run login "$2"
-	says "$1"
+	if comparing; then
+		stock
+		run login "$2"
+		says "$1"
+	fi
 	plugin
 	run login "$2"
 	succeeded
@@ -38,6 +40,7 @@ repaired() {
 	same "salloc -Q -w n3 -c2 salloc -Q -w n1,n2 --exclusive $launch" cpus=2
 	same "salloc -Q -w n3 -c2 salloc -Q -w n1 -n1 ${launch/srun/srun --overcommit}" cpus=2
 	same "batch -c2 'batch \"printenv SLURM_CPUS_PER_TASK\"'" 1
+	has_line 1
 }
 
 # bats test_tags=injects
@@ -69,9 +72,11 @@ repaired() {
 }
 
 @test "the parent step's PMI descriptor" {
-	stock
-	run login 'srun --mpi=pmi2 batch hello-mpich'
-	failed
+	if comparing; then
+		stock
+		run login 'srun --mpi=pmi2 batch hello-mpich'
+		failed
+	fi
 	plugin
 	run login 'srun --mpi=pmi2 batch hello-mpich'
 	separate_runs 1
@@ -126,8 +131,10 @@ repaired() {
 	one_job 2
 	never_says MINE=
 	count 2 NONE
-	stock
-	run job -N2 --export=NONE "$script"
-	failed
-	says ORTE network
+	if comparing; then
+		stock
+		run job -N2 --export=NONE "$script"
+		failed
+		says ORTE network
+	fi
 }

@@ -18,9 +18,11 @@ load programs
 		one_job 2
 		unmark
 	done
-	stock
-	run login 'srun -N2 --mpi=pmix hello-mpich'
-	separate_runs 2
+	if comparing; then
+		stock
+		run login 'srun -N2 --mpi=pmix hello-mpich'
+		separate_runs 2
+	fi
 }
 
 # bats test_tags=pmix
@@ -39,9 +41,11 @@ wrong_launcher() {
 	refused launcher-mismatch 'n[1-2]'
 	says "${@:3}"
 	cluster_is_healthy
-	stock
-	run job -N2 "with-mpi $1 mpirun -n 2 hello-$2"
-	no_job
+	if comparing; then
+		stock
+		run job -N2 "with-mpi $1 mpirun -n 2 hello-$2"
+		no_job
+	fi
 }
 
 @test "an Open MPI program under Intel's mpirun is refused" {
@@ -65,7 +69,9 @@ wrong_launcher() {
 # bats test_tags=main
 @test "Open MPI 4.1's libraries under 5.0's mpirun are refused" {
 	wrong_launcher debian ompi4 'uses Open MPI 4.1.6' 'mpirun of Open MPI 5.0'
-	says orte_init
+	if comparing; then
+		says orte_init
+	fi
 }
 
 # bats test_tags=main
@@ -105,9 +111,11 @@ incomplete() {
 @test "a node without Open MPI 4's daemon is named, where mpirun blames the network" {
 	incomplete ompi4 daemon-missing '/opt/mpi/ompi4/bin/orted /usr/bin/orted'
 	says 'its daemon orted is missing'
-	stock
-	run job -N3 'with-mpi ompi4 mpirun -n 3 hello-ompi4'
-	says network
+	if comparing; then
+		stock
+		run job -N3 'with-mpi ompi4 mpirun -n 3 hello-ompi4'
+		says network
+	fi
 }
 
 # bats test_tags=main
@@ -122,8 +130,10 @@ incomplete() {
 
 @test "a node without MPICH 5's proxy is named, where mpiexec waits for ever" {
 	incomplete mpich5 daemon-missing /opt/mpi/mpich5/bin/hydra_pmi_proxy
-	stock
-	hangs job -N3 'with-mpi mpich5 mpirun -n 3 hello-mpich5'
+	if comparing; then
+		stock
+		hangs job -N3 'with-mpi mpich5 mpirun -n 3 hello-mpich5'
+	fi
 }
 
 @test "a refusal is shown even if MPICH's mpiexec is kept busy by a full output pipe" {
@@ -246,7 +256,7 @@ site_mpi() {
 	run job -N2 'srun mpiexec.hydra -launcher fork -n 1 cat'
 	succeeded
 	warned nested-launcher
-	run job -N2 'srun -N1 -n1 mpirun.openmpi -n 1 cat &&
+	run job -N2 'srun -N1 -n1 mpirun.openmpi -n 1 hello-debian &&
 		srun mpiexec.hydra -launcher fork -hosts localhost -n 1 cat'
 	succeeded
 	silent
