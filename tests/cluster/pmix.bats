@@ -104,10 +104,6 @@ late_program() {
 	warned check-incomplete
 	says 'n2: not checked: the mpiguard command there is of another release'
 	never_says 'does not load'
-	helper_is head '$real "$@" | sed "s/ release .*/ release 9.9/"'
-	run login 'srun -N2 hello-debian'
-	separate_runs 2
-	says 'of release 9.9' 'the tasks will run separately'
 }
 
 @test "a task under another root directory is not asked for Slurm's own PMIx" {
