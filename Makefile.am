@@ -61,9 +61,8 @@ helper_libraries = libhelper.a libshared.la -lpthread -ldl
 
 plugin_LTLIBRARIES = spank_mpiguard.la
 spank_mpiguard_la_SOURCES = \
-	spank/allocator.c spank/commands.c spank/gate.c spank/interrupts.c spank/local.c \
-	spank/local.h spank/options.c spank/plugin.c spank/plugin.h spank/remote.c \
-	spank/slurm_compat.h spank/supervisor.c
+	spank/allocator.c spank/commands.c spank/gate.c spank/local.c spank/local.h spank/plugin.c \
+	spank/plugin.h spank/remote.c spank/slurm_compat.h spank/supervisor.c
 spank_mpiguard_la_LIBADD = libshared.la
 # nodelete: salloc's fork handler must outlive Slurm's unloading of the plugin.
 spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \

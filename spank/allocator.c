@@ -5,12 +5,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 /* What salloc's command is to get. It is complete before salloc forks. */
 static struct {
-	const char *changed_names; /* between spaces */
+	struct mg_list changes; /* "NAME=" for each variable that is replaced or removed */
 	struct mg_list new_entries;
 	const char *explanation;
 	const char *partitions; /* between spaces, or "*" */
@@ -31,11 +30,8 @@ static bool is_in_new_job_of_listed_partition(void)
 
 static bool is_changed(const char *entry)
 {
-	const char *names = allocator.changed_names;
-	size_t length = strcspn(entry, "=");
-
-	for (; (names = strchr(names, ' ')); names++)
-		if (strncmp(names + 1, entry, length) == 0 && names[length + 1] == ' ')
+	MG_EACH (change, &allocator.changes)
+		if (mg_starts(entry, *change))
 			return true;
 	return false;
 }
@@ -70,7 +66,6 @@ static void prepare_salloc(struct mg_env *env)
 {
 	struct mg_pool *pool = &plugin.pool;
 	struct mg_list partitions = mg_split(pool, plugin.settings.value[MG_PARTITIONS], ",");
-	struct mg_list names = { .pool = pool };
 	struct mg_env sent = mg_job_receive(env);
 
 	mg_settings_receive(&plugin.settings, env);
@@ -81,20 +76,19 @@ static void prepare_salloc(struct mg_env *env)
 		mg_predict_injected_variables(env);
 	mg_env_settle(env);
 	mg_job_edit(env, &sent, &plugin.policy);
-	allocator.new_entries.pool = pool;
+	allocator.changes.pool = allocator.new_entries.pool = pool;
 	MG_EACH (v, env) {
 		if (!plugin.policy.active || !mg_variable_changed(v))
 			continue;
-		mg_list_add(&names, v->name);
+		mg_list_add(&allocator.changes, mg_format(pool, "%s=", v->name));
 		if (v->value)
 			mg_list_add(&allocator.new_entries,
 				    mg_format(pool, "%s=%s", v->name, v->value));
 	}
-	allocator.changed_names = mg_format(pool, " %s ", mg_join(&names, " "));
 	allocator.explanation = mg_explain_changes(env, &plugin.policy);
 	allocator.partitions = mg_or(mg_join(&partitions, " "), "*");
 	allocator.enclosing_job = mg_env_get(env, "SLURM_JOB_ID");
-	if (!plugin.policy.disabled && !mg_pool_failed(pool))
+	if (!plugin.policy.disabled && !pool->failed)
 		pthread_atfork(NULL, NULL, edit_child);
 }
 

@@ -6,6 +6,7 @@
  */
 #include "plugin.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -81,11 +82,12 @@ static bool run_helper(const char *const *argv, const char *const *envp, int *st
 static void report_failure(const struct mg_env *env, const char *failure, const char *text)
 {
 	long task = mg_number(mg_env_get(env, "SLURM_PROCID"));
-	const char *const *facts =
-		MG_WORDS("node", mg_or(mg_env_get(env, "SLURMD_NODENAME"), ""), "has_plugin",
-			 "true", "failure", failure, "failure_text", text, "complete", "true");
+	const char *tag = mg_format(env->pool, "\n" MG_REPORT_TAG "%ld", task);
 
-	mg_write_all(STDOUT_FILENO, mg_report_lines(env->pool, task, facts));
+	(void)dprintf(STDOUT_FILENO,
+		      "%1$s node %2$s%1$s has_plugin true%1$s failure %3$s%1$s failure_text "
+		      "%4$s%1$s complete true\n",
+		      tag, mg_or(mg_env_get(env, "SLURMD_NODENAME"), ""), failure, text);
 }
 
 /* As the user. It always exits with 0, since any failed step raises the job's DerivedExitCode. */
@@ -106,7 +108,7 @@ void gate_task(spank_t spank, const struct gate *gate, struct mg_env *env)
 	mg_list_extend(&argv, MG_WORDS(HELPER, "gate", "--"));
 	mg_list_extend(&argv, request_words(spank));
 	envp = mg_env_pack(env);
-	if (mg_pool_failed(env->pool))
+	if (env->pool->failed)
 		_exit(0);
 	if (!run_helper(mg_list_array(&argv), envp, &status))
 		report_failure(env, "cancelled", "the step was cancelled");

@@ -79,8 +79,7 @@ void local_exit(void)
 		end_parent();
 }
 
-/* srun takes its type from the environment just after this hook, and before it reads its options.
- */
+/* srun takes its type from the environment just after this hook, before it reads its options. */
 void local_init(void)
 {
 	struct mg_list argv = mg_read_strings(&plugin.pool, "/proc/self/cmdline");

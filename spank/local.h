@@ -65,7 +65,3 @@ void supervisor_finish(void);
 const char *obey(enum mg_command command, const char *value);
 /* Sets NAME=VALUE, or unsets NAME. */
 void set_variable(const char *text);
-
-/* interrupts.c: between these calls, a signal that would end srun sets local.interrupted. */
-void interrupts_take(void);
-void interrupts_return(void);

@@ -18,8 +18,7 @@ struct plugin {
 
 extern struct plugin plugin;
 
-/* options.c */
-void options_register(spank_t spank);
+/* plugin.c */
 /* Completes the policy with the flags, and reports bad values. Exits on a user's, if `strict`. */
 void options_check(const struct mg_env *env, bool strict);
 /* Not slurm_error(), which would put the host program's name before each line. */

@@ -105,29 +105,23 @@ void remote_task_exit(spank_t spank)
 	remote.reported_status = status;
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
 	token = mg_after(watch, ":");
-	if (token && !token[strspn(token, "0123456789abcdef")])
-		send_to_supervisor(
-			job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"), mg_before(pool, watch, ":"),
-			mg_report_lines(pool, 0,
-					MG_WORDS("node",
-						 mg_or(job_value(spank, "SLURMD_NODENAME"), ""),
-						 "task", mg_format(pool, "%u", task), "status",
-						 mg_format(pool, "%d", status), "seconds",
-						 mg_format(pool, "%d", seconds), "token", token)));
+	if (!token || token[strspn(token, "0123456789abcdef")])
+		return;
+	send_to_supervisor(
+		job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"), mg_before(pool, watch, ":"),
+		mg_format(pool,
+			  "%1$s node %2$s%1$s task %3$u%1$s status %4$d%1$s seconds %5$d%1$s token "
+			  "%6$s\n",
+			  "\n" MG_REPORT_TAG "0", mg_or(job_value(spank, "SLURMD_NODENAME"), ""),
+			  task, status, seconds, token));
 }
 
 static void apply(spank_t spank, struct mg_env *env)
 {
-	for (size_t i = 0; i < env->count && !mg_pool_failed(&plugin.pool); i++) {
-		const struct mg_variable *variable = &env->items[i];
-
-		if (!mg_variable_changed(variable))
-			continue;
-		if (variable->value)
-			spank_setenv(spank, variable->name, variable->value, 1);
-		else
-			spank_unsetenv(spank, variable->name);
-	}
+	MG_EACH (variable, env)
+		if (mg_variable_changed(variable) && !plugin.pool.failed)
+			variable->value ? spank_setenv(spank, variable->name, variable->value, 1)
+					: spank_unsetenv(spank, variable->name);
 	mg_env_settle(env);
 }
 

@@ -18,8 +18,45 @@
 #define EXIT_SECONDS 2.0
 /* A node that is still starting misses a kill, so that is repeated each second. */
 #define MOST_KILLS 30
+#define MOST_BYTES ((size_t)16 << 20)
 
 static struct supervisor *const supervisor = &local.supervisor;
+static const int endings[ENDING_SIGNALS] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+
+static void note(int number)
+{
+	local.interrupted = number;
+}
+
+/*
+ * srun blocks Ctrl-C and SIGTERM, and answers them by signalling the step's tasks. While it waits
+ * for the supervisor there are none, so the request would be lost. For that time the plugin takes
+ * the signals itself: the kernel prefers the main thread, where hooks run, to srun's waiting one.
+ * On Linux sigprocmask() is per thread, and unlike pthread_sigmask() it is always in libc.
+ */
+static void interrupts_take(void)
+{
+	const struct sigaction ours = { .sa_handler = note };
+	sigset_t taken;
+
+	local.interrupted = 0;
+	sigemptyset(&taken);
+	for (size_t i = 0; i < ENDING_SIGNALS; i++) {
+		sigaction(endings[i], NULL, &local.sruns_actions[i]);
+		if (local.sruns_actions[i].sa_handler == SIG_IGN)
+			continue;
+		sigaction(endings[i], &ours, NULL);
+		sigaddset(&taken, endings[i]);
+	}
+	sigprocmask(SIG_UNBLOCK, &taken, &local.sruns_mask);
+}
+
+static void interrupts_return(void)
+{
+	sigprocmask(SIG_SETMASK, &local.sruns_mask, NULL);
+	for (size_t i = 0; i < ENDING_SIGNALS; i++)
+		sigaction(endings[i], &local.sruns_actions[i], NULL);
+}
 
 void supervisor_start(void)
 {
@@ -147,8 +184,8 @@ void supervisor_consult(void)
 
 		if (value)
 			going = follow(command, value);
-		else if (mg_pool_failed(&plugin.pool))
-			give_up("srun is out of memory");
+		else if (supervisor->received.length > MOST_BYTES || plugin.pool.failed)
+			give_up(HELPER " says more than srun can hold");
 		else if (!await(POLLIN, supervisor->patience) && !local.interrupted)
 			give_up("no answer in time");
 		else if (!receive())
@@ -190,9 +227,7 @@ static void *listen_until_it_ends(void *unused)
 			supervisor->kills_left--;
 			supervisor->next_kill = mg_now() + 1;
 		}
-		if (poll(&socket, 1, supervisor->kills_left > 0 || socket.fd < 0 ? TICK_MS : -1) >
-			    0 &&
-		    !receive())
+		if (poll(&socket, 1, supervisor->job_to_end ? TICK_MS : -1) > 0 && !receive())
 			socket.fd = -1;
 	}
 	waitpid(supervisor->pid, NULL, 0);

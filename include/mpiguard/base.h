@@ -13,7 +13,7 @@
  * pool.c: a pool owns all the memory of one piece of work and frees it in one go.
  *
  * Running out of memory is remembered instead of being returned from every call: the string
- * functions then give "", and lists stop growing. Whoever acts on a result asks mg_pool_failed()
+ * functions then give "", and lists stop growing. Whoever acts on a result looks at `failed`
  * first, and does nothing if it is true.
  */
 
@@ -28,7 +28,6 @@ struct mg_pool {
 
 /* Frees everything, and leaves the pool empty and ready. */
 void mg_pool_clear(struct mg_pool *pool);
-bool mg_pool_failed(const struct mg_pool *pool);
 
 /* Zeroed memory, or NULL. */
 void *mg_alloc(struct mg_pool *pool, size_t count, size_t size);
@@ -109,10 +108,6 @@ static inline const char *mg_or(const char *text, const char *fallback)
 bool mg_equal(const char *text, const char *other);
 bool mg_starts(const char *text, const char *prefix);
 bool mg_ends(const char *text, const char *suffix);
-/* The byte-order mark that some editors put first. */
-#define MG_BOM "\xef\xbb\xbf"
-/* Its length if the text starts with it, or 0. */
-size_t mg_bom_length(const char *text);
 /* Is `word` among the space-separated `words`? One that ends in `*` there stands for a prefix. */
 bool mg_among(const char *word, const char *words);
 
@@ -175,12 +170,16 @@ const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, s
 struct mg_list mg_read_strings(struct mg_pool *pool, const char *path);
 bool mg_write_all(int fd, const char *text);
 
-/* find.c: looking for files. */
+/* find.c: looking for users' files, and at them. */
 
 const char *mg_dirname(struct mg_pool *pool, const char *path);
 /* Gives NULL and sets errno when it fails. */
 const char *mg_realpath(struct mg_pool *pool, const char *path);
 bool mg_exists(const char *path);
+/* The byte-order mark that some editors put first. */
+#define MG_BOM "\xef\xbb\xbf"
+/* Its length if the text starts with it, or 0. */
+size_t mg_bom_length(const char *text);
 /* Is it a pipe or a device, which reading would use up or wait on? */
 bool mg_is_stream(const char *path);
 /* The matches of a glob pattern below `folder`, whose own name is taken literally. */
@@ -250,8 +249,6 @@ void mg_env_make(struct mg_env *env, const char *name, const char *value, const 
 void mg_env_retract(struct mg_env *env, const char *patterns);
 
 bool mg_variable_changed(const struct mg_variable *variable);
-/* One line for each change that has a reason, and for each remark. */
-struct mg_list mg_env_explain(const struct mg_env *env);
 /* Takes the present values as the starting point for further changes. */
 void mg_env_settle(struct mg_env *env);
 /* Makes the changes in this process's environment. */

@@ -223,7 +223,8 @@ void mg_inherit_clean(struct mg_env *env, bool batch);
 
 /* One line of a message: "mpiguard: ", the text made safe for a terminal, and a newline. */
 const char *mg_line(struct mg_pool *pool, const char *text);
-/* The same, with "error: " or "warning: " before the text. */
+const char *mg_lines(const struct mg_list *texts);
+/* One line, with "error: " or "warning: " before the text. */
 const char *mg_problem_line(struct mg_pool *pool, bool is_error, const char *text, bool colour);
 /* Is `fd` a terminal, and NO_COLOR unset? */
 bool mg_wants_colour(int fd);
@@ -232,8 +233,6 @@ const char *mg_explain_changes(const struct mg_env *env, const struct mg_policy 
 /* The lines about values that were not accepted. The user's are errors if `strict`. */
 const char *mg_settings_complaints(const struct mg_settings *settings, const struct mg_env *env,
 				   bool strict, bool colour);
-/* A short report in the format of record.h, from keys and plain values in turn. */
-const char *mg_report_lines(struct mg_pool *pool, long position, const char *const *facts);
 /* Never blocks, and leaves the process's own syslog settings alone. */
 void mg_syslog(struct mg_pool *pool, int priority, const char *text);
 
@@ -282,8 +281,8 @@ struct mg_translation {
 
 /* Gives Open MPI 4's launch settings their Open MPI 5 equivalents, where that is safe. */
 void mg_translate(struct mg_env *env, struct mg_translation known);
-/* Takes back the equivalents that were made earlier. */
-void mg_untranslate(struct mg_env *env);
+/* Those equivalents, for mg_env_retract(). */
+extern const char mg_translated_settings[];
 
 /* variables.c */
 

@@ -36,7 +36,7 @@ int mg_replace_file(struct mg_pool *pool, const char *path, const char *text)
 	    (mkdir(directory, NEW_DIRECTORY) < 0 || chmod(directory, NEW_DIRECTORY) < 0))
 		return errno;
 	staged = (char *)mg_path_in(pool, directory, ".mpiguard-XXXXXX");
-	fd = mg_pool_failed(pool) ? -1 : mkstemp(staged);
+	fd = pool->failed ? -1 : mkstemp(staged);
 	if (fd < 0)
 		return errno;
 	if (!fill(fd, path, text))

@@ -9,9 +9,9 @@
 
 static struct mg_variable *find(const struct mg_env *env, const char *name)
 {
-	for (size_t i = 0; i < env->count; i++)
-		if (*env->items[i].name == *name && strcmp(env->items[i].name, name) == 0)
-			return &env->items[i];
+	MG_EACH (variable, env)
+		if (*variable->name == *name && strcmp(variable->name, name) == 0)
+			return variable;
 	return NULL;
 }
 
@@ -42,8 +42,8 @@ struct mg_env mg_env_copy(const struct mg_env *env)
 {
 	struct mg_env copy = mg_env_from(env->pool, NULL);
 
-	for (size_t i = 0; i < env->count; i++)
-		MG_APPEND(env->pool, &copy, env->items[i]);
+	MG_EACH (variable, env)
+		MG_APPEND(env->pool, &copy, *variable);
 	mg_env_settle(&copy);
 	return copy;
 }
@@ -52,10 +52,10 @@ const char *const *mg_env_array(const struct mg_env *env)
 {
 	struct mg_list entries = { .pool = env->pool };
 
-	for (size_t i = 0; i < env->count; i++)
-		if (env->items[i].value)
-			mg_list_add(&entries, mg_format(env->pool, "%s=%s", env->items[i].name,
-							env->items[i].value));
+	MG_EACH (variable, env)
+		if (variable->value)
+			mg_list_add(&entries,
+				    mg_format(env->pool, "%s=%s", variable->name, variable->value));
 	return mg_list_array(&entries);
 }
 
@@ -101,20 +101,18 @@ struct mg_list mg_env_names(const struct mg_env *env, const char *patterns)
 {
 	struct mg_list names = { .pool = env->pool };
 
-	for (size_t i = 0; i < env->count; i++)
-		if (env->items[i].value && mg_among(env->items[i].name, patterns))
-			mg_list_add(&names, env->items[i].name);
+	MG_EACH (variable, env)
+		if (variable->value && mg_among(variable->name, patterns))
+			mg_list_add(&names, variable->name);
 	return names;
 }
 
 void mg_env_drop(struct mg_env *env, const char *patterns, const char *reason)
 {
-	for (size_t i = 0; i < env->count; i++) {
-		if (env->items[i].value && mg_among(env->items[i].name, patterns)) {
-			env->items[i].value = NULL;
-			env->items[i].reason = reason;
-		}
-	}
+	MG_EACH (variable, env)
+		if (variable->value && mg_among(variable->name, patterns))
+			*variable = (struct mg_variable){ variable->name, NULL, variable->before,
+							  reason };
 }
 
 void mg_env_make(struct mg_env *env, const char *name, const char *value, const char *reason)
@@ -143,39 +141,17 @@ bool mg_variable_changed(const struct mg_variable *variable)
 	return variable->value != variable->before && !mg_equal(variable->value, variable->before);
 }
 
-struct mg_list mg_env_explain(const struct mg_env *env)
-{
-	struct mg_list lines = { .pool = env->pool };
-
-	MG_EACH (v, env) {
-		if (!v->reason || !mg_variable_changed(v))
-			continue;
-		mg_list_add(&lines,
-			    v->value ? mg_format(env->pool, "set %s=%s: %s", v->name, v->value,
-						 v->reason)
-				     : mg_format(env->pool, "unset %s: %s", v->name, v->reason));
-	}
-	mg_list_extend(&lines, mg_list_array(&env->remarks));
-	return lines;
-}
-
 void mg_env_settle(struct mg_env *env)
 {
-	for (size_t i = 0; i < env->count; i++)
-		env->items[i].before = env->items[i].value;
+	MG_EACH (variable, env)
+		variable->before = variable->value;
 	env->remarks = (struct mg_list){ .pool = env->pool };
 }
 
 void mg_env_write(const struct mg_env *env)
 {
-	for (size_t i = 0; i < env->count && !mg_pool_failed(env->pool); i++) {
-		const struct mg_variable *variable = &env->items[i];
-
-		if (!mg_variable_changed(variable))
-			continue;
-		if (variable->value)
-			setenv(variable->name, variable->value, 1);
-		else
-			unsetenv(variable->name);
-	}
+	MG_EACH (variable, env)
+		if (mg_variable_changed(variable) && !env->pool->failed)
+			variable->value ? setenv(variable->name, variable->value, 1)
+					: unsetenv(variable->name);
 }

@@ -48,7 +48,7 @@ static int read_into(struct mg_buffer *content, int fd, size_t limit)
 		if (content->length + (size_t)got > limit)
 			return EFBIG;
 		mg_append_bytes(content, chunk, (size_t)got);
-		if (mg_pool_failed(content->pool))
+		if (content->pool->failed)
 			return ENOMEM;
 	}
 	return got < 0 ? errno : 0;

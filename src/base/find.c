@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The files of users, which the plugin never opens. */
 #include "mpiguard/base.h"
 
 #include <glob.h>
@@ -94,4 +95,9 @@ const char *mg_find_program(struct mg_pool *pool, const char *name, const char *
 			return mg_path_in(pool, mg_current_folder(pool), path);
 	}
 	return NULL;
+}
+
+size_t mg_bom_length(const char *text)
+{
+	return mg_starts(text, MG_BOM) ? strlen(MG_BOM) : 0;
 }

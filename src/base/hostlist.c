@@ -132,7 +132,7 @@ static const char *expand_one(struct mg_list *names, const char *text)
 		const char *part =
 			mg_before(pool, text + (*text == '['), *text == '[' ? "]" : ",[");
 
-		if (mg_pool_failed(pool))
+		if (pool->failed)
 			return NULL;
 		if (*text == '[' && (!text[strlen(part) + 1] || !multiply(&stems, part)))
 			return NULL;

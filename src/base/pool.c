@@ -22,11 +22,6 @@ void mg_pool_clear(struct mg_pool *pool)
 	pool->failed = false;
 }
 
-bool mg_pool_failed(const struct mg_pool *pool)
-{
-	return pool->failed;
-}
-
 void *mg_alloc(struct mg_pool *pool, size_t count, size_t size)
 {
 	union mg_block *block = NULL;

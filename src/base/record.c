@@ -116,7 +116,7 @@ void mg_arguments_read(struct mg_pool *pool, const struct mg_field *fields,
 {
 	for (; *words; words++) {
 		char *value = (char *)mg_strdup(pool, *words);
-		const char *key = mg_pool_failed(pool) ? NULL : strsep(&value, "=");
+		const char *key = pool->failed ? NULL : strsep(&value, "=");
 
 		if (key && value)
 			store(pool, fields, record, key, value);

@@ -141,8 +141,3 @@ uint64_t mg_hash(uint64_t hash, const char *text)
 	while (*byte++);
 	return hash;
 }
-
-size_t mg_bom_length(const char *text)
-{
-	return mg_starts(text, MG_BOM) ? strlen(MG_BOM) : 0;
-}

@@ -115,7 +115,7 @@ static int rewrite(struct cli *cli, struct mg_stack stack, const char *name, con
 		mg_stack_rewrite(cli->pool, &stack, line, cli->slurm.serves_configs);
 	bool ok;
 
-	if (mg_pool_failed(cli->pool) || !keeps_unread_files(cli, &rewrites))
+	if (cli->pool->failed || !keeps_unread_files(cli, &rewrites))
 		return EXIT_PROBLEM;
 	if (line)
 		mg_check_access(&cli->findings, &stack, &rewrites,

@@ -118,9 +118,9 @@ int main(int argc, char **argv)
 			   .findings.pool = &pool };
 	int status = dispatch(&cli, argc - 1, argv + (argc > 0));
 
-	if (mg_pool_failed(&pool) || fflush(stdout) != 0 || ferror(stdout)) {
-		(void)fputs(mg_pool_failed(&pool) ? "mpiguard: out of memory\n"
-						  : "mpiguard: cannot write the output\n",
+	if (pool.failed || fflush(stdout) != 0 || ferror(stdout)) {
+		(void)fputs(pool.failed ? "mpiguard: out of memory\n"
+					: "mpiguard: cannot write the output\n",
 			    stderr);
 		status = EXIT_PROBLEM;
 	}

@@ -132,7 +132,7 @@ static int summarise(struct cli *cli)
 		ok &= !problem;
 	}
 	summary_finish(summary);
-	if (mg_pool_failed(cli->pool))
+	if (cli->pool->failed)
 		return EXIT_PROBLEM;
 	ok &= summary->nodes.count == 0;
 	if (cli_option(cli, "json"))

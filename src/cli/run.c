@@ -11,14 +11,11 @@ static int prepare(struct cli *cli, const struct mg_settings *settings, double t
 	struct mg_pipeline pipeline =
 		cli_pipeline(cli, MG_COMMAND_RUN, &(struct mg_slurm){ 0 }, timeout);
 	struct mg_findings findings;
-	struct mg_list changes;
 
 	pipeline.policy = mg_settings_policy(settings);
 	pipeline.policy.timeout = timeout;
 	mg_mpirun_check(&pipeline, cli->operands.items, &cli->env, &cli->findings);
-	changes = mg_env_explain(&cli->env);
-	for (size_t i = 0; pipeline.policy.explain && i < changes.count; i++)
-		cli_say(cli, "%s", changes.items[i]);
+	mg_write_all(STDERR_FILENO, mg_explain_changes(&cli->env, &pipeline.policy));
 	mg_findings_extend(&cli->findings, &pipeline.decision.findings);
 	findings = cli->findings;
 	mg_log_launch(&pipeline, &findings, NULL, false);

@@ -11,7 +11,7 @@
 
 void summary_clear_scratch(struct summary *summary)
 {
-	summary->pool->failed |= mg_pool_failed(&summary->scratch);
+	summary->pool->failed |= summary->scratch.failed;
 	mg_pool_clear(&summary->scratch);
 }
 

@@ -13,6 +13,15 @@ const char *mg_line(struct mg_pool *pool, const char *text)
 	return mg_format(pool, "mpiguard: %s\n", mg_printable(pool, text));
 }
 
+const char *mg_lines(const struct mg_list *texts)
+{
+	struct mg_buffer lines = { .pool = texts->pool };
+
+	for (size_t i = 0; i < texts->count; i++)
+		mg_append(&lines, "%s", mg_line(texts->pool, texts->items[i]));
+	return mg_buffer_text(&lines);
+}
+
 const char *mg_problem_line(struct mg_pool *pool, bool is_error, const char *text, bool colour)
 {
 	const char *severity = is_error ? "error:" : "warning:";
@@ -29,18 +38,21 @@ bool mg_wants_colour(int fd)
 
 const char *mg_explain_changes(const struct mg_env *env, const struct mg_policy *policy)
 {
-	struct mg_list lines =
-		policy->explain ? mg_env_explain(env) : (struct mg_list){ env->pool };
+	const char *would = policy->observe ? "would " : "";
+	struct mg_list lines = { .pool = env->pool };
 
-	for (size_t i = 0; i < lines.count; i++) {
-		bool is_change = i < lines.count - env->remarks.count;
+	if (!policy->explain)
+		return "";
+	MG_EACH (v, env) {
+		const char *change = v->value ? mg_format(env->pool, "set %s=%s", v->name, v->value)
+					      : mg_format(env->pool, "unset %s", v->name);
 
-		lines.items[i] =
-			mg_line(env->pool, mg_format(env->pool, "%s%s",
-						     policy->observe && is_change ? "would " : "",
-						     lines.items[i]));
+		if (v->reason && mg_variable_changed(v))
+			mg_list_add(&lines,
+				    mg_format(env->pool, "%s%s: %s", would, change, v->reason));
 	}
-	return mg_join(&lines, "");
+	mg_list_extend(&lines, mg_list_array(&env->remarks));
+	return mg_lines(&lines);
 }
 
 static void complain(struct mg_list *lines, const struct mg_list *texts, const char *where,
@@ -71,15 +83,6 @@ const char *mg_settings_complaints(const struct mg_settings *settings, const str
 		mg_list_add(&lines,
 			    mg_line(env->pool, mg_format(env->pool, "help: %s", policy.help)));
 	return mg_join(&lines, "");
-}
-
-const char *mg_report_lines(struct mg_pool *pool, long position, const char *const *facts)
-{
-	struct mg_buffer lines = { .pool = pool };
-
-	for (; facts[0] && facts[1]; facts += 2)
-		mg_append(&lines, "\n" MG_REPORT_TAG "%ld %s %s\n", position, facts[0], facts[1]);
-	return mg_buffer_text(&lines);
 }
 
 /* syslog(3) waits when the daemon is stuck, and would log under the host program's name. */

@@ -122,9 +122,8 @@ void mg_settings_offer(struct mg_settings *settings, enum mg_setting which, enum
 		const char *line = mg_format(pool, "%s is ignored: this site has locked it",
 					     spelling(pool, info, source));
 
-		if (!mg_equal(value, settings->value[which]) &&
-		    !mg_list_has(&settings->overruled, line))
-			mg_list_add(&settings->overruled, line);
+		if (!mg_equal(value, settings->value[which]))
+			mg_list_add_once(&settings->overruled, line);
 	} else if (source >= settings->source[which]) {
 		settings->value[which] = value;
 		settings->source[which] = source;
@@ -191,15 +190,13 @@ void mg_settings_send(const struct mg_settings *settings, struct mg_env *env)
 {
 	mg_env_drop(env, MG_SENT_FLAG "* " MG_SENT_VARIABLE "*", NULL);
 	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++) {
-		enum mg_source source = settings->source[which];
+		const char *prefix =
+			settings->source[which] == MG_FROM_FLAG ? MG_SENT_FLAG : MG_SENT_VARIABLE;
+		const char *name = mg_setting_table[which].variable;
 
-		if (source >= MG_FROM_VARIABLE)
-			mg_env_set(
-				env,
-				mg_format(env->pool, "%s%s",
-					  source == MG_FROM_FLAG ? MG_SENT_FLAG : MG_SENT_VARIABLE,
-					  mg_setting_table[which].variable),
-				settings->value[which], NULL);
+		if (settings->source[which] >= MG_FROM_VARIABLE)
+			mg_env_set(env, mg_format(env->pool, "%s%s", prefix, name),
+				   settings->value[which], NULL);
 	}
 }
 

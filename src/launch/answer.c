@@ -67,6 +67,6 @@ struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env 
 		facts = answer_for_launch(request, env, facts.node);
 	facts.has_plugin = mg_env_get(env, MG_NODE_PLUGIN_DIR) != NULL;
 	facts.release = MG_VERSION;
-	facts.complete = !mg_pool_failed(env->pool);
+	facts.complete = !env->pool->failed;
 	return facts;
 }

@@ -16,15 +16,14 @@ void mg_command(enum mg_command command, const char *value)
 
 void mg_command_busy(double seconds)
 {
-	(void)printf("%s%.3f%c", mg_command_words[MG_DO_WAIT], seconds, '\0');
+	(void)printf("%s%.3f%c", mg_command_words[MG_DO_WAIT], seconds > 0 ? seconds : 0, '\0');
 	(void)fflush(stdout);
 }
 
 void mg_command_edits(enum mg_command command, const struct mg_env *env, const char *names)
 {
 	MG_EACH (v, env)
-		if (mg_variable_changed(v) && mg_among(v->name, names) &&
-		    !mg_pool_failed(env->pool))
+		if (mg_variable_changed(v) && mg_among(v->name, names) && !env->pool->failed)
 			mg_command(command,
 				   v->value ? mg_format(env->pool, "%s=%s", v->name, v->value)
 					    : v->name);

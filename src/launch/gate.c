@@ -56,6 +56,7 @@ void mg_judge_answers(struct mg_pipeline *pipeline, struct mg_survey answers)
 	MG_EACH_NODE (node, &answers)
 		if (!node->complete && !node->failure)
 			*node = here_as(pipeline, node->node);
+	mg_announce_wait(pipeline, mg_now() + pipeline->policy.timeout);
 	answers.here = pipeline->survey.here;
 	pipeline->survey = answers;
 	/* This host's copy of a program stands for the nodes'. */

@@ -84,7 +84,5 @@ const char *mg_explain_decision(const struct mg_decision *decision, const struct
 	for (size_t i = 0; i < decision->held.count; i++)
 		mg_list_add(&lines, mg_format(pool, "held, in case the step fails at start-up: %s",
 					      mg_finding_headline(pool, &decision->held.items[i])));
-	for (size_t i = 0; i < lines.count; i++)
-		lines.items[i] = mg_line(pool, lines.items[i]);
-	return mg_join(&lines, "");
+	return mg_lines(&lines);
 }

@@ -19,10 +19,13 @@ static bool translates(const struct mg_pipeline *pipeline)
 {
 	struct mg_env env = mg_env_copy(&pipeline->launch.env);
 
-	mg_untranslate(&env);
+	mg_env_retract(&env, mg_translated_settings);
 	mg_env_settle(&env);
 	mg_translate(&env, (struct mg_translation){ 0 });
-	return pipeline->policy.translate && mg_env_explain(&env).count > env.remarks.count;
+	MG_EACH (variable, &env)
+		if (mg_variable_changed(variable))
+			return pipeline->policy.translate;
+	return false;
 }
 
 const char *mg_changes_of(const struct mg_pipeline *pipeline)

@@ -214,7 +214,7 @@ void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, s
 	if (pipeline->policy.clean_inherited)
 		mg_drop_rank_variables(env);
 	if (pipeline->policy.translate) {
-		mg_untranslate(env);
+		mg_env_retract(env, mg_translated_settings);
 		read_command(pipeline, command, env);
 		mg_translate_command(env, launch, command);
 	}

@@ -106,15 +106,17 @@ static const char *partitions_of(const char *const *argv, const struct mg_env *e
 /* A launch has one line in the log, though it is judged twice. */
 static void record(struct supervisor *supervisor, const struct mg_findings *findings, bool refusal)
 {
-	const char *line = supervisor->logged ? NULL
-					      : mg_log_launch(&supervisor->pipeline, findings,
-							      supervisor->changes, false);
+	const char *line;
 
+	if (supervisor->logged)
+		return;
 	supervisor->logged = true;
+	if (refusal)
+		mg_command_busy(MG_RECORD_SECONDS);
+	line = mg_log_launch(&supervisor->pipeline, findings, supervisor->changes, false);
 	if (!line || !refusal)
 		return;
 	mg_command(MG_DO_SET, mg_format(supervisor->pool, MG_STEP_LOG "=%s", line));
-	mg_command_busy(MG_RECORD_SECONDS);
 	mg_say(supervisor, mg_record_refusal(&supervisor->pipeline, findings));
 }
 
@@ -275,7 +277,7 @@ static bool judge_step(struct supervisor *supervisor, struct event *made)
 	recover_cluster(supervisor);
 	mg_srun_gate(pipeline, &step);
 	cancelled = pipeline->decision.cancelled && pipeline->policy.active;
-	if (interrupted || mg_pool_failed(supervisor->pool))
+	if (interrupted || supervisor->pool->failed)
 		return interrupted;
 	if (cancelled || pipeline->decision.refuse)
 		refuse(supervisor);

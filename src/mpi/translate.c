@@ -13,6 +13,8 @@
 #define OWN_POLICIES NEW "rmaps* " NEW "hwloc_default_* " NEW "map* " NEW "rank* " NEW "bind*"
 #define SLURMS_OWN OLD "plm_slurm_args " OLD "orte_precondition_transports"
 
+const char mg_translated_settings[] = NEW "*";
+
 /* Where a twin is safe. */
 enum scope {
 	NOWHERE,
@@ -96,11 +98,6 @@ static const char *make_twin(struct mg_env *env, const struct mg_env *given, con
 		value = mg_format(pool, "%s%s", mg_or(mg_env_get(env, twin), "slot"), value);
 	mg_env_make(env, twin, value, mg_format(pool, "Open MPI 5 ignores %s", name));
 	return NULL;
-}
-
-void mg_untranslate(struct mg_env *env)
-{
-	mg_env_retract(env, NEW "*");
 }
 
 void mg_translate(struct mg_env *env, struct mg_translation known)

@@ -82,7 +82,7 @@ static const char *walk(const struct mg_image *image, const char *path, struct m
 	const char *real = "/";
 	size_t links = 0;
 
-	while (*(path += strspn(path, "/")) && !mg_pool_failed(pool)) {
+	while (*(path += strspn(path, "/")) && !pool->failed) {
 		const char *name = mg_before(pool, path, "/");
 		const char *next = mg_path_in(pool, real, name);
 		struct mg_entry entry;

@@ -219,7 +219,7 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 	struct mg_list patterns;
 	size_t read;
 
-	if (mg_pool_failed(pool))
+	if (pool->failed)
 		return 0;
 	mg_list_extend(&search.own_folders, mg_list_array(&folders));
 	mg_list_extend(&folders, mg_list_array(&installed));

@@ -8,8 +8,8 @@
 bool mg_sh_spend(struct mg_scan *scan, size_t work)
 {
 	scan->chain->work += work + scan->variables.count / 8;
-	if (!scan->chain->stop && (scan->chain->work > MG_WORK_LIMIT || scan->depth > DEPTH_LIMIT ||
-				   mg_pool_failed(scan->pool)))
+	if (!scan->chain->stop &&
+	    (scan->chain->work > MG_WORK_LIMIT || scan->depth > DEPTH_LIMIT || scan->pool->failed))
 		mg_chain_stop(scan->chain, MG_STOP_LIMIT, NULL);
 	return !scan->chain->stop;
 }
