@@ -227,7 +227,7 @@ struct mg_launch {
 	} programs;
 	enum mg_skip skip;   /* why nothing about it can be checked */
 	enum mg_skip hidden; /* why its programs cannot */
-	bool several;	     /* may have more than one rank, and asks for more than --help */
+	bool multi_rank;     /* may have more than one rank, and asks for more than --help */
 	bool foreign_option; /* such as another plugin's: it may change all that the tasks see */
 	bool unsure;	     /* a script may change the program's libraries unseen */
 	bool may_change;     /* a hook or a configuration file may still change their environment */
@@ -247,8 +247,8 @@ struct mg_launch {
 	const char
 		*contact; /* the addresses or name by which its daemons do, separated by commas */
 	long contact_port;
-	bool crowded;	 /* some node gets more than one rank */
-	bool blind;	 /* mpirun does not see the job's nodes */
+	bool ranks_share_node;
+	bool launcher_ignores_slurm;
 	bool maybe_idle; /* some of the nodes may get no rank */
 	bool ranks_here; /* this host runs ranks too, without a daemon */
 };

@@ -46,12 +46,12 @@ static struct mg_fault launcher_mismatch(const struct mg_case *c)
 	const struct mg_launcher *launcher = c->launch->launcher;
 	const char *version = c->launch->launcher_version;
 
-	if (!launcher || !c->launch->several || !mg_among(launcher->protocol, c->node->rejects) ||
-	    steered(c))
+	if (!launcher || !c->launch->multi_rank ||
+	    !mg_among(launcher->protocol, c->node->rejects) || steered(c))
 		return HEALTHY;
 	/* With one rank for each daemon, the ranks can meet through the PMI of the daemons' step.
 	 */
-	if (!c->launch->crowded && mg_starts(c->launch->type, "pmix") &&
+	if (!c->launch->ranks_share_node && mg_starts(c->launch->type, "pmix") &&
 	    mg_among("pmix", c->node->speaks))
 		return HEALTHY;
 	return FAULT(TEXT("%s, which the mpirun of %s%s%s cannot launch", mg_case_uses(c),

@@ -74,7 +74,7 @@ static struct mg_fault compare_mpis(const struct mg_case *c, bool patch_level)
 				      TEXT("%s\n%s", mg_facts_mpi(c->pool, node),
 					   mg_own_program(launch, node)),
 				      node->node, node);
-	if (builds.count < 2 || !launch->several)
+	if (builds.count < 2 || !launch->multi_rank)
 		return HEALTHY;
 	MG_EACH (build, &builds) {
 		const struct mg_facts *node = build->first;

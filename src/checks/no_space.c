@@ -84,7 +84,7 @@ static struct mg_fault session_folder_full(const struct mg_case *c)
 
 static struct mg_fault shared_memory_full(const struct mg_case *c)
 {
-	if (!c->node->shared_memory_full || !c->launch->crowded)
+	if (!c->node->shared_memory_full || !c->launch->ranks_share_node)
 		return HEALTHY;
 	/* Under srun, the rank's failure ends the step. */
 	return (struct mg_fault){ TEXT("no room in %s, through which the ranks of one node talk",

@@ -24,7 +24,7 @@ static struct mg_fault outliers(const struct mg_case *c, const struct mg_groups 
 	const struct mg_group *largest = groups->items;
 	struct mg_list names = { .pool = c->pool };
 
-	if (groups->count < 2 || !c->launch->several || has_different_mpis(c->decision))
+	if (groups->count < 2 || !c->launch->multi_rank || has_different_mpis(c->decision))
 		return HEALTHY;
 	MG_EACH (group, groups)
 		largest = group->members.count > largest->members.count ? group : largest;

@@ -5,7 +5,7 @@
 static struct mg_fault pmi_cut_off(const struct mg_case *c)
 {
 	const struct mg_facts *node = c->node;
-	bool one_job = c->launch->launcher ? c->launch->several
+	bool one_job = c->launch->launcher ? c->launch->multi_rank
 					   : c->type || c->launch->origin >= MG_COMMAND_CHECK;
 
 	if (!node->cut_off || !node->family || !one_job)

@@ -14,7 +14,7 @@ static enum mg_watch watch_for_job(const struct mg_launch *launch, const struct 
 {
 	const char *type = mg_type_family(launch->type);
 
-	if (launch->origin != MG_SRUN_TASKS || !launch->several || mg_equal(type, "none") ||
+	if (launch->origin != MG_SRUN_TASKS || !launch->multi_rank || mg_equal(type, "none") ||
 	    launch->srun.keeps_going || mg_facts_is_farm(here))
 		return MG_WATCH_NOTHING;
 	/* A job's --mpi-library reaches all of its scripts. */

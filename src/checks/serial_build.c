@@ -20,7 +20,7 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 
 static struct mg_fault serial_build(const struct mg_case *c)
 {
-	if (!c->node->mpi_build || !c->launch->launcher || !c->launch->several)
+	if (!c->node->mpi_build || !c->launch->launcher || !c->launch->multi_rank)
 		return HEALTHY;
 	return FAULT(TEXT("%s has no MPI, so mpirun starts separate copies of it", mg_case_name(c)),
 		     false, TEXT("run %s", c->node->mpi_build));

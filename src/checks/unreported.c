@@ -64,7 +64,7 @@ static struct mg_fault check_incomplete(const struct mg_case *c)
 	const struct mg_facts *node = c->node;
 	bool by_srun = mg_launch_by_srun(c->launch);
 	bool untyped = c->own_host && !node->complete && c->launch->origin == MG_SRUN_TASKS &&
-		       c->launch->several && c->launch->type_source == MG_TYPE_DEFAULT &&
+		       c->launch->multi_rank && c->launch->type_source == MG_TYPE_DEFAULT &&
 		       mg_equal(c->launch->type, "none");
 	const char *fix = node->failure == MG_FAILED_LATE ? fix_for_lateness(c) : NULL;
 

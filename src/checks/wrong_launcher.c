@@ -26,7 +26,7 @@ static struct mg_fault spawn_needs_mpirun(const struct mg_case *c)
 
 static struct mg_fault launcher_no_slurm(const struct mg_case *c)
 {
-	if (!c->launch->blind)
+	if (!c->launch->launcher_ignores_slurm)
 		return HEALTHY;
 	return FAULT(
 		"this mpirun has no Slurm support, or has it switched off, so it sees only this "

@@ -86,7 +86,7 @@ struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
 	};
 
 	pipeline.launch.type = slurm->default_type;
-	pipeline.launch.several = pipeline.launch.crowded = true;
+	pipeline.launch.multi_rank = pipeline.launch.ranks_share_node = true;
 	pipeline.launch.site.spool = slurm->spool;
 	pipeline.launch.site.tmp_fs = slurm->tmp_fs;
 	for (const char *const *word = mg_list_array(&cli->operands); *word;

@@ -12,7 +12,7 @@ enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy
 		return launch->hidden;
 	if (launch->origin != MG_SRUN_TASKS || mg_starts(launch->type, "pmix"))
 		return MG_NOT_SKIPPED;
-	if (!launch->several && !mg_may_choose_type(launch, policy))
+	if (!launch->multi_rank && !mg_may_choose_type(launch, policy))
 		return MG_SKIP_ONE_TASK;
 	if (!launch->hidden && !mg_may_choose_type(launch, policy) &&
 	    mg_equal(mg_type_family(launch->type), "none"))
@@ -45,7 +45,7 @@ static enum mg_skip skip_program(const struct mg_launch *launch, const struct mg
 							       : MG_SKIP_ONLY_LINKS_MPI;
 	if (launch->srun.bcast)
 		return MG_SKIP_COPIED_PROGRAM;
-	return launch->several ? MG_NOT_SKIPPED : MG_SKIP_ONE_TASK;
+	return launch->multi_rank ? MG_NOT_SKIPPED : MG_SKIP_ONE_TASK;
 }
 
 static enum mg_skip skip_nodes(const struct mg_launch *launch, const struct mg_facts *here,

@@ -79,10 +79,10 @@ static uint64_t step_key(const struct mg_pipeline *pipeline)
 	key = mg_hash(key, mg_record_write(pool, mg_facts_fields, &pipeline->survey.here, 0));
 	return mg_hash(key, mg_format(pool, "%s %s %s %u %d %d %d %d %d %d %d", launch->step.job,
 				      mg_or(launch->step.job_nodes, ""), launch->srun.node_options,
-				      launch->step.nodes, launch->several, launch->crowded,
-				      launch->maybe_idle, launch->foreign_option || launch->unsure,
-				      launch->type_source, pipeline->policy.pmi,
-				      pipeline->policy.check));
+				      launch->step.nodes, launch->multi_rank,
+				      launch->ranks_share_node, launch->maybe_idle,
+				      launch->foreign_option || launch->unsure, launch->type_source,
+				      pipeline->policy.pmi, pipeline->policy.check));
 }
 
 /* Counts one more gate against the job, unless it has had all that it may. */

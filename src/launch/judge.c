@@ -181,7 +181,8 @@ static const char *type_to_judge(const struct mg_launch *launch, const struct mg
 	    !mg_counts_as_one_job(launch, here, policy))
 		return NULL;
 	return (launch->origin == MG_SRUN_TASKS || launch->origin == MG_COMMAND_WHY) &&
-			       launch->several && policy->pmi != MG_PMI_OFF && here->pmix != MG_BAD
+			       launch->multi_rank && policy->pmi != MG_PMI_OFF &&
+			       here->pmix != MG_BAD
 		       ? launch->type
 		       : NULL;
 }

@@ -58,7 +58,7 @@ const char *mg_type_family(const char *type)
 
 bool mg_is_lone_task(const struct mg_launch *launch)
 {
-	return launch->origin == MG_SRUN_TASKS && !launch->several &&
+	return launch->origin == MG_SRUN_TASKS && !launch->multi_rank &&
 	       !mg_starts(launch->type, "pmix");
 }
 

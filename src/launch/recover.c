@@ -32,7 +32,6 @@ static const char *obstacle(struct mg_pool *pool, const char *job, const struct 
 	return NULL;
 }
 
-/* A spare has the same features, GRES, CPUs and memory as the node that it replaces. */
 static bool has_spares(struct mg_pool *pool, const char *job, const struct mg_list *broken,
 		       const char *nodes)
 {
@@ -84,7 +83,8 @@ struct mg_requeue mg_plan_requeue(const struct mg_findings *findings, const char
 	broken = mg_hostlist_expand(pool, plan.broken);
 	plan.why_not = obstacle(pool, job, &broken);
 	if (!plan.why_not && (broken.count == 0 || !has_spares(pool, job, &broken, nodes)))
-		plan.why_not = "its partition has no like node to spare";
+		plan.why_not = "its partition has no other node with the same features, GRES, CPUs "
+			       "and memory";
 	/* Slurm replaces the list. */
 	mg_list_extend(&excluded, mg_list_array(&broken));
 	plan.exclude = plan.why_not ? NULL : mg_hostlist_fold(pool, &excluded);

@@ -54,12 +54,12 @@ static void describe_ranks(struct mg_launch *launch, const struct mg_hosts *host
 				   mg_or(launch->programs.items[i].folder, "."));
 	if (launch->launcher->has_prefix && mg_sets_prefix(launch, bin))
 		mpirun->prefix = mg_or(mpirun->prefix, mg_dirname(pool, bin));
-	launch->several =
+	launch->multi_rank =
 		mpirun->ranks > 1 ||
 		(mpirun->ranks == 0 &&
 		 (hosts->slots > 1 || mg_number(mg_env_get(&launch->env, "SLURM_NTASKS")) > 1));
-	launch->crowded = (mpirun->ranks ? mpirun->ranks : hosts->slots) >
-			  (long)(hosts->count ? hosts->count : 1);
+	launch->ranks_share_node = (mpirun->ranks ? mpirun->ranks : hosts->slots) >
+				   (long)(hosts->count ? hosts->count : 1);
 	launch->maybe_idle = !mg_fills_hosts(mpirun, hosts, &launch->env);
 	launch->ranks_here =
 		mpirun->hostfiles.count == 0 && hosts->count <= 1 &&
@@ -233,7 +233,7 @@ void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, s
 	describe_ranks(launch, &hosts, path);
 	mg_read_slurm_support(launch, &pipeline->policy, path);
 	mg_plan(pipeline);
-	if (!launch->blind)
+	if (!launch->launcher_ignores_slurm)
 		check_hosts(pipeline, &hosts, path, env);
 	mg_avoid_interfaces(env, pipeline->decision.avoid);
 }

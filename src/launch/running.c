@@ -65,7 +65,7 @@ static bool judge_libraries(struct mg_findings *findings, const struct mg_world 
 
 	launch.launcher = launcher_speaking(first->offered);
 	launch.type = launch.launcher ? NULL : first->offered;
-	launch.several = first->size > 1;
+	launch.multi_rank = first->size > 1;
 	for (size_t i = 0; i < world->survey.count; i++)
 		world->survey.nodes[i].slurm_types = world->survey.nodes[i].speaks;
 	decision = mg_decide(&launch, &world->survey, &(struct mg_policy){ 0 });

@@ -64,7 +64,7 @@ void mg_srun_read(struct mg_pipeline *pipeline, struct mg_settings *settings,
 		 mg_env_first(env, "SRUN_EXPORT_ENV SLURM_WORKING_DIR SLURM_REMOTE_CWD"));
 	read_type(launch, pipeline->context.default_type);
 	recognise_daemons(pipeline);
-	launch->several &= !asks_for_help(launch);
+	launch->multi_rank &= !asks_for_help(launch);
 	pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);
 	if (launch->launcher && pipeline->policy.active)
 		launch->srun.export =
@@ -132,9 +132,10 @@ static void read_launcher(struct mg_pipeline *pipeline)
 	launch->ranks_here =
 		launcher->daemon_everywhere && mg_list_has(&job_nodes, mg_node_name(&env));
 	nodes = launch->step.nodes + launch->ranks_here;
-	launch->several = (launch->mpirun.ranks > 1 || (launch->mpirun.ranks == 0 && nodes > 1)) &&
-			  !asks_for_help(launch);
-	launch->crowded =
+	launch->multi_rank =
+		(launch->mpirun.ranks > 1 || (launch->mpirun.ranks == 0 && nodes > 1)) &&
+		!asks_for_help(launch);
+	launch->ranks_share_node =
 		(launch->mpirun.ranks ? launch->mpirun.ranks
 				      : mg_number(mg_env_get(&env, "SLURM_NTASKS"))) > (long)nodes;
 	/* The ranks might all go to a node of the job that is neither in the step nor ours. */
@@ -185,9 +186,9 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 
 		for (int i = 0; i < pipeline->survey.here.position && program[1]; i++)
 			program++;
-		launch->several =
+		launch->multi_rank =
 			(step->tasks > 1 || launch->srun.heterogeneous) && !asks_for_help(launch);
-		launch->crowded = step->tasks > step->nodes;
+		launch->ranks_share_node = step->tasks > step->nodes;
 		if (mg_starts_whole_job(launch->env.pool, program))
 			launch->nested = mg_basename(*program);
 		pipeline->decision = mg_decide(launch, &pipeline->survey, &pipeline->policy);

@@ -355,6 +355,6 @@ struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
 	launch->may_change |= launch->srun.task_prolog != NULL;
 	launch->srun.node_options = mg_buffer_text(&reader.node_options);
 	launch->type_source = launch->type ? MG_TYPE_FLAG : MG_TYPE_DEFAULT;
-	launch->several = has_several_tasks(&reader);
+	launch->multi_rank = has_several_tasks(&reader);
 	return *launch;
 }

@@ -69,7 +69,7 @@ static bool gets_type(const struct mg_launch *launch, const struct mg_facts *her
 
 	if (!mg_may_choose_type(launch, policy) || here->second_program)
 		return false;
-	if (!launch->several)
+	if (!launch->multi_rank)
 		return aborts;
 	return mg_counts_as_one_job(launch, here, policy) &&
 	       (aborts || policy->pmi != MG_PMI_VERIFY);

@@ -44,7 +44,7 @@ void mg_read_slurm_support(struct mg_launch *launch, const struct mg_policy *pol
 		mpirun->shell = mg_split(pool, "ssh", "");
 	}
 	/* Ranks that fit this node would all be here in any case. */
-	launch->blind =
+	launch->launcher_ignores_slurm =
 		((mg_starts(chosen, "^") && mg_after(chosen, "slurm")) ||
 		 (in_files && lacks_component(pool, bin, "ras"))) &&
 		mg_hostlist_expand(pool, mg_env_get(&launch->env, "SLURM_JOB_NODELIST")).count >

@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	if (!nodes)
 		return 1;
 	mg_reports_read(&pool, text, nodes, (size_t)count);
-	launch.several = true;
+	launch.multi_rank = true;
 	launch.type = "pmix";
 	findings = mg_decide(&launch, &(struct mg_survey){ healthy, nodes, (size_t)count },
 			     &(struct mg_policy){ 0 })

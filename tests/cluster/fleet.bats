@@ -95,7 +95,7 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 @test "a job is not requeued where that cannot help, or is not wanted" {
 	remove_libpmix n2
 	plugin recover=requeue
-	for case in '-N3|no like node' '-w n1,n2|by name' '-N2 --no-requeue|requeueing is off'; do
+	for case in '-N3|no other node' '-w n1,n2|by name' '-N2 --no-requeue|requeueing is off'; do
 		# shellcheck disable=SC2086 # These are several options.
 		run job ${case%|*} 'srun hello-debian'
 		refused pmix-missing n2

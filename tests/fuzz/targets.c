@@ -96,7 +96,7 @@ static void report(struct input *in)
 	struct mg_launch launch = mg_launch_new(MG_SRUN_TASKS, &env);
 	struct mg_facts nodes[3] = { 0 };
 
-	launch.several = true;
+	launch.multi_rank = true;
 	launch.type = "none";
 	launch.launcher = mg_launcher_of_daemon("prted");
 	mg_reports_read(in->pool, in->text, nodes, MG_COUNT(nodes));

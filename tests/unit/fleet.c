@@ -60,8 +60,8 @@ START_TEST(a_log_line_quotes_the_users_text_and_blames_only_a_nodes_own_fault)
 static const char *const requeues[][3] = {
 	{ "", "n3 idle~ x", "n2" },
 	{ "ExcNodeList=n9", "n3 mixed x", "n[2,9]" },
-	{ "ExcNodeList=n3", "n3 idle x", "no like node" },
-	{ "", "n3 drained x\nn4 idle* x\nn5 idle gpu", "no like node" },
+	{ "ExcNodeList=n3", "n3 idle x", "no other node" },
+	{ "", "n3 drained x\nn4 idle* x\nn5 idle gpu", "no other node" },
 	{ "Restarts=3", "n3 idle x", "three times" },
 	{ "Requeue=0", "n3 idle x", "off" },
 	{ "BatchFlag=0", "n3 idle x", "not a batch job" },

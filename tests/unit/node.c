@@ -32,7 +32,7 @@ static struct mg_decision decide(const char *daemon, bool prolog, struct mg_fact
 	launch.launcher = mg_launcher_of_daemon(daemon);
 	launch.type = daemon ? "none" : mg_before(&pool, nodes->speaks, " ");
 	launch.step = (struct mg_step){ "7", .nodes = (unsigned)count };
-	launch.several = launch.crowded = true;
+	launch.multi_rank = launch.ranks_share_node = true;
 	launch.may_change = prolog;
 	return mg_decide(&launch, &(struct mg_survey){ *nodes, nodes, count },
 			 &(struct mg_policy){ .active = true });

@@ -60,7 +60,7 @@ START_TEST(srun_command_line)
 
 	ck_assert_pstr_eq(launch.srun.command ? launch.srun.command[0] : NULL,
 			  srun_lines[_i].program);
-	ck_assert_str_eq(mg_format(&pool, "%s%s%s%s", launch.several ? "several" : "",
+	ck_assert_str_eq(mg_format(&pool, "%s%s%s%s", launch.multi_rank ? "several" : "",
 				   launch.foreign_option ? "foreign" : "", skips[launch.skip],
 				   skips[launch.hidden]),
 			 srun_lines[_i].traits);
