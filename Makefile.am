@@ -125,7 +125,7 @@ bench_reports_LDADD = $(helper_libraries)
 
 EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS.md README.md contrib docs include spank/exports.map tests
 
-# Whole folders are distributed, and a build in the source tree leaves files in them.
+# Whole directories are distributed, and a build in the source tree leaves files in them.
 dist-hook:
 	cd '$(distdir)' && chmod -R u+w . && rm -f $(nodist_man_MANS) && \
 		find tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name run.log -o -name run.trs \) -prune -exec rm -r {} +

@@ -32,8 +32,7 @@ struct local {
 	pid_t srun; /* its children inherit the atexit() handler */
 	pid_t parent;
 	struct supervisor supervisor;
-	struct mg_env users_env; /* before srun wrote its variables there, and with our own edits
-				    pending */
+	struct mg_env users_env; /* as it was before srun wrote its variables there */
 	struct mg_list later;	 /* what MG_DO_SET_LATER has named */
 	const char *role;
 	uint32_t step;

@@ -26,7 +26,7 @@ static inline bool run_group(const struct group *group, SFun before, SFun after)
 	tcase_add_checked_fixture(tests, before, after);
 	group->add(tests);
 	suite_add_tcase(suite, tests);
-	/* A test may change its process's folder and environment. */
+	/* A test may change its process's directory and environment. */
 	srunner_set_fork_status(runner, CK_FORK);
 	srunner_run_all(runner, CK_ENV);
 	failures = srunner_ntests_failed(runner);

@@ -157,11 +157,11 @@ bool mg_groups_add(struct mg_groups *groups, const char *key, const char *member
 /* file.c: paths and whole files. */
 
 const char *mg_basename(const char *path);
-/* `path` if it is absolute or `folder` is NULL, else `path` inside `folder`. */
-const char *mg_path_in(struct mg_pool *pool, const char *folder, const char *path);
+/* `path` if it is absolute or `dir` is NULL, else `path` inside `dir`. */
+const char *mg_path_in(struct mg_pool *pool, const char *dir, const char *path);
 
 /* These give NULL and set errno when they fail. */
-const char *mg_current_folder(struct mg_pool *pool);
+const char *mg_current_dir(struct mg_pool *pool);
 const char *mg_read_link(struct mg_pool *pool, const char *path);
 /* A file larger than `limit` fails with EFBIG. `length` may be NULL. */
 const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, size_t *length);
@@ -182,11 +182,11 @@ bool mg_exists(const char *path);
 size_t mg_bom_length(const char *text);
 /* Is it a pipe or a device, which reading would use up or wait on? */
 bool mg_is_stream(const char *path);
-/* The matches of a glob pattern below `folder`, whose own name is taken literally. */
-struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pattern);
+/* The matches of a glob pattern below `dir`, whose own name is taken literally. */
+struct mg_list mg_glob(struct mg_pool *pool, const char *dir, const char *pattern);
 /* The first executable of that name in a PATH value, or NULL. A name with a slash is a path. */
 const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path);
-/* Finds a command as slurmstepd does: in PATH, and then in the current folder. NULL if absent. */
+/* Finds a command as slurmstepd does, in PATH and then in the current directory. Or NULL. */
 const char *mg_find_program(struct mg_pool *pool, const char *name, const char *search_path);
 /* This program's own file. */
 const char *mg_own_path(struct mg_pool *pool);
@@ -207,8 +207,7 @@ bool mg_in_subnet(struct mg_pool *pool, const char *address, const char *subnet)
 
 /*
  * env.c: an environment as a value. It is a copy, of the process's, a task's or a test's array,
- * that remembers what was changed and why. Editing it changes nothing else; the caller applies
- * them.
+ * that remembers what was changed and why. The caller applies the changes.
  */
 
 struct mg_variable {
@@ -272,8 +271,7 @@ pid_t mg_spawn(const char *const *argv, const char *const *envp, const int files
 /* A few words on how a program failed, from its status as waitpid() gives it. */
 const char *mg_status_text(struct mg_pool *pool, const char *name, int status);
 
-/* child.c: runs programs under a deadline, with no shell and no terminal, and keeps their output.
- */
+/* child.c: runs programs under a deadline, with no shell or terminal, and keeps their output. */
 
 /* A child that writes more than this is given up at once. */
 #define MG_OUTPUT_LIMIT ((size_t)128 << 20)

@@ -32,8 +32,8 @@
 	X(mpi_twice)                                                                               \
 	X(pmi_cut_off)                                                                             \
 	X(serial_build)                                                                            \
-	X(slurm_folder_full)                                                                       \
-	X(session_folder_full)                                                                     \
+	X(slurm_dir_full)                                                                          \
+	X(session_dir_full)                                                                        \
 	X(shared_memory_full)                                                                      \
 	X(folder_missing)                                                                          \
 	X(file_truncated)                                                                          \

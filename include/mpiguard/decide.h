@@ -20,7 +20,7 @@ enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy
 void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 	      const struct mg_survey *survey, const struct mg_policy *policy);
 
-/* startup.c: a task that fails at start-up, while the others wait for it in MPI_Init. */
+/* checks/rank_died.c: a task that fails at start-up, while the others wait for it in MPI_Init. */
 
 enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
 			  const struct mg_policy *policy, const struct mg_decision *decision);
@@ -79,8 +79,7 @@ struct mg_requeue {
 
 /* A value in what `scontrol show` prints of one job or step. "" for none. */
 const char *mg_slurm_field(struct mg_pool *pool, const char *text, const char *key);
-/* `job` is from scontrol. `nodes` has a line "NAME STATE KIND..." for each node of its partition.
- */
+/* `job` is from scontrol. `nodes` has "NAME STATE KIND..." for each node of its partition. */
 struct mg_requeue mg_plan_requeue(const struct mg_findings *findings, const char *job,
 				  const char *nodes);
 

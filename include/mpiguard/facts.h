@@ -33,8 +33,7 @@ enum mg_failure {
 	MG_FAILURES(MG_ENUMERATOR)
 };
 
-/* The report itself, and the node's Slurm. A fact that ends in _lacks names the libraries that
- * the text before it is about, such as "libpmix". */
+/* The report itself, and the node's Slurm. A fact that ends in _lacks holds library names. */
 #define MG_SLURM_FACTS(X)                                                                          \
 	X(node, TEXT, MG_SHOWN)                                                                    \
 	X(has_plugin, BOOLEAN, MG_SHOWN) /* slurmstepd loads mpiguard, and so honours a refusal */ \
@@ -58,10 +57,10 @@ enum mg_failure {
 	X(undefined, TEXT, MG_SHOWN | MG_MENDABLE) /* a symbol, and what needs it */               \
 	X(cpu_error, TEXT, MG_SHOWN)                                                               \
 	X(pmi_library_absent, BOOLEAN, MG_MENDABLE)                                                \
-	X(slurm_folder_full, TEXT, MG_MENDABLE)                                                    \
-	X(session_folder_full, TEXT, MG_MENDABLE)                                                  \
+	X(slurm_dir_full, TEXT, MG_MENDABLE)                                                       \
+	X(session_dir_full, TEXT, MG_MENDABLE)                                                     \
 	X(shared_memory_full, TEXT, MG_MENDABLE)                                                   \
-	X(folder_absent, TEXT, MG_MENDABLE)                                                        \
+	X(dir_absent, TEXT, MG_MENDABLE)                                                           \
 	X(settings, WORDS) /* NAME=VALUE for what the MPI's own files set */                       \
 	X(transport_error, TEXT, MG_SHOWN)                                                         \
 	X(addresses, WORDS, MG_SHOWN) /* INTERFACE=ADDRESS for those that the MPI may use */       \

@@ -17,7 +17,7 @@ struct mg_mount {
 struct mg_image {
 	struct mg_pool *pool;
 	const char *path;
-	bool is_folder;
+	bool is_dir;
 	uint64_t offset; /* of the squashfs in the file */
 	struct {
 		struct mg_mount *items;
@@ -37,13 +37,13 @@ struct mg_image *mg_image_open(struct mg_pool *pool, const char *path);
 /* NULL if nothing is there. In an image, the path must be absolute. */
 const char *mg_image_realpath(const struct mg_image *image, struct mg_pool *pool, const char *path);
 /* The first absolute path that exists, of `name` in each directory. The image may not be NULL. */
-const char *mg_image_find(const struct mg_image *image, const struct mg_list *folders,
+const char *mg_image_find(const struct mg_image *image, const struct mg_list *dirs,
 			  const char *name);
 /* The host's paths of the symbolic links that the path goes through. */
 struct mg_list mg_image_links(const struct mg_image *image, struct mg_pool *pool, const char *path);
 /* The host's path of that file. NULL if it is absent, or inside a squashfs. */
 const char *mg_image_host_path(const struct mg_image *image, const char *path);
-struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *folder,
+struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *dir,
 			     const char *pattern);
 struct mg_file mg_file_open(const struct mg_image *image, const char *path);
 /* Makes sure that these bytes are in the open file. */
@@ -68,7 +68,7 @@ struct mg_entry {
 };
 
 struct mg_entry mg_squashfs_entry(const struct mg_image *image, const char *path);
-struct mg_list mg_squashfs_names(const struct mg_image *image, const char *folder);
+struct mg_list mg_squashfs_names(const struct mg_image *image, const char *dir);
 /* Writes that part of the file to the same place in `fd`. */
 void mg_squashfs_copy(const struct mg_image *image, const char *path, uint64_t start,
 		      uint64_t length, int fd);

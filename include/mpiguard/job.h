@@ -199,8 +199,7 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 /* The value that the user had given a variable before Slurm touched it, or NULL. */
 const char *mg_own_value(const struct mg_env *sent, const char *name);
 
-/* The helper gets the job's environment under a prefix, so that it loads no library of the job's.
- */
+/* The helper gets the job's environment under a prefix, so it loads no library of the job's. */
 const char *const *mg_env_pack(const struct mg_env *env);
 #define MG_PACKED "MPIGUARD_JOB_"
 
@@ -273,8 +272,7 @@ void mg_bootstrap_choose(struct mg_env *env, const struct mg_env *sent,
 
 /* What is known of mpirun's command. The more is known, the more settings are safe to pass on. */
 struct mg_translation {
-	const struct mg_env
-		*given; /* mpirun's environment, or NULL if it is the one being edited */
+	const struct mg_env *given; /* mpirun's environment, or NULL for the one being edited */
 	bool without_policy_options;
 	bool with_hostfile;
 };

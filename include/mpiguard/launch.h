@@ -60,7 +60,7 @@ enum mg_type_source {
 struct mg_program {
 	const char *const *words;
 	struct mg_list assignments; /* NAME=VALUE for its ranks, or NAME to pass mpirun's own on */
-	const char *folder;
+	const char *dir;
 	long ranks;	    /* 0 if the launcher decides */
 	const char *groups; /* of a heterogeneous job that srun starts it in, such as "0,2-3" */
 };
@@ -122,7 +122,7 @@ struct mg_chain {
 	enum mg_evidence imports_mpi; /* how certain it is that it imports one */
 	const char *own_mpi;	      /* the library by which mpi4py will choose among them */
 	struct mg_image *image;	      /* the container image that the program is in, or NULL */
-	const char *folder;	      /* its working directory, in the image or on the host */
+	const char *dir;	      /* its working directory, in the image or on the host */
 	const char *runscript;	      /* the image's script that gets the remaining words */
 	const char *clean_option;     /* the runtime's option that drops the launcher's variables */
 	const char *closes_files;     /* the wrapper that closes the launcher's socket */
@@ -244,8 +244,7 @@ struct mg_launch {
 	struct mg_mpirun mpirun;
 	struct mg_list daemons;
 	const char *callback; /* the name by which Hydra's proxies reach mpirun */
-	const char
-		*contact; /* the addresses or name by which its daemons do, separated by commas */
+	const char *contact;  /* mpirun's addresses or name, separated by commas */
 	long contact_port;
 	bool ranks_share_node;
 	bool launcher_ignores_slurm;

@@ -19,7 +19,7 @@ enum mg_meaning {
 	MG_OPTION_HIDES,   /* the program itself */
 	MG_OPTION_HOSTS,
 	MG_OPTION_HOSTFILE,
-	MG_OPTION_FOLDER,
+	MG_OPTION_DIR,
 	MG_OPTION_ASSIGNS,
 	MG_OPTION_BOOTSTRAP,
 	MG_OPTION_AGENT,
@@ -47,8 +47,7 @@ struct mg_launcher {
 	const char *before_version;
 	const char *versions; /* NULL for any */
 	const char *version_variable;
-	const char
-		*modules; /* what sites call the environment modules that bring it, in lower case */
+	const char *modules; /* the usual names of its environment modules, in lower case */
 
 	const struct mg_option *options[2];
 	const struct mg_option *settings;
@@ -58,25 +57,22 @@ struct mg_launcher {
 	const char *config_files;	/* ~/FILE, ./FILE, or a $VARIABLE that names one */
 	const char *slots_variables;	/* how many slots a host without a count has */
 	const char *rank_variable;	/* set for the ranks that are the launcher's own children */
-	const char *session_variables;	/* name the folder for its daemons' files; NULL if they make
-					   none */
+	const char *session_variables;	/* they name its daemons' directory, if there is one */
 	const char *allocator_variable; /* selects how it learns of the job's nodes */
 	const char *keep_domains_variable; /* without it, the launcher cuts host names short */
 	const char *ssh_names;		   /* its other names for the ssh bootstrap */
-	const char *misreads; /* hostfile forms, by their names in src/read/hostfile.c */
+	const char *misreads;		   /* hostfile forms, by their names in hostfile.c */
 
-	/* Before the host that its daemons call back to, with or without a port. NULL if none do.
-	 */
+	/* The option that names the host to which its daemons call back, or NULL. */
 	const char *callback_option;
-	bool cuts_host_list;	/* in place, so that /proc shows other words than were typed */
-	bool exports_all;	/* the ranks get all of its environment */
-	bool daemon_everywhere; /* on each node of the job but its own, whether it gets ranks or not
-				 */
-	bool has_prefix;	/* finds its daemon and libraries through a prefix, over ssh */
-	bool hides_stderr;	/* its srun's goes to /dev/null */
+	bool cuts_host_list;	   /* in place, so that /proc shows other words than were typed */
+	bool exports_all;	   /* the ranks get all of its environment */
+	bool daemon_everywhere;	   /* on each other node of the job, even one without ranks */
+	bool has_prefix;	   /* finds its daemon and libraries through a prefix, over ssh */
+	bool hides_stderr;	   /* its srun's goes to /dev/null */
 	bool ignores_old_settings; /* of its previous major release, so they are translated */
-	bool needs_folder;	   /* fails on a node that lacks its working folder */
-	bool needs_named_folder;   /* the same, but only if an option names that */
+	bool needs_dir;		   /* fails on a node that lacks its working directory */
+	bool needs_named_dir;	   /* the same, but only if an option names that */
 	bool one_slot;		   /* a host without a count has one slot, in a hostfile too */
 	bool outlives_daemons;	   /* waits for ever when its daemons do not start */
 };

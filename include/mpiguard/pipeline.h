@@ -69,8 +69,7 @@ uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_requ
 void mg_judge_answers(struct mg_pipeline *pipeline, struct mg_survey answers);
 /* Decides with this host in place of the nodes. */
 void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why);
-/* Asks the nodes of the launch's step and decides, unless it has just been checked and its nodes'
- * PMIx is known. */
+/* Asks the step's nodes and decides, unless earlier gates of the job have told enough. */
 void mg_gate_step(struct mg_pipeline *pipeline);
 
 /* ask_here.c, ask_step.c and ask_ssh.c: each node gives its facts, or its name and a failure. */
@@ -179,7 +178,7 @@ bool mg_srun_is_gate(const char *const *argv, const struct mg_env *env);
 void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step);
 
 /*
- * mpirun.c: for a command that `mpiguard run` is about to become. Makes in `env` the changes that
+ * run.c: for a command that `mpiguard run` is about to become. Makes in `env` the changes that
  * the plugin would, and checks the launch. What is wrong with its hostfiles goes to `findings`.
  */
 void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, struct mg_env *env,

@@ -78,8 +78,7 @@ const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)
 /* Would the kernel start this program with the loader that we ask, and the same environment? */
 bool mg_loader_can_list(struct mg_pool *pool, const char *path, const struct mg_elf *elf);
 
-/* search.c: the same list for an image, whose own loader may not be run. Nothing counts as missing.
- */
+/* search.c: the same list for an image, whose loader may not be run. It finds nothing missing. */
 struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *path,
 				     const struct mg_env *env);
 
@@ -138,8 +137,7 @@ const char *mg_addresses(struct mg_pool *pool, const char *include, const char *
 
 /* processes.c: what this user's processes in a job have loaded, from /proc. */
 void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool);
-/* sockets.c: of a table such as /proc/net/tcp, the unanswered connections that have these inodes.
- */
+/* sockets.c: adds the unanswered connections in /proc/net/tcp that have these inodes. */
 void mg_add_unanswered(struct mg_list *peers, const char *table, const struct mg_list *inodes);
 
 /* reach.c */

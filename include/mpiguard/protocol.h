@@ -18,7 +18,7 @@
 	X(plugin_dir, TEXT)                                                                        \
 	X(library_path, TEXT) /* LD_LIBRARY_PATH of the process that loads Slurm's plugins */      \
 	X(library, TEXT)      /* --mpi-library */                                                  \
-	X(folder, TEXT)                                                                            \
+	X(dir, TEXT)                                                                               \
 	X(brief, BOOLEAN)    /* one task: search for no library unless the program starts MPI */   \
 	X(no_pmi2, BOOLEAN)  /* leave it out of Slurm's types */                                   \
 	X(only, NUMBER)	     /* the program that this node gets, from 1; 0 if that is not known */ \
@@ -36,7 +36,7 @@
 	X(spool, TEXT)	    /* SlurmdSpoolDir */                                                   \
 	X(tmp_fs, TEXT)                                                                            \
 	X(slurm_conf, TEXT) /* its path */                                                         \
-	X(needed_folder, TEXT)                                                                     \
+	X(needed_dir, TEXT)                                                                        \
 	X(session_variables, WORDS) /* they name the launcher's temporary directory */             \
 	X(ring, TEXT)	   /* a range of nodes, each of which tries to connect to the next */      \
 	X(contact, COMMAS) /* mpirun's addresses or name */                                        \

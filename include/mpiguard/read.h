@@ -6,7 +6,7 @@
 #include "mpiguard/facts.h"
 #include "mpiguard/mpi.h"
 
-/* srun.c */
+/* srun_command.c */
 
 /* `argv` starts with srun's name. mpiguard's own flags go to `settings`. */
 struct mg_launch mg_read_srun(const char *const *argv, const struct mg_env *env,
@@ -36,8 +36,7 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
  */
 const char *const *mg_rejoin_hosts(const struct mg_launcher *launcher, const char *const *argv,
 				   const struct mg_list *nodes);
-/* Notes the daemons in the command that a launcher gave srun, and the host and port that they call.
- */
+/* Notes the daemons in a launcher's srun command, and the host and port that they call. */
 void mg_read_daemons(struct mg_launch *launch, const char *const *command);
 /* Is this an mpirun that would start a whole job, on hosts that it does not name? */
 bool mg_starts_whole_job(struct mg_pool *pool, const char *const *command);
@@ -53,8 +52,7 @@ struct mg_hosts {
 	size_t capacity;
 	struct mg_groups seen;
 	struct mg_findings *findings; /* receives what is wrong with the input */
-	/* Reads the same input, and may understand what we do not. NULL makes bad input an error.
-	 */
+	/* It may understand input that we do not. With NULL, bad input is an error. */
 	const struct mg_launcher *launcher;
 	long slots;	    /* in all, counting 1 for an entry that gives none */
 	bool slots_implied; /* some entry gave none */

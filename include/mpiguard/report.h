@@ -5,7 +5,7 @@
 #include "mpiguard/decision.h"
 #include "mpiguard/facts.h"
 
-/* text.c */
+/* messages.c */
 
 /* "NODES: TEXT [NAME]". */
 const char *mg_finding_headline(struct mg_pool *pool, const struct mg_finding *finding);
@@ -38,7 +38,7 @@ const char *mg_json_object(struct mg_pool *pool, const struct mg_json_member *me
 const char *mg_facts_json(struct mg_pool *pool, const struct mg_facts *facts);
 const char *mg_findings_json(const struct mg_findings *findings);
 
-/* syslog.c */
+/* log.c */
 
 /* docs/logs.md has the format. All but the action may be NULL. */
 struct mg_log_entry {

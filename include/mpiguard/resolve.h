@@ -61,10 +61,10 @@ bool mg_chain_has(const struct mg_chain *chain, const char *path);
 /* At most `limit` bytes from the start of a regular file, or NULL. */
 const char *mg_chain_read(const struct mg_chain *chain, const char *path, size_t limit);
 /* Changes the chain's working directory. Outside an image, this process changes to it too. */
-void mg_chain_enter(struct mg_chain *chain, const char *folder);
+void mg_chain_enter(struct mg_chain *chain, const char *dir);
 /* Returns a script's text and records the dependency. NULL if it cannot be read. */
 const char *mg_chain_read_script(struct mg_chain *chain, const char *name);
-struct mg_list mg_chain_glob(const struct mg_chain *chain, const char *folder, const char *pattern);
+struct mg_list mg_chain_glob(const struct mg_chain *chain, const char *dir, const char *pattern);
 /* Records that the result depends on this file or directory. */
 void mg_chain_add_file(struct mg_chain *chain, const char *path);
 /* Records that it depends on the targets of the symbolic links in the path. */
@@ -120,8 +120,7 @@ bool mg_is_only_marks(const char *word);
 
 /* wrappers.c */
 
-/* Returns the name of the option at `*word` and moves to its last word. NULL if it lacks a value.
- */
+/* Returns the option's name and moves `*word` to its last word. NULL if it lacks a value. */
 const char *mg_read_option(struct mg_pool *pool, const char *const **word, const char *with_value,
 			   const char **value);
 /*
@@ -143,8 +142,8 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 /* packages.c */
 
 /* Where this interpreter looks for installed packages, apart from PYTHONPATH. */
-struct mg_list mg_package_folders(const struct mg_chain *chain, const char *interpreter,
-				  bool with_users);
+struct mg_list mg_package_dirs(const struct mg_chain *chain, const char *interpreter,
+			       bool with_users);
 /* Does this package always require mpi4py? `metadata` lists the installed *-info directories. */
 bool mg_requires_mpi4py(const struct mg_chain *chain, const struct mg_list *metadata,
 			const char *name);

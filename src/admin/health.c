@@ -85,7 +85,7 @@ static void check_foreign_lines(const struct doctor *c, const struct mg_stack_fi
 		MG_ADD_FINDING(c->findings, MG_PLUGSTACK_INVALID, MG_REFUSE,
 			       mg_format(c->pool, "%s looks like a leftover, and Slurm reads it",
 					 file->path),
-			       "move it out of that folder");
+			       "move it out of that directory");
 	for (size_t i = 0; i < file->count; i++) {
 		const struct mg_stack_line *line = &file->lines[i];
 		const char *place = mg_format(c->pool, "%s:%zu", file->path, i + 1);

@@ -101,7 +101,7 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 		slurm.conf = mg_exists(CONFIGLESS_COPY) ? CONFIGLESS_COPY : NULL;
 	if (!slurm.conf)
 		return slurm;
-	slurm.conf = mg_path_in(pool, mg_current_folder(pool), slurm.conf);
+	slurm.conf = mg_path_in(pool, mg_current_dir(pool), slurm.conf);
 	slurm.conf_is_a_copy =
 		mg_equal(slurm.conf, CONFIGLESS_COPY) || mg_after(slurm.conf, "/conf-cache/");
 	read_configuration(&slurm, pool);

@@ -16,15 +16,15 @@ const char *mg_basename(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-const char *mg_path_in(struct mg_pool *pool, const char *folder, const char *path)
+const char *mg_path_in(struct mg_pool *pool, const char *dir, const char *path)
 {
-	if (!folder || path[0] == '/')
+	if (!dir || path[0] == '/')
 		return path;
-	return mg_format(pool, "%s%s%s", folder, mg_ends(folder, "/") ? "" : "/",
+	return mg_format(pool, "%s%s%s", dir, mg_ends(dir, "/") ? "" : "/",
 			 mg_starts(path, "./") ? path + 2 : path);
 }
 
-const char *mg_current_folder(struct mg_pool *pool)
+const char *mg_current_dir(struct mg_pool *pool)
 {
 	char path[PATH_MAX];
 

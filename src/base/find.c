@@ -46,13 +46,13 @@ bool mg_is_stream(const char *path)
 	return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-struct mg_list mg_glob(struct mg_pool *pool, const char *folder, const char *pattern)
+struct mg_list mg_glob(struct mg_pool *pool, const char *dir, const char *pattern)
 {
 	struct mg_buffer full = { .pool = pool };
 	struct mg_list paths = { .pool = pool };
 	glob_t found;
 
-	for (const char *c = mg_or(folder, ""); *c; c++)
+	for (const char *c = mg_or(dir, ""); *c; c++)
 		mg_append(&full, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
 	if (glob(mg_path_in(pool, full.data, pattern), 0, NULL, &found) == 0)
 		for (size_t i = 0; i < found.gl_pathc; i++)
@@ -70,12 +70,12 @@ static bool can_run(const char *path)
 
 const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path)
 {
-	struct mg_list folders = mg_split(pool, search_path, ":");
+	struct mg_list dirs = mg_split(pool, search_path, ":");
 
 	if (strchr(name, '/'))
 		return can_run(name) ? name : NULL;
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *path = mg_path_in(pool, folders.items[i], name);
+	for (size_t i = 0; i < dirs.count; i++) {
+		const char *path = mg_path_in(pool, dirs.items[i], name);
 
 		if (can_run(path))
 			return path;
@@ -86,13 +86,13 @@ const char *mg_which(struct mg_pool *pool, const char *name, const char *search_
 const char *mg_find_program(struct mg_pool *pool, const char *name, const char *search_path)
 {
 	const char *search = mg_format(pool, "%s:.", mg_or(search_path, ""));
-	struct mg_list folders = mg_split(pool, name[0] == '.' ? "." : search, ":");
+	struct mg_list dirs = mg_split(pool, name[0] == '.' ? "." : search, ":");
 
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *path = mg_path_in(pool, folders.items[i], name);
+	for (size_t i = 0; i < dirs.count; i++) {
+		const char *path = mg_path_in(pool, dirs.items[i], name);
 
 		if (can_run(path))
-			return mg_path_in(pool, mg_current_folder(pool), path);
+			return mg_path_in(pool, mg_current_dir(pool), path);
 	}
 	return NULL;
 }

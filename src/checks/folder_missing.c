@@ -6,20 +6,20 @@
 
 static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 {
-	const char *directory = scene->request->needed_folder;
+	const char *directory = scene->request->needed_dir;
 
 	if (directory && !mg_exists(directory) && (errno == ENOENT || errno == EACCES))
-		facts->folder_absent = directory;
+		facts->dir_absent = directory;
 }
 
 static struct mg_fault folder_missing(const struct mg_case *c)
 {
-	if (!c->node->folder_absent)
+	if (!c->node->dir_absent)
 		return HEALTHY;
 	return (struct mg_fault){
-		TEXT("mpirun cannot enter its working folder %s", c->node->folder_absent),
+		TEXT("mpirun cannot enter its working directory %s", c->node->dir_absent),
 		MG_CERTAIN_FAULT,
-		"start from a shared folder, or give mpirun -wdir with one that every node has",
+		"start from a shared directory, or give mpirun -wdir with one that every node has",
 		.task_may_cure = true, .hangs_silently = true
 	};
 }

@@ -49,8 +49,7 @@ static struct mg_fault launcher_mismatch(const struct mg_case *c)
 	if (!launcher || !c->launch->multi_rank ||
 	    !mg_among(launcher->protocol, c->node->rejects) || steered(c))
 		return HEALTHY;
-	/* With one rank for each daemon, the ranks can meet through the PMI of the daemons' step.
-	 */
+	/* With one rank on each node, the ranks can use the PMI of the daemons' step. */
 	if (!c->launch->ranks_share_node && mg_starts(c->launch->type, "pmix") &&
 	    mg_among("pmix", c->node->speaks))
 		return HEALTHY;

@@ -9,26 +9,26 @@
 #define LEAST_SHARED_BYTES 65536
 
 /* Root may also use the blocks that a file system reserves for it. */
-static const char *if_full(const char *folder, uint64_t least, bool by_root)
+static const char *if_full(const char *dir, uint64_t least, bool by_root)
 {
 	struct statvfs status;
 
-	if (!folder || statvfs(folder, &status) < 0 || status.f_blocks == 0)
+	if (!dir || statvfs(dir, &status) < 0 || status.f_blocks == 0)
 		return NULL;
 	return (uint64_t)(by_root ? status.f_bfree : status.f_bavail) * status.f_frsize < least ||
 			       (status.f_files > 0 && status.f_ffree == 0)
-		       ? folder
+		       ? dir
 		       : NULL;
 }
 
 /* slurm.conf writes %n for the node's name and %h for its host's. */
-static const char *for_node(struct mg_pool *pool, const char *folder, const char *node)
+static const char *for_node(struct mg_pool *pool, const char *dir, const char *node)
 {
-	const char *rest = mg_after(folder, "%");
+	const char *rest = mg_after(dir, "%");
 
 	if (!mg_starts(rest, "n") && !mg_starts(rest, "h"))
-		return folder;
-	return mg_format(pool, "%s%s%s", mg_before(pool, folder, "%"),
+		return dir;
+	return mg_format(pool, "%s%s%s", mg_before(pool, dir, "%"),
 			 *rest == 'n' ? node : mg_short_host_name(pool), rest + 1);
 }
 
@@ -40,40 +40,39 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 
 	/* Only the pmix plugin's state shows that it is the type. */
 	if (facts->pmix || mg_equal(request->type, "pmi2"))
-		facts->slurm_folder_full = if_full(for_node(env->pool, request->spool, facts->node),
-						   LEAST_BYTES, true);
-	/* PMIx's shmem data store is a file there, unless the site's mpi.conf names another place.
-	 */
+		facts->slurm_dir_full = if_full(for_node(env->pool, request->spool, facts->node),
+						LEAST_BYTES, true);
+	/* PMIx's shmem data store is a file there, unless mpi.conf names another place. */
 	if (facts->pmix && mg_after(facts->client_gds, "shmem") &&
 	    !mg_env_get(env, "PMIX_MCA_gds") && !mg_site_sets_for_pmix(scene, "pmixclitmpdirbase"))
-		facts->session_folder_full =
+		facts->session_dir_full =
 			if_full(for_node(env->pool, tmp, facts->node), LEAST_BYTES, true);
 	if (request->session_variables)
-		facts->session_folder_full =
+		facts->session_dir_full =
 			if_full(mg_or(mg_env_first(env, request->session_variables), "/tmp"),
 				LEAST_BYTES, false);
 	if (facts->family && !mg_env_get(env, mg_no_shared_memory_variable))
 		facts->shared_memory_full = if_full("/dev/shm", LEAST_SHARED_BYTES, false);
 }
 
-static struct mg_fault slurm_folder_full(const struct mg_case *c)
+static struct mg_fault slurm_dir_full(const struct mg_case *c)
 {
-	if (!c->node->slurm_folder_full)
+	if (!c->node->slurm_dir_full)
 		return HEALTHY;
-	return FAULT(TEXT("no room in %s, where Slurm's PMI keeps its files",
-			  c->node->slurm_folder_full),
+	return FAULT(TEXT("no free space in %s, where Slurm's PMI keeps its files",
+			  c->node->slurm_dir_full),
 		     true, mg_or_exclude(c, "ask your administrator to free some"));
 }
 
 /* A setting that is not seen here may name another directory, or need none. */
-static struct mg_fault session_folder_full(const struct mg_case *c)
+static struct mg_fault session_dir_full(const struct mg_case *c)
 {
 	bool daemons = c->launch->launcher;
 
-	if (!c->node->session_folder_full)
+	if (!c->node->session_dir_full)
 		return HEALTHY;
 	return (struct mg_fault){
-		TEXT("no room in %s, where %s keeps its files", c->node->session_folder_full,
+		TEXT("no free space in %s, where %s keeps its files", c->node->session_dir_full,
 		     daemons ? "mpirun's daemon" : "PMIx"),
 		MG_SUSPECTED,
 		mg_or_exclude(c, TEXT("free some space, or name another directory in %s",
@@ -87,13 +86,14 @@ static struct mg_fault shared_memory_full(const struct mg_case *c)
 	if (!c->node->shared_memory_full || !c->launch->ranks_share_node)
 		return HEALTHY;
 	/* Under srun, the rank's failure ends the step. */
-	return (struct mg_fault){ TEXT("no room in %s, through which the ranks of one node talk",
-				       c->node->shared_memory_full),
-				  MG_SUSPECTED,
-				  mg_or_exclude(c, "remove what earlier jobs left there"),
-				  .hangs_silently = c->launch->launcher };
+	return (struct mg_fault){
+		TEXT("no free space in %s, through which the ranks of one node talk",
+		     c->node->shared_memory_full),
+		MG_SUSPECTED, mg_or_exclude(c, "remove what earlier jobs left there"),
+		.hangs_silently = c->launch->launcher
+	};
 }
 
-MG_CHECK(slurm_folder_full, MG_NO_SPACE, MG_ABOUT_NODE, .probe_node = probe);
-MG_CHECK(session_folder_full, MG_NO_SPACE, MG_ABOUT_NODE);
+MG_CHECK(slurm_dir_full, MG_NO_SPACE, MG_ABOUT_NODE, .probe_node = probe);
+MG_CHECK(session_dir_full, MG_NO_SPACE, MG_ABOUT_NODE);
 MG_CHECK(shared_memory_full, MG_NO_SPACE, MG_ABOUT_RANKS);

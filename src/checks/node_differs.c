@@ -59,7 +59,7 @@ static struct mg_fault builds_differ(const struct mg_case *c)
 					      NULL);
 		fault = outliers(
 			c, &builds, "another build of the program",
-			"copy the same build to all of them, or run it from a shared folder");
+			"copy the same build to all of them, or run it from a shared directory");
 	}
 	return fault;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A private PMIx server, in a private folder, and one client. Neither has a rank's identity, so
+ * A private PMIx server, in a private directory, and one client. Neither has a rank's identity, so
  * Slurm's own server never hears of them. libpmix is opened at run time, and so only its types are
  * used from the headers: the macros there call into the library.
  */
@@ -16,12 +16,12 @@
 
 #define NAMESPACE "mpiguard"
 #define CLIENT_SECONDS 3600
-#define OPEN_FOLDERS 8
+#define OPEN_DIRS 8
 
 /* The words after "server". The client's PMIX_ variables follow them. */
 enum {
 	SERVER_LIBRARY,
-	FOLDER,
+	SERVER_DIR,
 	CLIENT_LIBRARY,
 	CLIENT_PSEC,
 	CLIENT_GDS,
@@ -85,13 +85,13 @@ static bool finished(pmix_status_t status, sem_t *done)
 }
 
 /* Gives the variables by which the client finds the server, or NULL. */
-static char **start_server(const struct server *server, const char *folder, const char *host)
+static char **start_server(const struct server *server, const char *dir, const char *host)
 {
 	static pmix_server_module_t no_callbacks;
 	const pmix_proc_t client = { NAMESPACE, 0 };
 	const pmix_value_t one = { .type = PMIX_UINT32, .data.uint32 = 1 };
-	pmix_info_t places[] = { make_info(PMIX_SERVER_TMPDIR, text(folder)),
-				 make_info(PMIX_SYSTEM_TMPDIR, text(folder)) };
+	pmix_info_t places[] = { make_info(PMIX_SERVER_TMPDIR, text(dir)),
+				 make_info(PMIX_SYSTEM_TMPDIR, text(dir)) };
 	pmix_info_t job[] = {
 		make_info(PMIX_JOB_SIZE, one),		make_info(PMIX_UNIV_SIZE, one),
 		make_info(PMIX_LOCAL_SIZE, one),	make_info(PMIX_MAX_PROCS, one),
@@ -140,7 +140,7 @@ static const char *run_server(const char *const *words, struct mg_env *env)
 	*(void **)&server.setup_fork = find_function(pool, library, "PMIx_server_setup_fork");
 	if (!server.init || !server.register_nspace || !server.register_client ||
 	    !server.setup_fork ||
-	    !(variables = start_server(&server, words[FOLDER], mg_short_host_name(pool))))
+	    !(variables = start_server(&server, words[SERVER_DIR], mg_short_host_name(pool))))
 		return "the server did not start";
 	for (const char *const *word = words + FIXED_WORDS; *word; word++)
 		mg_env_put(env, *word);
@@ -176,7 +176,7 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 {
 	const struct mg_env *env = scene->step_env;
 	struct mg_pool *pool = env->pool;
-	char folder[] = "/tmp/mpiguard-pmix-XXXXXX";
+	char dir[] = "/tmp/mpiguard-pmix-XXXXXX";
 	struct mg_list settings = mg_env_names(env, "PMIX_MCA_* PMIX_INSTALL_PREFIX");
 	struct mg_env clean = mg_env_copy(env);
 	struct mg_list argv = { .pool = pool };
@@ -184,13 +184,13 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 
 	if (!scene->request->deep || facts->pmix != MG_GOOD)
 		return;
-	if (!mkdtemp(folder)) {
+	if (!mkdtemp(dir)) {
 		facts->handshake = MG_UNSURE;
-		facts->handshake_error = "cannot make a folder in /tmp";
+		facts->handshake_error = "cannot make a directory in /tmp";
 		return;
 	}
 	mg_list_extend(&argv,
-		       MG_WORDS(mg_own_path(pool), "handshake", "server", facts->pmix_path, folder,
+		       MG_WORDS(mg_own_path(pool), "handshake", "server", facts->pmix_path, dir,
 				mg_or(facts->client_path, facts->pmix_path),
 				mg_or(facts->client_psec, ""), mg_or(facts->client_gds, "")));
 	/* The user's settings reach a job's clients, but not Slurm's server. */
@@ -198,7 +198,7 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 		mg_list_add(&argv, mg_format(pool, "%s=%s", settings.items[i],
 					     mg_env_get(env, settings.items[i])));
 	mg_env_drop(&clean, "PMIX_* PMI_*", NULL);
-	mg_env_set(&clean, "TMPDIR", folder, NULL);
+	mg_env_set(&clean, "TMPDIR", dir, NULL);
 	server.argv = mg_list_array(&argv);
 	server.envp = mg_env_array(&clean);
 	if (mg_child_run(pool, &server, mg_now() + scene->seconds)) {
@@ -207,7 +207,7 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 		facts->handshake = server.end == MG_CHILD_LATE ? MG_UNSURE : MG_BAD;
 		facts->handshake_error = last_line(pool, &server);
 	}
-	nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+	nftw(dir, remove_entry, OPEN_DIRS, FTW_DEPTH | FTW_PHYS);
 }
 
 static struct mg_fault pmix_handshake(const struct mg_case *c)

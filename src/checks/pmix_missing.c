@@ -6,10 +6,10 @@
 
 static const char *find_plugin(struct mg_pool *pool, const char *plugin_dir, const char *type)
 {
-	struct mg_list folders = mg_split(pool, plugin_dir, ":");
+	struct mg_list dirs = mg_split(pool, plugin_dir, ":");
 
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *path = mg_format(pool, "%s/mpi_%s.so", folders.items[i], type);
+	for (size_t i = 0; i < dirs.count; i++) {
+		const char *path = mg_format(pool, "%s/mpi_%s.so", dirs.items[i], type);
 
 		if (mg_exists(path))
 			return path;
@@ -29,8 +29,8 @@ void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const 
 }
 
 /*
- * The plugin opens libpmix in a folder that was compiled into it, or else by name alone. That
- * folder is its only constant that looks like one. The file is libpmix.so.2, or libpmix.so
+ * The plugin opens libpmix in a directory that was compiled into it, or else by name alone. That
+ * directory is its only constant that looks like one. The file is libpmix.so.2, or libpmix.so
  * in 22.05. NULL if there is doubt.
  */
 static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plugin)
@@ -39,12 +39,12 @@ static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plug
 	struct mg_constants constants = mg_elf_constants(elf);
 	const char *file = mg_constants_find(constants, "libpmix.so");
 	const char *name = file ? mg_strdup(pool, file) : NULL;
-	size_t folders = 0;
+	size_t dirs = 0;
 
 	for (const char *at = constants.start; name && at < constants.end; at += strlen(at) + 1) {
 		if (at[0] == '/' && strstr(at, "/lib") && !strpbrk(at, "% :") &&
 		    !mg_ends(at, ".c") && !mg_ends(at, ".h"))
-			name = ++folders > 1 ? NULL : mg_path_in(pool, at, name);
+			name = ++dirs > 1 ? NULL : mg_path_in(pool, at, name);
 	}
 	mg_elf_close(elf);
 	return name;
@@ -125,11 +125,11 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 	}
 }
 
-/* Slurm's libpmi2 is beside its plugins' folder, or in the system's. */
+/* Slurm's libpmi2 is beside its plugins' directory, or in the system's. */
 static const char *find_pmi_library(struct mg_pool *pool, const char *plugin_dir, const char *name)
 {
-	const char *folder = mg_dirname(pool, mg_before(pool, plugin_dir, ":"));
-	const char *path = mg_path_in(pool, folder, name);
+	const char *dir = mg_dirname(pool, mg_before(pool, plugin_dir, ":"));
+	const char *path = mg_path_in(pool, dir, name);
 
 	return mg_exists(path) ? path : NULL;
 }

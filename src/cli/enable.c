@@ -125,8 +125,7 @@ static int rewrite(struct cli *cli, struct mg_stack stack, const char *name, con
 	ok = cli_option(cli, "dry-run") || write_all_or_none(cli, &rewrites, line != NULL);
 	if (ok)
 		show(cli, &rewrites);
-	/* Read the files again, since our own line has lost its carriage return if it was
-	 * rewritten. */
+	/* Read the files again, since rewriting our line has removed its carriage return. */
 	stack = mg_stack_read(cli->pool, cli->slurm.plugstack);
 	if (line)
 		mg_check_encoding(&cli->findings, &stack, ok ? MG_WARN : MG_REFUSE);

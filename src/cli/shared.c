@@ -113,7 +113,7 @@ void cli_show_progress(size_t ready, size_t count, double seconds_left)
 bool cli_has_slurm(const struct cli *cli)
 {
 	if (!cli->slurm.srun)
-		cli_say(cli, "there is no srun in PATH; add Slurm's bin folder to it");
+		cli_say(cli, "there is no srun in PATH; add Slurm's bin directory to it");
 	else if (!cli->slurm.conf)
 		cli_say(cli,
 			"there is no slurm.conf here; set SLURM_CONF, or on a configless cluster "

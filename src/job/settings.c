@@ -90,9 +90,8 @@ static const char *normalise(struct mg_pool *pool, const struct mg_setting_info 
 			       : NULL;
 	default:
 		*valid = "the path of an MPI library";
-		/* Tasks may run in another folder. */
-		return *word ? mg_path_in(pool, mg_current_folder(pool), mg_trim(pool, text))
-			     : NULL;
+		/* Tasks may run in another directory. */
+		return *word ? mg_path_in(pool, mg_current_dir(pool), mg_trim(pool, text)) : NULL;
 	}
 }
 

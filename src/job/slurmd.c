@@ -13,17 +13,16 @@ const char *mg_slurmd_process(struct mg_pool *pool)
 	const struct dirent *entry;
 
 	while (processes && !found && (entry = readdir(processes))) {
-		const char *folder = mg_path_in(pool, "/proc", entry->d_name);
+		const char *dir = mg_path_in(pool, "/proc", entry->d_name);
 
 		/* Any user can give a process that name. */
 		if (mg_number(entry->d_name) > 0 &&
-		    mg_equal(mg_read_file(pool, mg_path_in(pool, folder, "comm"), STATUS_LIMIT,
-					  NULL),
+		    mg_equal(mg_read_file(pool, mg_path_in(pool, dir, "comm"), STATUS_LIMIT, NULL),
 			     "slurmd\n") &&
-		    mg_after(mg_read_file(pool, mg_path_in(pool, folder, "status"), STATUS_LIMIT,
-					  NULL),
-			     "\nUid:\t0\t0\t"))
-			found = folder;
+		    mg_after(
+			    mg_read_file(pool, mg_path_in(pool, dir, "status"), STATUS_LIMIT, NULL),
+			    "\nUid:\t0\t0\t"))
+			found = dir;
 	}
 	if (processes)
 		closedir(processes);

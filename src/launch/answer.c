@@ -8,14 +8,13 @@
 /* The part of the gate's time that one probe may take. */
 #define SHARE_OF_TIMEOUT 0.6
 
-static void put_first(struct mg_env *env, const char *name, const char *prefix, const char *folder)
+static void put_first(struct mg_env *env, const char *name, const char *prefix, const char *dir)
 {
 	const char *rest = mg_env_get(env, name);
 
-	mg_env_set(
-		env, name,
-		mg_format(env->pool, "%s/%s%s%s", prefix, folder, rest ? ":" : "", mg_or(rest, "")),
-		NULL);
+	mg_env_set(env, name,
+		   mg_format(env->pool, "%s/%s%s%s", prefix, dir, rest ? ":" : "", mg_or(rest, "")),
+		   NULL);
 }
 
 static struct mg_env with_prefix(const struct mg_env *env, const char *prefix)
@@ -33,7 +32,7 @@ static struct mg_env with_prefix(const struct mg_env *env, const char *prefix)
 static struct mg_facts answer_for_launch(const struct mg_request *request, const struct mg_env *env,
 					 const char *node)
 {
-	const char *start = mg_current_folder(env->pool);
+	const char *start = mg_current_dir(env->pool);
 	struct mg_env step = with_prefix(env, request->prefix);
 	struct mg_env task = mg_env_copy(env);
 	struct mg_scene scene = {
@@ -46,10 +45,10 @@ static struct mg_facts answer_for_launch(const struct mg_request *request, const
 	for (size_t i = 0; i < request->assignments.count; i++)
 		mg_env_put(&task, request->assignments.items[i]);
 	task = with_prefix(&task, request->prefix);
-	if (request->words.count > 0 && (!request->folder || chdir(request->folder) == 0))
+	if (request->words.count > 0 && (!request->dir || chdir(request->dir) == 0))
 		facts = mg_programs_facts(request, &task);
 	/* A daemon starts in the step's directory, and not in the program's. */
-	facts.unsure |= request->folder && start && chdir(start) < 0;
+	facts.unsure |= request->dir && start && chdir(start) < 0;
 	facts.node = node;
 	for (const struct mg_checker *const *check = mg_checks; *check; check++)
 		if ((*check)->probe_node)

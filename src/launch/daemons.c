@@ -26,8 +26,7 @@ static void share_resources(struct mg_decision *decision, const struct mg_launch
 		mg_set_for_srun(decision, "SLURM_EXTERNAL_LAUNCHER", "1", reason);
 	} else if (!launch->srun.exclusive) {
 		mg_set_for_srun(decision, "SLURM_OVERLAP", "1", reason);
-		/* Slurm rejects an overlapping step that asks for memory which another step holds.
-		 */
+		/* Slurm rejects an overlapping step that asks for another step's memory. */
 		for (size_t i = 0; i < memory.count; i++)
 			mg_set_for_srun(decision, memory.items[i], NULL, reason);
 	}

@@ -172,7 +172,7 @@ static void remember_pmix(const struct mg_pipeline *pipeline)
 
 	for (size_t i = 0; i < survey->count && !pipeline->decision.skip; i++)
 		if (survey->nodes[i].pmix != MG_BAD && !survey->nodes[i].slurmd_stale &&
-		    !survey->nodes[i].slurm_folder_full)
+		    !survey->nodes[i].slurm_dir_full)
 			mg_list_add(&known, survey->nodes[i].node);
 	mg_cache_store(pipeline->context.cache, pmix_key(&pipeline->launch),
 		       mg_hostlist_fold(known.pool, &known), time(NULL) + 1);

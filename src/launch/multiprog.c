@@ -60,7 +60,7 @@ void mg_read_multi_prog_text(struct mg_launch *launch, const char *text)
 		if (launch->srun.command)
 			mg_list_extend(&words, launch->srun.command + 1);
 		MG_APPEND(pool, &launch->programs,
-			  (struct mg_program){ words.items + 1, .folder = launch->srun.chdir });
+			  (struct mg_program){ words.items + 1, .dir = launch->srun.chdir });
 	}
 	if (by_rank)
 		launch->hidden = MG_SKIP_FARM;

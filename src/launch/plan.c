@@ -47,7 +47,7 @@ static void add_assignments(struct mg_list *list, const struct mg_pipeline *pipe
 					    mg_env_get(&launch->env, names.items[i])));
 	if (launch->origin == MG_SRUN_TASKS && !mg_env_get(&launch->env, "SLURM_JOB_ID"))
 		mg_list_add(list, mg_format(pool, "SLURM_SUBMIT_DIR=%s",
-					    mg_or(mg_current_folder(pool), "")));
+					    mg_or(mg_current_dir(pool), "")));
 	for (size_t i = 0; i < given->count; i++)
 		if (mg_after(given->items[i], "=") &&
 		    mg_among(mg_before(pool, given->items[i], "="), read))
@@ -79,14 +79,12 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 	request.session_variables = launch->launcher ? launch->launcher->session_variables : NULL;
 	if (!program || pipeline->decision.hidden)
 		return request;
-	request.folder = program->folder;
+	request.dir = program->dir;
 	request.symbols = launch->step.job || !mg_launch_by_srun(launch);
 	if (launch->launcher && launch->programs.count == 1 &&
-	    (launch->launcher->needs_folder ||
-	     (launch->launcher->needs_named_folder && program->folder)))
-		request.needed_folder =
-			mg_path_in(launch->env.pool, mg_current_folder(launch->env.pool),
-				   mg_or(program->folder, ""));
+	    (launch->launcher->needs_dir || (launch->launcher->needs_named_dir && program->dir)))
+		request.needed_dir = mg_path_in(launch->env.pool, mg_current_dir(launch->env.pool),
+						mg_or(program->dir, ""));
 	request.brief = mg_is_lone_task(launch);
 	/* Its components race to set that up in srun, and often all fail. */
 	request.no_pmi2 = mg_is_heterogeneous_step(launch);
@@ -114,9 +112,8 @@ uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_requ
 
 	without_words.words = (struct mg_list){ .pool = pool };
 	words = mg_request_write(&without_words);
-	key = mg_hash(mg_hash(mg_hash(0, MG_VERSION), mg_join(&words, " ")),
-		      mg_current_folder(pool));
-	key = mg_hash(key, request->folder ? mg_realpath(pool, request->folder) : NULL);
+	key = mg_hash(mg_hash(mg_hash(0, MG_VERSION), mg_join(&words, " ")), mg_current_dir(pool));
+	key = mg_hash(key, request->dir ? mg_realpath(pool, request->dir) : NULL);
 	key = mg_hash(mg_hash(key, launch->srun.export), mg_env_get(&launch->env, "SLURM_JOB_ID"));
 	for (size_t i = 0; i < names.count; i++)
 		key = mg_hash(mg_hash(key, names.items[i]),
@@ -188,8 +185,7 @@ static struct mg_facts look_here_once(const struct mg_pipeline *pipeline, struct
 	return facts;
 }
 
-/* Over ssh the helper gets only the loader's variables, so there a script may mean another program.
- */
+/* Over ssh the helper gets only the loader's variables, so a script may pick another program. */
 static bool reads_unsent_variable(const struct mg_pipeline *pipeline)
 {
 	const struct mg_launch *launch = &pipeline->launch;

@@ -34,7 +34,7 @@ static void copy_chain(struct mg_facts *facts, struct mg_chain *chain)
 static struct mg_facts facts_of(const char *const *words, const struct mg_request *request,
 				const struct mg_env *env)
 {
-	const char *folder = mg_current_folder(env->pool);
+	const char *dir = mg_current_dir(env->pool);
 	struct mg_setup setup = { words,
 				  env,
 				  mg_starts_mpi,
@@ -56,7 +56,7 @@ static struct mg_facts facts_of(const char *const *words, const struct mg_reques
 		if ((*check)->probe_program)
 			(*check)->probe_program(&facts, &scene);
 	copy_chain(&facts, &chain);
-	if (folder && chdir(folder) < 0)
+	if (dir && chdir(dir) < 0)
 		facts.unsure = true;
 	return facts;
 }

@@ -49,9 +49,8 @@ static void describe_ranks(struct mg_launch *launch, const struct mg_hosts *host
 	struct mg_mpirun *mpirun = &launch->mpirun;
 
 	for (size_t i = 0; i < launch->programs.count; i++)
-		launch->programs.items[i].folder =
-			mg_path_in(pool, mg_current_folder(pool),
-				   mg_or(launch->programs.items[i].folder, "."));
+		launch->programs.items[i].dir = mg_path_in(
+			pool, mg_current_dir(pool), mg_or(launch->programs.items[i].dir, "."));
 	if (launch->launcher->has_prefix && mg_sets_prefix(launch, bin))
 		mpirun->prefix = mg_or(mpirun->prefix, mg_dirname(pool, bin));
 	launch->multi_rank =
@@ -220,8 +219,7 @@ void mg_mpirun_check(struct mg_pipeline *pipeline, const char *const *command, s
 	}
 	mg_bootstrap_choose(env, env, &pipeline->policy);
 	path = read_command(pipeline, command, env);
-	/* Without the plugin nothing gives the flag back to srun, so it goes only if srun is not
-	 * used. */
+	/* Only the plugin gives the flag back, so it is removed only where srun is not used. */
 	if (launch->mpirun.bootstrap && !mg_equal(launch->mpirun.bootstrap, "slurm")) {
 		mg_bootstrap_move_flag(env);
 		path = launch->launcher ? read_command(pipeline, command, env) : path;

@@ -53,8 +53,7 @@ static const struct mg_launcher *launcher_speaking(const char *protocol)
 	return found;
 }
 
-/* What the ranks have loaded goes through the rules for a launch. Tells whether they are one job.
- */
+/* Applies a launch's rules to what the ranks have loaded. Tells whether they are one job. */
 static bool judge_libraries(struct mg_findings *findings, const struct mg_world *world)
 {
 	const struct mg_facts *first = world->survey.nodes;
@@ -134,8 +133,7 @@ static void judge_missing(struct mg_findings *findings, const struct mg_world *w
 	for (int rank = 0; present && rank < size; rank++)
 		if (!present[rank])
 			mg_list_add(&missing, mg_format(pool, "%d", rank));
-	/* Where not all ranks can be seen, only a node that has too few of its own shows anything.
-	 */
+	/* If some ranks cannot be seen, only a node that has too few ranks is evidence. */
 	for (size_t i = 0; i < world->survey.count; i++)
 		all_seen &= !world->survey.nodes[i].unsure;
 	if (missing.count > 0 && (all_seen || short_nodes(pool, world, NULL)))
@@ -221,8 +219,7 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 	MG_EACH (owner, &owners)
 		if (*owner->members.items[owner->members.count - 1]) {
 			mg_list_add(&targets, owner->first ? owner->first : owner->key);
-			/* An outside address may be a licence server's that the job can do without.
-			 */
+			/* The job may be able to do without an address outside it. */
 			if (owner->first)
 				verdict = MG_REFUSE;
 		}

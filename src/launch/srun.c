@@ -170,8 +170,7 @@ void mg_srun_gate(struct mg_pipeline *pipeline, const struct mg_step *step)
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
 	if (!launch->skip && !launch->srun.multi_prog && !is_among_programs(launch, step->command))
 		launch->skip = MG_SKIP_MISREAD;
-	/* A cli_filter may have changed it unseen. An observer judges the type that it would have
-	 * set. */
+	/* A cli_filter may have changed the type. mode=observe judges the one it would set. */
 	if (step->type && !(pipeline->policy.observe && launch->type_source == MG_TYPE_CHOSEN) &&
 	    !mg_equal(mg_type_family(step->type), mg_type_family(launch->type))) {
 		launch->type = step->type;

@@ -288,7 +288,7 @@ static bool read_programs(struct reader *reader)
 		/* A component without a command runs the next one's. */
 		if (words.count > 0) {
 			MG_APPEND(reader->pool, &launch->programs,
-				  (struct mg_program){ words.items, .folder = launch->srun.chdir,
+				  (struct mg_program){ words.items, .dir = launch->srun.chdir,
 						       .groups = mg_join(&groups, ",") });
 			groups = (struct mg_list){ .pool = reader->pool };
 		}

@@ -21,19 +21,17 @@ static const char *const option_names[] = {
 		"cluster cluster-constraint clusters/M comment constraint/C container container-id "
 		"container-type context core-spec/S cores-per-socket cpu-bind cpu-freq cpu_bind "
 		"cpus-per-gpu cpus-per-task/c deadline delay-boot dependency/d distribution/m "
-		"epilog "
-		"error/e exclude/x export extra extra-node-info/B gid gpu-bind gpu-freq gpus/G "
+		"epilog error/e exclude/x export extra extra-node-info/B gid gpu-bind gpu-freq "
+		"gpus/G "
 		"gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint "
 		"ignore-signals input/i job-name/J jobid licenses/L mail-type mail-user mcs-label "
-		"mem "
-		"mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi msg-timeout network "
+		"mem mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi msg-timeout network "
 		"nodefile/F nodelist/w nodes/N ntasks/n ntasks-per-core ntasks-per-gpu "
 		"ntasks-per-node ntasks-per-socket ntasks-per-tres open-mode output/o pack-group "
 		"partition/p power prefer priority profile prolog qos/q relative/r reservation "
 		"resources segment signal slurmd-debug sockets-per-node switches task-epilog "
 		"task-prolog tasks-per-node thread-spec threads/T threads-per-core time/t time-min "
-		"tmp "
-		"treewidth tres-bind tres-per-task uid wait/W wckey mpi-bootstrap mpi-check "
+		"tmp treewidth tres-bind tres-per-task uid wait/W wckey mpi-bootstrap mpi-check "
 		"mpi-library mpi-pmi mpi-recover",
 };
 

@@ -25,8 +25,7 @@ static void take_signals(void)
 	sigaction(SIGINT,
 		  &(struct sigaction){ .sa_handler = note_interrupt, .sa_flags = SA_RESTART },
 		  NULL);
-	/* Jobs are warned of their end by the first two. Blocking them leaves children unaffected.
-	 */
+	/* The first two warn a job of its end. mg_spawn() unblocks them for children. */
 	sigemptyset(&ignored);
 	sigaddset(&ignored, SIGUSR1);
 	sigaddset(&ignored, SIGUSR2);
@@ -189,8 +188,7 @@ static struct mg_step step_of(const struct supervisor *supervisor, const struct 
 				.command = mg_list_array(&made->words) };
 
 	step.components = mg_group_values(env, "SLURM_JOB_ID", step.job);
-	/* Slurm tells of whichever component's thread came first, and has the totals in variables.
-	 */
+	/* Slurm describes only one of the components, and has the totals in variables. */
 	if (supervisor->pipeline.launch.srun.heterogeneous) {
 		/* Only a kill of its leader reaches all of a heterogeneous job. */
 		step.job = mg_or(mg_env_get(env, "SLURM_JOB_ID"), step.job);

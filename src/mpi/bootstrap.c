@@ -20,8 +20,7 @@ static const struct selector {
 	bool only_if_set;
 	bool only_if_unset;
 } selectors[] = {
-	/* Open MPI has no fork launcher, but starts every rank itself when it sees no allocation.
-	 */
+	/* Open MPI has no fork launcher, but starts all ranks itself if it sees no job. */
 	{ "OMPI_MCA_plm", { "slurm", "rsh", "rsh", "rsh" } },
 	{ "OMPI_MCA_plm_rsh_agent", { NULL, NULL, "rsh" }, .only_if_unset = true },
 	{ "OMPI_MCA_ras", { NULL, NULL, NULL, "^slurm" }, .only_if_unset = true },
@@ -115,8 +114,7 @@ static bool set_by_user(const struct mg_env *env, const struct mg_env *sent, con
 	return value != NULL;
 }
 
-/* In a job, Hydra would run the user's ssh with srun's options unless its bootstrap is named too.
- */
+/* In a job, Hydra gives the user's ssh the options of srun, unless the bootstrap is named too. */
 static void follow_remote_shell(struct mg_env *env, const struct mg_env *sent,
 				const struct selector *row)
 {

@@ -6,7 +6,7 @@ const struct mg_option mg_hydra_options[] = {
 	{ "ppn perhost grr", 1, MG_OPTION_PER_HOST },
 	{ "host hosts hostlist", 1, MG_OPTION_HOSTS },
 	{ "f hostfile machinefile", 1, MG_OPTION_HOSTFILE },
-	{ "wdir gwdir", 1, MG_OPTION_FOLDER },
+	{ "wdir gwdir", 1, MG_OPTION_DIR },
 	{ "iface localhost", 1, MG_OPTION_ADDRESS },
 	{ "genv env", 2, MG_OPTION_ASSIGNS },
 	{ "launcher bootstrap rsh r", 1, MG_OPTION_BOOTSTRAP },
@@ -56,7 +56,7 @@ static const struct mg_launcher hydra = {
 	.callback_option = "--control-port",
 	.cuts_host_list = true,
 	.exports_all = true,
-	.needs_folder = true,
+	.needs_dir = true,
 	.one_slot = true,
 	.outlives_daemons = true,
 };

@@ -51,8 +51,8 @@ static void take(struct reader *reader, enum mg_meaning meaning, const char *val
 		mg_among(mg_before(reader->pool, value, "="), mg_loading_variables(reader->pool));
 	if (meaning == MG_OPTION_RANKS && mg_number(value) > 0)
 		reader->program.ranks = mg_number(value);
-	else if (meaning == MG_OPTION_FOLDER)
-		reader->program.folder = value;
+	else if (meaning == MG_OPTION_DIR)
+		reader->program.dir = value;
 	else if (meaning == MG_OPTION_ASSIGNS)
 		mg_list_add(&reader->program.assignments, value);
 	else if (meaning == MG_OPTION_TMPDIR)
@@ -208,9 +208,9 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 		    MG_OPTION_HIDES)
 			reader.last[MG_OPTION_HIDES] = settings.items[i];
 	launch->foreign_option |= reader.last[MG_OPTION_CHANGES] != NULL;
-	/* Launchers differ in which programs a folder or a variable is for. */
+	/* Launchers differ in which programs a directory or a variable is for. */
 	launch->foreign_option |=
-		launch->programs.count > 1 && (reader.last[MG_OPTION_FOLDER] || reader.sets_paths);
+		launch->programs.count > 1 && (reader.last[MG_OPTION_DIR] || reader.sets_paths);
 	/* A foreign option makes findings uncertain, and `run` is gone before they prove true. */
 	if (reader.last[MG_OPTION_HIDES] ||
 	    (launch->foreign_option && launch->origin == MG_COMMAND_RUN))

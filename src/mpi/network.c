@@ -18,8 +18,8 @@ const char mg_exclude_variable[] = "OMPI_MCA_btl_tcp_if_exclude";
 
 bool mg_has_rdma_device(struct mg_pool *pool)
 {
-	for (const char *const *folder = MG_WORDS("infiniband", "cxi", "gni"); *folder; folder++)
-		if (mg_glob(pool, mg_path_in(pool, "/sys/class", *folder), "*").count > 0)
+	for (const char *const *dir = MG_WORDS("infiniband", "cxi", "gni"); *dir; dir++)
+		if (mg_glob(pool, mg_path_in(pool, "/sys/class", *dir), "*").count > 0)
 			return true;
 	return false;
 }

@@ -11,7 +11,7 @@ static const struct mg_option options[] = {
 	{ "pernode bynode", 0, MG_OPTION_PER_HOST },
 	{ "host hosts H", 1, MG_OPTION_HOSTS },
 	{ "hostfile machinefile default-hostfile", 1, MG_OPTION_HOSTFILE },
-	{ "wdir wd", 1, MG_OPTION_FOLDER },
+	{ "wdir wd", 1, MG_OPTION_DIR },
 	{ "x", 1, MG_OPTION_ASSIGNS },
 	{ "tmpdir", 1, MG_OPTION_TMPDIR },
 	{ "prefix", 1, MG_OPTION_PREFIX },
@@ -68,7 +68,7 @@ static const struct mg_option settings[] = {
 			"$OMPI_MCA_mca_base_param_files",                                          \
 	.rank_variable = "OMPI_COMM_WORLD_RANK", .ssh_names = "rsh ^slurm",                        \
 	.daemon_everywhere = true, .has_prefix = true, .hides_stderr = true,                       \
-	.needs_named_folder = true
+	.needs_named_dir = true
 
 /* It calls itself "(OpenRTE)" or "(Open MPI)", by the name that it was started under. */
 static const struct mg_launcher orte = {

@@ -3,7 +3,7 @@
 #include "mpiguard/probe.h"
 
 /* Below the library's directory. Debian uses the last two. */
-#define COMPONENT_FOLDERS "openmpi openmpi3 openmpi/lib/openmpi3"
+#define COMPONENT_DIRS "openmpi openmpi3 openmpi/lib/openmpi3"
 #define RELOCATING_VARIABLES                                                                       \
 	"OPAL_PKGLIBDIR OPAL_LIBDIR OPAL_DESTDIR OMPI_MCA_mca_base_component_path "                \
 	"OMPI_MCA_mca_component_path"
@@ -22,22 +22,21 @@ static const struct {
 struct search {
 	const struct mg_env *env;
 	const struct mg_loaded *process; /* what is loaded by the time that a component is */
-	const char *folder;
+	const char *dir;
 	struct mg_list built_in;
 	const char *broken;
 	const char *lacks;
 };
 
-static const char *find_folder(const struct mg_image *image, struct mg_pool *pool,
-			       const char *library)
+static const char *find_dir(const struct mg_image *image, struct mg_pool *pool, const char *library)
 {
-	struct mg_list names = mg_split(pool, COMPONENT_FOLDERS, " ");
+	struct mg_list names = mg_split(pool, COMPONENT_DIRS, " ");
 
 	for (size_t i = 0; i < names.count; i++) {
-		const char *folder = mg_path_in(pool, mg_dirname(pool, library), names.items[i]);
+		const char *dir = mg_path_in(pool, mg_dirname(pool, library), names.items[i]);
 
-		if (mg_image_glob(image, pool, folder, "mca_ess_*.so").count > 0)
-			return folder;
+		if (mg_image_glob(image, pool, dir, "mca_ess_*.so").count > 0)
+			return dir;
 	}
 	return NULL;
 }
@@ -56,12 +55,11 @@ static void add_built_in(struct search *search, const char *library, const char 
 static const char *find_component(const struct search *search, const char *name)
 {
 	struct mg_pool *pool = search->env->pool;
-	const char *path = mg_path_in(pool, search->folder, mg_format(pool, "mca_%s.so", name));
+	const char *path = mg_path_in(pool, search->dir, mg_format(pool, "mca_%s.so", name));
 
 	if (mg_list_has(&search->built_in, mg_format(pool, "mca_%s_component", name)))
 		return "";
-	return search->folder && mg_image_realpath(search->process->image, pool, path) ? path
-										       : NULL;
+	return search->dir && mg_image_realpath(search->process->image, pool, path) ? path : NULL;
 }
 
 /* Is the component there, and does it load? If it holds or links a PMIx client, that is noted. */
@@ -113,7 +111,7 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_loaded *loade
 {
 	struct mg_pool *pool = env->pool;
 	struct search search = {
-		env, loaded, find_folder(loaded->image, pool, facts->library), { pool }
+		env, loaded, find_dir(loaded->image, pool, facts->library), { pool }
 	};
 	const char *types;
 
@@ -129,7 +127,7 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_loaded *loade
 				    !mg_env_first(env, mg_openmpi.choosing_variables);
 	else if (find_component(&search, "schizo_orte"))
 		facts->speaks = NULL; /* Without Slurm support it aborts under every type. */
-	if (!search.folder)
+	if (!search.dir)
 		return;
 	/* Hydra serves PMI-2, so Slurm's PMI-2 client may work under it. */
 	facts->rejects = mg_format(
@@ -140,5 +138,5 @@ void mg_inspect_components(struct mg_facts *facts, const struct mg_loaded *loade
 		return;
 	facts->component_lacks = search.lacks;
 	facts->incomplete =
-		mg_or(search.broken, mg_format(pool, "%s has no PMIx component", search.folder));
+		mg_or(search.broken, mg_format(pool, "%s has no PMIx component", search.dir));
 }

@@ -237,7 +237,7 @@ struct mg_chain mg_resolve(const struct mg_setup *setup)
 	struct mg_list none = { .pool = pool };
 	struct mg_chain chain = { setup,
 				  *setup->words,
-				  .folder = mg_or(mg_current_folder(pool), "/"),
+				  .dir = mg_or(mg_current_dir(pool), "/"),
 				  .links = none,
 				  .modules = none,
 				  .sources = none,

@@ -101,18 +101,18 @@ static const char *const *later_arguments(struct mg_scan *scan, long count)
 	return *rest || count >= 0 ? rest : mg_list_array(&all);
 }
 
-static void change_folder(struct mg_scan *scan, const char *name)
+static void change_dir(struct mg_scan *scan, const char *name)
 {
-	const char *before = scan->chain->folder;
-	const char *folder = in_branch(scan, mg_path_in(scan->pool, before, name),
-				       scan->block.conditional ? before : NULL);
+	const char *before = scan->chain->dir;
+	const char *dir = in_branch(scan, mg_path_in(scan->pool, before, name),
+				    scan->block.conditional ? before : NULL);
 
 	if (mg_equal(name, "-"))
-		folder = mg_or(mg_env_get(&scan->variables, "-"), before);
-	else if (scan->block.conditional && !strpbrk(folder, MG_MARKS) &&
-		 !mg_chain_has(scan->chain, folder))
+		dir = mg_or(mg_env_get(&scan->variables, "-"), before);
+	else if (scan->block.conditional && !strpbrk(dir, MG_MARKS) &&
+		 !mg_chain_has(scan->chain, dir))
 		return;
-	mg_chain_enter(scan->chain, folder);
+	mg_chain_enter(scan->chain, dir);
 	if (!mg_equal(scan->block.opener, "("))
 		mg_env_set(&scan->variables, "-", before, NULL);
 }
@@ -128,7 +128,7 @@ static bool take_setting(struct mg_scan *scan, const char *const *words)
 	operand = joined(scan, operands, "");
 	if (mg_among(*words, "cd pushd popd")) {
 		mg_chain_note_words(scan->chain, operands, 1);
-		change_folder(scan, mg_equal(*words, "popd") ? "-" : operand);
+		change_dir(scan, mg_equal(*words, "popd") ? "-" : operand);
 	} else if (mg_among(*words, "source .")) {
 		mg_chain_note_words(scan->chain, operands, 1);
 		mg_sh_source(scan,

@@ -11,18 +11,18 @@ static const char *named_prefix(struct mg_chain *chain, const char *name)
 	const char *home = mg_or(mg_chain_variable(chain, "HOME"), "/");
 	const char *own = mg_dirname(pool, mg_dirname(pool, mg_or(chain->path, "/")));
 	const char *root = mg_or(mg_chain_variable(chain, "MAMBA_ROOT_PREFIX"), own);
-	struct mg_list folders = mg_split(pool, mg_chain_variable(chain, "CONDA_ENVS_PATH"), ":");
+	struct mg_list dirs = mg_split(pool, mg_chain_variable(chain, "CONDA_ENVS_PATH"), ":");
 
 	if (mg_equal(name, "base"))
 		return root;
-	mg_list_split(&folders, mg_chain_variable(chain, "CONDA_ENVS_DIRS"), ":");
-	mg_list_extend(&folders, MG_WORDS(mg_path_in(pool, root, "envs"),
-					  mg_path_in(pool, home, ".conda/envs"),
-					  mg_path_in(pool, home, "micromamba/envs"),
-					  mg_path_in(pool, home, ".local/share/mamba/envs")));
-	for (size_t i = 0; i < folders.count; i++)
-		if (mg_exists(mg_path_in(pool, folders.items[i], name)))
-			return mg_path_in(pool, folders.items[i], name);
+	mg_list_split(&dirs, mg_chain_variable(chain, "CONDA_ENVS_DIRS"), ":");
+	mg_list_extend(&dirs, MG_WORDS(mg_path_in(pool, root, "envs"),
+				       mg_path_in(pool, home, ".conda/envs"),
+				       mg_path_in(pool, home, "micromamba/envs"),
+				       mg_path_in(pool, home, ".local/share/mamba/envs")));
+	for (size_t i = 0; i < dirs.count; i++)
+		if (mg_exists(mg_path_in(pool, dirs.items[i], name)))
+			return mg_path_in(pool, dirs.items[i], name);
 	return NULL;
 }
 

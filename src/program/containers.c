@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define ENVIRONMENT_FOLDER "/.singularity.d/env"
+#define ENVIRONMENT_DIR "/.singularity.d/env"
 #define APPTAINER_FLAGS                                                                            \
 	"--nv --rocm --unsquash --userns -u --writable-tmpfs -w --writable --no-home --no-eval "   \
 	"--no-init --no-umask --no-privs --sharens -c --contain -i --ipc -p --pid --uts -f "       \
@@ -28,7 +28,7 @@
 struct container {
 	struct mg_list mounts; /* SOURCE[:TARGET[:OPTIONS]] */
 	struct mg_list assignments;
-	const char *folder;
+	const char *dir;
 
 	/* The rest is Apptainer's. */
 	struct mg_script env_file;
@@ -41,7 +41,7 @@ struct container {
 static void add_mount(struct mg_chain *chain, struct mg_image *image, const char *text)
 {
 	struct mg_pool *pool = image->pool;
-	const char *source = mg_path_in(pool, mg_current_folder(pool), mg_before(pool, text, ":"));
+	const char *source = mg_path_in(pool, mg_current_dir(pool), mg_before(pool, text, ":"));
 	const char *target = mg_or(mg_before(pool, mg_or(mg_after(text, ":"), ""), ":"), source);
 
 	if (mg_ends(target, "/"))
@@ -64,7 +64,7 @@ static bool enter(struct mg_chain *chain, const char *path, const struct contain
 	for (size_t i = 0; i < container->mounts.count; i++)
 		add_mount(chain, image, container->mounts.items[i]);
 	chain->image = image;
-	chain->folder = mg_or(container->folder, "/");
+	chain->dir = mg_or(container->dir, "/");
 	return true;
 }
 
@@ -104,11 +104,11 @@ static void add_named_mount(struct container *container, const char *text)
 static void set_apptainer_environment(struct mg_chain *chain, struct container *container)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct mg_list files = mg_chain_glob(chain, ENVIRONMENT_FOLDER, "*.sh");
+	struct mg_list files = mg_chain_glob(chain, ENVIRONMENT_DIR, "*.sh");
 	struct mg_list passed = mg_env_names(&chain->env, "SINGULARITYENV_* APPTAINERENV_*");
 
 	mg_list_add(&chain->variables, "SINGULARITYENV_* APPTAINERENV_*");
-	mg_chain_add_file(chain, ENVIRONMENT_FOLDER);
+	mg_chain_add_file(chain, ENVIRONMENT_DIR);
 	mg_env_drop(&chain->env, "LD_LIBRARY_PATH", NULL);
 	mg_env_set(&chain->env, "PATH", DEFAULT_PATH, NULL);
 	/* The files from 94 on are the runtime's own. */
@@ -173,7 +173,7 @@ static void take_option(struct mg_chain *chain, struct container *container, con
 	} else if (mg_equal(name, "--env")) {
 		mg_list_split(&container->assignments, value, ",");
 	} else if (mg_among(name, "--pwd --cwd")) {
-		container->folder = value;
+		container->dir = value;
 	}
 }
 
@@ -197,7 +197,7 @@ static void take_variables(struct mg_chain *chain, struct container *container)
 static void add_default_mounts(struct mg_chain *chain, struct container *container)
 {
 	const char *home = mg_or(container->home, mg_chain_variable(chain, "HOME"));
-	const char *here = mg_current_folder(chain->env.pool);
+	const char *here = mg_current_dir(chain->env.pool);
 	const struct mg_list *not_mounted = &container->not_mounted;
 
 	if ((!container->contained || container->home) && !mg_list_has(not_mounted, "home"))
@@ -208,7 +208,7 @@ static void add_default_mounts(struct mg_chain *chain, struct container *contain
 		mg_list_split(&container->mounts, here, "");
 	home = mg_or(mg_after(home, ":"), home);
 	mg_env_set(&chain->env, "HOME", home, NULL);
-	container->folder = mg_or(container->folder, container->contained ? home : here);
+	container->dir = mg_or(container->dir, container->contained ? home : here);
 }
 
 const char *const *mg_follow_apptainer(struct mg_chain *chain, const char *const *command)
@@ -262,7 +262,7 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 		else if (mg_among(name, "-b --bind"))
 			mg_list_add(&container.mounts, value);
 		else if (mg_among(name, "-c --cd"))
-			container.folder = value;
+			container.dir = value;
 		else if (mg_equal(name, "--home"))
 			mg_list_add(&container.mounts,
 				    mg_format(pool, "%s:/home/%s",

@@ -23,14 +23,14 @@ struct mg_image *mg_image_open(struct mg_pool *pool, const char *path)
 		return NULL;
 	*image = (struct mg_image){ pool, path, mg_exists(mg_format(pool, "%s/.", path)),
 				    head ? mg_sif_offset(head, length) : 0 };
-	return image->is_folder || (head && mg_squashfs_entry(image, "/").exists) ? image : NULL;
+	return image->is_dir || (head && mg_squashfs_entry(image, "/").exists) ? image : NULL;
 }
 
 /* Maps a path in the container to a path on this host. NULL if the file is inside the squashfs. */
 static const char *on_host(const struct mg_image *image, const char *path)
 {
 	const char *found =
-		image->is_folder ? mg_format(image->pool, "%s%s", image->path, path) : NULL;
+		image->is_dir ? mg_format(image->pool, "%s%s", image->path, path) : NULL;
 	size_t longest = 0;
 
 	MG_EACH (mount, &image->mounts) {
@@ -118,8 +118,8 @@ struct mg_list mg_image_links(const struct mg_image *image, struct mg_pool *pool
 	if (image)
 		walk(image, path, &links);
 	else
-		walk(&(struct mg_image){ pool, "", .is_folder = true },
-		     mg_path_in(pool, mg_current_folder(pool), path), &links);
+		walk(&(struct mg_image){ pool, "", .is_dir = true },
+		     mg_path_in(pool, mg_current_dir(pool), path), &links);
 	return links;
 }
 
@@ -132,11 +132,11 @@ const char *mg_image_host_path(const struct mg_image *image, const char *path)
 }
 
 /* Adds the paths in a directory that match one component of a pattern. */
-static void add_matches(const struct mg_image *image, struct mg_list *paths, const char *folder,
+static void add_matches(const struct mg_image *image, struct mg_list *paths, const char *dir,
 			const char *part)
 {
 	struct mg_pool *pool = paths->pool;
-	const char *real = mg_image_realpath(image, pool, folder);
+	const char *real = mg_image_realpath(image, pool, dir);
 	const char *host = real ? on_host(image, real) : NULL;
 	struct mg_list names = { .pool = pool };
 
@@ -151,29 +151,29 @@ static void add_matches(const struct mg_image *image, struct mg_list *paths, con
 			mg_list_add(paths, mg_path_in(pool, real, mg_basename(names.items[i])));
 }
 
-struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *folder,
+struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *dir,
 			     const char *pattern)
 {
 	struct mg_list parts = mg_split(pool, pattern, "/");
-	struct mg_list paths = mg_split(pool, folder, "");
+	struct mg_list paths = mg_split(pool, dir, "");
 
 	if (!image)
-		return mg_glob(pool, folder, pattern);
+		return mg_glob(pool, dir, pattern);
 	for (size_t n = 0; n < parts.count; n++) {
-		struct mg_list folders = paths;
+		struct mg_list dirs = paths;
 
 		paths = (struct mg_list){ .pool = pool };
-		for (size_t i = 0; i < folders.count; i++)
-			add_matches(image, &paths, folders.items[i], parts.items[n]);
+		for (size_t i = 0; i < dirs.count; i++)
+			add_matches(image, &paths, dirs.items[i], parts.items[n]);
 	}
 	return paths;
 }
 
-const char *mg_image_find(const struct mg_image *image, const struct mg_list *folders,
+const char *mg_image_find(const struct mg_image *image, const struct mg_list *dirs,
 			  const char *name)
 {
-	for (size_t i = 0; i < folders->count; i++) {
-		const char *path = mg_path_in(image->pool, folders->items[i], name);
+	for (size_t i = 0; i < dirs->count; i++) {
+		const char *path = mg_path_in(image->pool, dirs->items[i], name);
 
 		if (*path == '/' && mg_image_realpath(image, image->pool, path))
 			return path;

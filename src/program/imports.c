@@ -113,8 +113,7 @@ struct mg_list mg_r_packages(struct mg_pool *pool, const char *source)
 	struct mg_list names = { .pool = pool };
 
 	for (source += mg_bom_length(source); *source;) {
-		/* An indented line's first statement may be the body of an if on the line before.
-		 */
+		/* An indented line's first statement may be the body of an if. */
 		size_t first = *source == ' ' || *source == '\t';
 		struct mg_buffer line = { .pool = pool };
 		struct mg_list statements;

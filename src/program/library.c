@@ -94,12 +94,12 @@ static const char *own_launcher(struct mg_pool *pool, const struct mg_facts *fac
 	const char *debian = mg_path_in(
 		pool, "bin", mg_or(mg_mpi_named(facts->family)->debian_launcher, "mpirun"));
 
-	for (const char *folder = mg_dirname(pool, mg_or(facts->library, "/"));
-	     !mg_among(folder, "/ ."); folder = mg_dirname(pool, folder)) {
-		if (mg_exists(mg_path_in(pool, folder, debian)))
-			return mg_path_in(pool, folder, debian);
-		if (mg_exists(mg_path_in(pool, folder, "bin/mpirun")))
-			return mg_path_in(pool, folder, "bin/mpirun");
+	for (const char *dir = mg_dirname(pool, mg_or(facts->library, "/")); !mg_among(dir, "/ .");
+	     dir = mg_dirname(pool, dir)) {
+		if (mg_exists(mg_path_in(pool, dir, debian)))
+			return mg_path_in(pool, dir, debian);
+		if (mg_exists(mg_path_in(pool, dir, "bin/mpirun")))
+			return mg_path_in(pool, dir, "bin/mpirun");
 	}
 	return NULL;
 }

@@ -71,7 +71,7 @@ static void open_block(struct reader *reader, const char *opener)
 	block->conditional |= reader->in_condition;
 	block->in_loop |= mg_among(opener, LOOPS);
 	block->function = mg_or(block->function, reader->function);
-	block->folder = reader->scan->chain->folder;
+	block->dir = reader->scan->chain->dir;
 	block->runs = reader->scan->runs;
 	block->has_rank = false;
 	reader->function = NULL;
@@ -96,7 +96,7 @@ static void close_block(struct reader *reader)
 		mg_env_set(&scan->variables, mg_format(scan->pool, "%s()", block->function),
 			   mg_strndup(scan->pool, start, (size_t)(reader->at - start)), NULL);
 	if (mg_equal(block->opener, "("))
-		mg_chain_enter(scan->chain, block->folder);
+		mg_chain_enter(scan->chain, block->dir);
 }
 
 /* Tells whether a command's first word is a keyword that only gives the script its shape. */

@@ -13,8 +13,7 @@
 /* The helper's parent enforces the real deadline. This limit ends a helper that was abandoned. */
 #define LONGEST_WAIT 86400
 
-/* The loader gets only these variables. Others, such as LD_AUDIT, make it run code or print more.
- */
+/* The loader gets only these variables. Others, such as LD_AUDIT, can make it run code. */
 #define SEARCH_VARIABLES "LD_LIBRARY_PATH LD_PRELOAD LD_HWCAP_MASK GLIBC_TUNABLES"
 
 /* The first object is the helper itself. */
@@ -119,8 +118,7 @@ struct mg_loaded mg_loader_parse(struct mg_pool *pool, const char *output)
 	return loaded;
 }
 
-/* A truncated library kills the loader with SIGBUS, so it is the last file that the loader tries.
- */
+/* A truncated library kills the loader with SIGBUS, so it is the last file that is tried. */
 static struct mg_loaded find_truncated(struct mg_child *loader, struct mg_env *search)
 {
 	struct mg_loaded loaded = mg_loader_parse(search->pool, "");

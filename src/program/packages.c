@@ -19,17 +19,17 @@ static const struct {
 	{ "lib64/python", "/site-packages" },
 };
 
-static void add_prefix(const struct mg_chain *chain, struct mg_list *folders, const char *prefix,
+static void add_prefix(const struct mg_chain *chain, struct mg_list *dirs, const char *prefix,
 		       const char *version)
 {
-	struct mg_pool *pool = folders->pool;
+	struct mg_pool *pool = dirs->pool;
 
 	for (size_t i = 0; i < MG_COUNT(layouts); i++) {
 		struct mg_list found = mg_chain_glob(
 			chain, prefix,
 			mg_format(pool, "%s%s%s", layouts[i].before, version, layouts[i].after));
 
-		mg_list_extend(folders, mg_list_array(&found));
+		mg_list_extend(dirs, mg_list_array(&found));
 	}
 }
 
@@ -44,8 +44,8 @@ static const char *setting(struct mg_pool *pool, const char *config, const char 
 	return "";
 }
 
-struct mg_list mg_package_folders(const struct mg_chain *chain, const char *interpreter,
-				  bool with_users)
+struct mg_list mg_package_dirs(const struct mg_chain *chain, const char *interpreter,
+			       bool with_users)
 {
 	const struct mg_env *env = &chain->env;
 	struct mg_pool *pool = env->pool;
@@ -57,31 +57,31 @@ struct mg_list mg_package_folders(const struct mg_chain *chain, const char *inte
 		mg_chain_read(chain, mg_path_in(pool, venv, "pyvenv.cfg"), CONFIG_LIMIT);
 	const char *home = mg_or(setting(pool, config, "home"), mg_dirname(pool, real));
 	const char *base = mg_or(mg_env_get(env, "PYTHONHOME"), mg_dirname(pool, home));
-	struct mg_list folders = { .pool = pool };
+	struct mg_list dirs = { .pool = pool };
 
 	if (config)
-		add_prefix(chain, &folders, venv, version);
+		add_prefix(chain, &dirs, venv, version);
 	if (config && !mg_equal(setting(pool, config, "include-system-site-packages"), "true"))
-		return folders;
+		return dirs;
 	if (with_users)
-		add_prefix(chain, &folders,
+		add_prefix(chain, &dirs,
 			   mg_or(mg_env_get(env, "PYTHONUSERBASE"),
 				 mg_path_in(pool, mg_or(mg_env_get(env, "HOME"), "/"), ".local")),
 			   version);
-	add_prefix(chain, &folders, base, version);
-	mg_list_add(&folders, mg_path_in(pool, base, "lib/python3/dist-packages"));
-	return folders;
+	add_prefix(chain, &dirs, base, version);
+	mg_list_add(&dirs, mg_path_in(pool, base, "lib/python3/dist-packages"));
+	return dirs;
 }
 
 /* A marker after ";", or a section in requires.txt, makes a requirement conditional. */
-static bool lists_mpi4py(const struct mg_chain *chain, const char *folder)
+static bool lists_mpi4py(const struct mg_chain *chain, const char *dir)
 {
 	struct mg_pool *pool = chain->env.pool;
-	bool is_wheel = mg_ends(folder, ".dist-info");
+	bool is_wheel = mg_ends(dir, ".dist-info");
 	const char *start = is_wheel ? "requires-dist: mpi4py" : "mpi4py";
-	const char *text = mg_chain_read(
-		chain, mg_path_in(pool, folder, is_wheel ? "METADATA" : "requires.txt"),
-		METADATA_LIMIT);
+	const char *text =
+		mg_chain_read(chain, mg_path_in(pool, dir, is_wheel ? "METADATA" : "requires.txt"),
+			      METADATA_LIMIT);
 	struct mg_list lines = mg_split(pool, mg_lower(pool, mg_or(text, "")), "\r\n");
 
 	for (size_t i = 0; i < lines.count && (is_wheel || *lines.items[i] != '['); i++)

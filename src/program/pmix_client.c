@@ -34,15 +34,14 @@ static void add_names(struct mg_list *names, const struct mg_list *found, const 
 	}
 }
 
-/* Components are linked in from PMIx 5 on, and are files in a folder named pmix before that. */
+/* Components are linked in from PMIx 5 on, and are files in a directory named pmix before that. */
 static const char *components(const struct mg_image *image, struct mg_pool *pool,
 			      const struct mg_elf *elf, const char *path, const char *framework)
 {
-	const char *folder = mg_dirname(pool, path);
+	const char *dir = mg_dirname(pool, path);
 	struct mg_list linked = mg_elf_exports(elf, "pmix_mca_* mca_psec_* mca_gds_*");
 	struct mg_list files = mg_image_glob(
-		image, pool,
-		mg_starts(mg_basename(path), "mca_") ? mg_dirname(pool, folder) : folder,
+		image, pool, mg_starts(mg_basename(path), "mca_") ? mg_dirname(pool, dir) : dir,
 		"pmix/*mca_*.so");
 	struct mg_list names = { .pool = pool };
 

@@ -11,7 +11,7 @@
 #define PROC_LIMIT ((size_t)64 << 20)
 
 struct process {
-	const char *folder;
+	const char *dir;
 	struct mg_env env;
 	struct mg_loaded loaded;
 	struct mg_facts facts;
@@ -19,7 +19,7 @@ struct process {
 
 static const char *proc_file(const struct process *process, const char *name)
 {
-	return mg_read_file(process->env.pool, mg_path_in(process->env.pool, process->folder, name),
+	return mg_read_file(process->env.pool, mg_path_in(process->env.pool, process->dir, name),
 			    PROC_LIMIT, NULL);
 }
 
@@ -37,7 +37,7 @@ static bool read_libraries(struct process *process)
 	struct mg_image *root = mg_alloc(pool, 1, sizeof(*root));
 	struct mg_list lines = mg_split(
 		&scratch,
-		mg_read_file(&scratch, mg_path_in(pool, process->folder, "maps"), PROC_LIMIT, NULL),
+		mg_read_file(&scratch, mg_path_in(pool, process->dir, "maps"), PROC_LIMIT, NULL),
 		"\n");
 
 	process->loaded = mg_loader_parse(pool, "");
@@ -49,14 +49,14 @@ static bool read_libraries(struct process *process)
 	}
 	mg_pool_clear(&scratch);
 	if (root)
-		*root = (struct mg_image){ pool, mg_path_in(pool, process->folder, "root"), true };
+		*root = (struct mg_image){ pool, mg_path_in(pool, process->dir, "root"), true };
 	process->loaded.image = root;
 	return mg_loaded_find(&process->loaded, mg_mpi_libraries);
 }
 
 static void add_sockets(struct mg_list *inodes, const struct process *process)
 {
-	struct mg_list files = mg_glob(inodes->pool, process->folder, "fd/*");
+	struct mg_list files = mg_glob(inodes->pool, process->dir, "fd/*");
 
 	for (size_t i = 0; i < files.count; i++) {
 		const char *link = mg_read_link(inodes->pool, files.items[i]);
@@ -81,14 +81,14 @@ static const char *shared_core(struct mg_pool *pool, const char *cpus, size_t ra
 static void describe(struct mg_facts *facts, const struct process *first)
 {
 	struct mg_pool *pool = first->env.pool;
-	struct mg_elf *elf = mg_elf_open(pool, mg_path_in(pool, first->folder, "exe"));
+	struct mg_elf *elf = mg_elf_open(pool, mg_path_in(pool, first->dir, "exe"));
 
 	for (size_t i = 0; i < first->loaded.paths.count && !facts->family; i++)
 		if (mg_among(mg_basename(first->loaded.paths.items[i]), mg_mpi_libraries))
 			mg_inspect_library(facts, first->loaded.paths.items[i], &first->loaded,
 					   &first->env);
 	facts->library = mg_or(facts->library, mg_loaded_find(&first->loaded, mg_mpi_libraries));
-	facts->name = facts->program = mg_read_link(pool, mg_path_in(pool, first->folder, "exe"));
+	facts->name = facts->program = mg_read_link(pool, mg_path_in(pool, first->dir, "exe"));
 	facts->kind = MG_PROGRAM_MPI;
 	facts->complete = true;
 	/* A farm's Python may have MPI loaded only for HDF5. */
@@ -125,32 +125,32 @@ static struct mg_facts world_facts(const struct mg_group *group)
 }
 
 /* Open MPI's ranks that came by ssh have no variable of Slurm's, and are not seen. */
-static struct process *process_of_job(struct mg_pool *pool, const char *folder, const char *job)
+static struct process *process_of_job(struct mg_pool *pool, const char *dir, const char *job)
 {
 	struct mg_list entries;
 	struct process *process;
 	struct stat status;
 
-	if (stat(folder, &status) < 0 || status.st_uid != geteuid())
+	if (stat(dir, &status) < 0 || status.st_uid != geteuid())
 		return NULL;
-	entries = mg_read_strings(pool, mg_path_in(pool, folder, "environ"));
+	entries = mg_read_strings(pool, mg_path_in(pool, dir, "environ"));
 	if (!mg_list_has(&entries, mg_format(pool, "SLURM_JOB_ID=%s", job)) ||
 	    !(process = mg_alloc(pool, 1, sizeof(*process))))
 		return NULL;
-	*process = (struct process){ folder, mg_env_from(pool, mg_list_array(&entries)) };
+	*process = (struct process){ dir, mg_env_from(pool, mg_list_array(&entries)) };
 	return process;
 }
 
 void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool)
 {
-	struct mg_list folders = mg_glob(pool, "/proc", "[1-9]*");
+	struct mg_list dirs = mg_glob(pool, "/proc", "[1-9]*");
 	struct mg_groups worlds = { .pool = pool };
 	struct mg_list inodes = { .pool = pool };
 	struct mg_list peers = { .pool = pool };
 	struct mg_buffer records = { .pool = pool };
 
-	for (size_t i = 0; i < folders.count; i++) {
-		struct process *process = process_of_job(pool, folders.items[i], job);
+	for (size_t i = 0; i < dirs.count; i++) {
+		struct process *process = process_of_job(pool, dirs.items[i], job);
 
 		if (!process)
 			continue;

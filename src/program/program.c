@@ -165,7 +165,7 @@ struct mg_loaded mg_inspect_program(struct mg_facts *facts, struct mg_chain *cha
 		facts->kind = MG_PROGRAM_ABSENT;
 		return loaded;
 	}
-	/* $ORIGIN is the folder of the real file. */
+	/* $ORIGIN is the directory of the real file. */
 	real = mg_or(mg_image_realpath(chain->image, env->pool, chain->path), chain->path);
 	elf = mg_elf_open_in(chain->image, env->pool, real);
 	if (elf && (!chain->stop || chain->stop == MG_STOP_INTERPRETER) &&

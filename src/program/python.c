@@ -26,10 +26,10 @@ static const struct package {
 struct search {
 	struct mg_pool *pool;
 	struct mg_chain *chain;
-	struct mg_list own_folders; /* the script's, and then PYTHONPATH */
-	struct mg_list metadata;    /* of all installed packages */
-	struct mg_list files;	    /* found so far, to be read in turn */
-	size_t scripts;		    /* how many of the first files are the program itself */
+	struct mg_list own_dirs; /* the script's, and then PYTHONPATH */
+	struct mg_list metadata; /* of all installed packages */
+	struct mg_list files;	 /* found so far, to be read in turn */
+	size_t scripts;		 /* how many of the first files are the program itself */
 	size_t names;
 	const struct package *package;
 	enum mg_evidence evidence;
@@ -39,7 +39,7 @@ struct search {
 };
 
 /* Queues the file of each module in a dotted name. Tells whether any is below this directory. */
-static bool find_modules(struct search *search, const char *folder, const char *name)
+static bool find_modules(struct search *search, const char *dir, const char *name)
 {
 	struct mg_list parts = mg_split(search->pool, name, ".");
 	bool found = false;
@@ -47,10 +47,10 @@ static bool find_modules(struct search *search, const char *folder, const char *
 	for (size_t i = 0; i < parts.count; i++) {
 		const char *file;
 
-		folder = mg_path_in(search->pool, folder, parts.items[i]);
-		file = mg_format(search->pool, "%s/__init__.py", folder);
+		dir = mg_path_in(search->pool, dir, parts.items[i]);
+		file = mg_format(search->pool, "%s/__init__.py", dir);
 		if (!mg_chain_has(search->chain, file))
-			file = mg_format(search->pool, "%s.py", folder);
+			file = mg_format(search->pool, "%s.py", dir);
 		if (!mg_chain_has(search->chain, file))
 			continue;
 		found = true;
@@ -71,7 +71,7 @@ static void note_import(struct search *search, const struct package *package,
 	}
 }
 
-static void follow(struct search *search, const char *name, const char *importers_folder,
+static void follow(struct search *search, const char *name, const char *importers_dir,
 		   enum mg_evidence evidence)
 {
 	const char *top = mg_before(search->pool, name, ".");
@@ -80,25 +80,25 @@ static void follow(struct search *search, const char *name, const char *importer
 		return;
 	if (!*top) {
 		for (size_t up = strspn(name, "."); up > 1; up--)
-			importers_folder = mg_dirname(search->pool, importers_folder);
-		find_modules(search, importers_folder, name);
+			importers_dir = mg_dirname(search->pool, importers_dir);
+		find_modules(search, importers_dir, name);
 		return;
 	}
 	for (size_t i = 0; i < MG_COUNT(packages); i++)
 		if (mg_among(name, packages[i].imports))
 			note_import(search, &packages[i], evidence);
 	if (search->evidence || mg_equal(top, "mpi4py") ||
-	    find_modules(search, search->own_folders.items[0], name))
+	    find_modules(search, search->own_dirs.items[0], name))
 		return;
-	for (size_t i = 1; i < search->own_folders.count; i++)
-		if (find_modules(search, search->own_folders.items[i], name))
+	for (size_t i = 1; i < search->own_dirs.count; i++)
+		if (find_modules(search, search->own_dirs.items[i], name))
 			break;
 	if (!mg_among(top, ONLY_LINK_MPI) &&
 	    mg_requires_mpi4py(search->chain, &search->metadata, top))
 		note_import(search, packages, MG_WEAK_EVIDENCE);
 }
 
-static void follow_source(struct search *search, const char *source, const char *folder,
+static void follow_source(struct search *search, const char *source, const char *dir,
 			  bool is_script)
 {
 	struct mg_list top = mg_python_imports(search->pool, is_script ? source : "", false);
@@ -109,7 +109,7 @@ static void follow_source(struct search *search, const char *source, const char 
 		mg_after(source, "initialize = False") || mg_after(source, "initialize=False");
 	search->calls_init |= mg_after(source, "MPI.Init") != NULL;
 	for (size_t i = 0; i < all.count; i++)
-		follow(search, all.items[i], folder,
+		follow(search, all.items[i], dir,
 		       mg_list_has(&top, all.items[i]) ? MG_CERTAIN : MG_WEAK_EVIDENCE);
 }
 
@@ -148,7 +148,7 @@ static size_t read_arguments(struct search *search, const char *const *words)
 	}
 	if (*word) {
 		script = mg_or(mg_chain_realpath(search->chain, *word), *word);
-		search->own_folders.items[0] = mg_dirname(search->pool, script);
+		search->own_dirs.items[0] = mg_dirname(search->pool, script);
 		mg_list_add(&search->files, *word);
 		search->scripts = 1;
 	}
@@ -171,10 +171,10 @@ static bool has_users_packages(struct mg_chain *chain, const char *const *argume
 }
 
 static void add_matches(const struct mg_chain *chain, struct mg_list *list,
-			const struct mg_list *folders, const char *pattern, bool first_only)
+			const struct mg_list *dirs, const char *pattern, bool first_only)
 {
-	for (size_t i = 0; i < folders->count && !(first_only && list->count > 0); i++) {
-		struct mg_list found = mg_chain_glob(chain, folders->items[i], pattern);
+	for (size_t i = 0; i < dirs->count && !(first_only && list->count > 0); i++) {
+		struct mg_list found = mg_chain_glob(chain, dirs->items[i], pattern);
 
 		mg_list_extend(list, mg_list_array(&found));
 	}
@@ -214,16 +214,16 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 	struct mg_pool *pool = chain->env.pool;
 	struct search search = { pool, chain, mg_split(pool, ".", ""), { pool }, { pool } };
 	struct mg_list installed =
-		mg_package_folders(chain, interpreter, has_users_packages(chain, arguments));
-	struct mg_list folders = mg_split(pool, mg_env_get(&chain->env, "PYTHONPATH"), ":");
+		mg_package_dirs(chain, interpreter, has_users_packages(chain, arguments));
+	struct mg_list dirs = mg_split(pool, mg_env_get(&chain->env, "PYTHONPATH"), ":");
 	struct mg_list patterns;
 	size_t read;
 
 	if (pool->failed)
 		return 0;
-	mg_list_extend(&search.own_folders, mg_list_array(&folders));
-	mg_list_extend(&folders, mg_list_array(&installed));
-	add_matches(chain, &search.metadata, &folders, "*-info", false);
+	mg_list_extend(&search.own_dirs, mg_list_array(&dirs));
+	mg_list_extend(&dirs, mg_list_array(&installed));
+	add_matches(chain, &search.metadata, &dirs, "*-info", false);
 	read = read_arguments(&search, arguments);
 	for (size_t i = 0; i < search.files.count; i++) {
 		const char *file = search.files.items[i];
@@ -237,12 +237,12 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 	if (!search.package && !chain->setup->guess)
 		return read;
 	/* Debian keeps petsc4py with the PETSc that it belongs to. */
-	mg_list_add(&folders,
+	mg_list_add(&dirs,
 		    mg_path_in(pool, mg_or(mg_chain_variable(chain, "PETSC_DIR"), "/usr/lib/petsc"),
 			       "lib/python3/dist-packages"));
 	patterns = mg_split(pool, (search.package ? search.package : packages)->modules, " ");
 	for (size_t i = 0; i < patterns.count; i++)
-		add_matches(chain, &chain->modules, &folders, patterns.items[i], true);
+		add_matches(chain, &chain->modules, &dirs, patterns.items[i], true);
 	if (chain->modules.count > 1)
 		use_own_mpi(chain, interpreter, &installed);
 	chain->imports_mpi = chain->modules.count > 0 ? evidence_of(&search) : MG_NO_EVIDENCE;

@@ -3,8 +3,7 @@
 #include "mpiguard/resolve.h"
 
 #define SOURCE_LIMIT ((size_t)1 << 20)
-#define OWN_FOLDERS                                                                                \
-	"lib/R/site-library lib/R/library lib64/R/library local/lib/R/site-library library"
+#define OWN_DIRS "lib/R/site-library lib/R/library lib64/R/library local/lib/R/site-library library"
 
 /* Looks for an installed package's shared object in R's libraries, in R's own order. */
 static void add_package(struct mg_chain *chain, const char *interpreter, const char *name)
@@ -12,23 +11,21 @@ static void add_package(struct mg_chain *chain, const char *interpreter, const c
 	struct mg_pool *pool = chain->env.pool;
 	const char *prefix = mg_dirname(
 		pool, mg_dirname(pool, mg_or(mg_chain_realpath(chain, interpreter), interpreter)));
-	struct mg_list folders = mg_split(pool, mg_chain_variable(chain, "R_LIBS"), ":");
+	struct mg_list dirs = mg_split(pool, mg_chain_variable(chain, "R_LIBS"), ":");
 	struct mg_list users =
 		mg_chain_glob(chain, mg_or(mg_chain_variable(chain, "HOME"), "/"), "R/*-library/*");
-	struct mg_list own = mg_split(pool, OWN_FOLDERS, " ");
+	struct mg_list own = mg_split(pool, OWN_DIRS, " ");
 
-	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_USER"), ":");
-	/* The user has a library for each release of R, and this interpreter's release is unknown.
-	 */
+	mg_list_split(&dirs, mg_chain_variable(chain, "R_LIBS_USER"), ":");
+	/* The user has a library for each release of R, and this release is not known. */
 	if (users.count == 1)
-		mg_list_add(&folders, users.items[0]);
+		mg_list_add(&dirs, users.items[0]);
 	chain->unsure |= users.count > 1;
-	mg_list_split(&folders, mg_chain_variable(chain, "R_LIBS_SITE"), ":");
+	mg_list_split(&dirs, mg_chain_variable(chain, "R_LIBS_SITE"), ":");
 	for (size_t i = 0; i < own.count; i++)
-		mg_list_add(&folders, mg_path_in(pool, prefix, own.items[i]));
-	for (size_t i = 0; i < folders.count && !chain->imports_mpi; i++) {
-		const char *path =
-			mg_format(pool, "%s/%s/libs/%s.so", folders.items[i], name, name);
+		mg_list_add(&dirs, mg_path_in(pool, prefix, own.items[i]));
+	for (size_t i = 0; i < dirs.count && !chain->imports_mpi; i++) {
+		const char *path = mg_format(pool, "%s/%s/libs/%s.so", dirs.items[i], name, name);
 
 		if (mg_chain_has(chain, path)) {
 			chain->imports_mpi = MG_CERTAIN;

@@ -48,7 +48,7 @@ void mg_sh_try(struct mg_scan *scan, const char *const *words, const struct mg_e
 		mg_env_set(&chain.env, env->items[i].name, env->items[i].value, NULL);
 	if (scan->block.in_loop)
 		mg_chain_doubt(&chain, MG_STOP_LOOP, NULL);
-	mg_chain_doubt_input(&chain, scan->chain->folder, NULL);
+	mg_chain_doubt_input(&chain, scan->chain->dir, NULL);
 	for (const char *const *word = words; *word; word++)
 		if (mg_list_has(&scan->rank_files, mg_basename(mg_or(mg_after(*word, "="), *word))))
 			input = MG_RANK_TEXT;
@@ -74,7 +74,7 @@ void mg_sh_try(struct mg_scan *scan, const char *const *words, const struct mg_e
 	}
 	if (chain.stop == MG_STOP_LIMIT)
 		mg_chain_stop(own, chain.stop, chain.stop_place);
-	mg_chain_enter(own, own->folder);
+	mg_chain_enter(own, own->dir);
 }
 
 static struct mg_scan scan_script(struct mg_chain *chain, const struct mg_script *script)
@@ -125,5 +125,5 @@ void mg_follow_script(struct mg_chain *chain, const struct mg_script *script)
 	program->may_not_run |= scan.runs == 1 && !scan.runs_in_all;
 	mg_chain_copy_dependencies(program, chain);
 	*chain = *program;
-	mg_chain_enter(chain, chain->folder);
+	mg_chain_enter(chain, chain->dir);
 }

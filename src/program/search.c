@@ -6,7 +6,7 @@
 
 #define MOST_LIBRARIES 512
 #define CACHE_LIMIT ((size_t)4 << 20)
-#define SYSTEM_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib"
+#define SYSTEM_DIRS "/lib64:/usr/lib64:/lib:/usr/lib"
 
 struct search {
 	const struct mg_env *env;
@@ -32,20 +32,18 @@ static struct mg_list read_cache(const struct mg_image *image, struct mg_pool *p
 
 static const char *with_origin(struct mg_pool *pool, const char *path, const char *origin)
 {
-	struct mg_list folders = mg_split(pool, path, ":");
+	struct mg_list dirs = mg_split(pool, path, ":");
 
-	for (size_t i = 0; i < folders.count; i++)
-		if (mg_starts(folders.items[i], "$ORIGIN") ||
-		    mg_starts(folders.items[i], "${ORIGIN}"))
-			folders.items[i] =
-				mg_format(pool, "%s%s", origin, strchrnul(folders.items[i], '/'));
-	return mg_join(&folders, ":");
+	for (size_t i = 0; i < dirs.count; i++)
+		if (mg_starts(dirs.items[i], "$ORIGIN") || mg_starts(dirs.items[i], "${ORIGIN}"))
+			dirs.items[i] =
+				mg_format(pool, "%s%s", origin, strchrnul(dirs.items[i], '/'));
+	return mg_join(&dirs, ":");
 }
 
-static const char *find(const struct search *search, const struct mg_list *folders,
-			const char *name)
+static const char *find(const struct search *search, const struct mg_list *dirs, const char *name)
 {
-	const char *path = mg_image_find(search->loaded.image, folders, name);
+	const char *path = mg_image_find(search->loaded.image, dirs, name);
 
 	for (size_t i = 0; !path && i < search->cached.count; i++)
 		if (mg_equal(mg_basename(search->cached.items[i]), name))
@@ -61,19 +59,19 @@ static void add_needed(struct search *search, const char *path)
 	bool inherited;
 	const char *own =
 		with_origin(pool, mg_elf_search_path(elf, &inherited), mg_dirname(pool, path));
-	struct mg_list folders;
+	struct mg_list dirs;
 
 	mg_elf_close(elf);
 	if (inherited && *own)
 		search->inherited = mg_format(pool, "%s:%s", search->inherited, own);
-	folders = mg_split(pool, inherited ? search->inherited : NULL, ":");
-	mg_list_split(&folders, mg_env_get(search->env, "LD_LIBRARY_PATH"), ":");
-	mg_list_split(&folders, inherited ? NULL : own, ":");
+	dirs = mg_split(pool, inherited ? search->inherited : NULL, ":");
+	mg_list_split(&dirs, mg_env_get(search->env, "LD_LIBRARY_PATH"), ":");
+	mg_list_split(&dirs, inherited ? NULL : own, ":");
 	for (size_t i = 0; i < needed.count && search->names.count < MOST_LIBRARIES; i++) {
 		if (mg_list_has(&search->names, needed.items[i]))
 			continue;
 		mg_list_add(&search->names, needed.items[i]);
-		path = find(search, &folders, needed.items[i]);
+		path = find(search, &dirs, needed.items[i]);
 		if (path)
 			mg_list_add(&search->loaded.paths, path);
 		/* A library that is not found is not missing: the site's runtime may mount it. */
@@ -94,7 +92,7 @@ struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *p
 	struct mg_list debians = mg_image_glob(image, pool, "/lib", "*-linux-gnu");
 
 	mg_list_extend(&search.system, mg_list_array(&debians));
-	mg_list_split(&search.system, SYSTEM_FOLDERS, ":");
+	mg_list_split(&search.system, SYSTEM_DIRS, ":");
 	search.loaded.image = image;
 	search.loaded.listed = true;
 	add_needed(&search, path);

@@ -23,7 +23,7 @@ struct mg_sh_block {
 	const char *function; /* the function that it defines, whose body does not run now */
 	size_t runs;	      /* how often the program had run when the block started */
 	bool has_rank;	      /* one of its commands so far names the rank */
-	const char *folder;   /* the working directory when the block started */
+	const char *dir;      /* the working directory when the block started */
 };
 
 struct mg_scan {

@@ -41,7 +41,7 @@ struct reader {
 	uint64_t offset;
 	sqfs_super_t super;
 	sqfs_compressor_t *compressor;
-	sqfs_dir_reader_t *folders;
+	sqfs_dir_reader_t *dirs;
 	sqfs_inode_generic_t *inode;
 };
 
@@ -73,16 +73,16 @@ static bool find(struct reader *reader, const struct mg_image *image, const char
 					   reader->super.block_size,
 					   SQFS_COMP_FLAG_UNCOMPRESS) == 0 &&
 	       sqfs_compressor_create(&config, &reader->compressor) == 0 &&
-	       (reader->folders = sqfs_dir_reader_create(&reader->super, reader->compressor,
-							 &reader->file, 0)) &&
-	       sqfs_dir_reader_find_by_path(reader->folders, NULL, path, &reader->inode) == 0;
+	       (reader->dirs = sqfs_dir_reader_create(&reader->super, reader->compressor,
+						      &reader->file, 0)) &&
+	       sqfs_dir_reader_find_by_path(reader->dirs, NULL, path, &reader->inode) == 0;
 }
 
 static void finish(struct reader *reader)
 {
 	free(reader->inode);
-	if (reader->folders)
-		sqfs_destroy(reader->folders);
+	if (reader->dirs)
+		sqfs_destroy(reader->dirs);
 	if (reader->compressor)
 		sqfs_destroy(reader->compressor);
 	if (reader->fd >= 0)
@@ -104,16 +104,16 @@ struct mg_entry mg_squashfs_entry(const struct mg_image *image, const char *path
 	return entry;
 }
 
-struct mg_list mg_squashfs_names(const struct mg_image *image, const char *folder)
+struct mg_list mg_squashfs_names(const struct mg_image *image, const char *dir)
 {
 	struct mg_list names = { .pool = image->pool };
 	struct reader reader;
 	sqfs_dir_entry_t *entry;
-	bool listed = find(&reader, image, folder) &&
-		      sqfs_dir_reader_open_dir(reader.folders, reader.inode, 0) == 0;
+	bool listed = find(&reader, image, dir) &&
+		      sqfs_dir_reader_open_dir(reader.dirs, reader.inode, 0) == 0;
 
 	while (listed && names.count < MOST_NAMES &&
-	       sqfs_dir_reader_read(reader.folders, &entry) == 0) {
+	       sqfs_dir_reader_read(reader.dirs, &entry) == 0) {
 		mg_list_add(&names,
 			    mg_strndup(image->pool, (const char *)entry->name, entry->size + 1U));
 		free(entry);
@@ -155,9 +155,9 @@ struct mg_entry mg_squashfs_entry(const struct mg_image *image, const char *path
 	return (struct mg_entry){ 0 };
 }
 
-struct mg_list mg_squashfs_names(const struct mg_image *image, const char *folder)
+struct mg_list mg_squashfs_names(const struct mg_image *image, const char *dir)
 {
-	(void)folder;
+	(void)dir;
 	return (struct mg_list){ .pool = image->pool };
 }
 

@@ -59,7 +59,7 @@ const char *mg_sh_value(struct mg_scan *scan, const char *name)
 		value = (size_t)number <= all.count ? all.items[number - 1] : NULL;
 		mg_chain_note_words(scan->chain, &value, 1);
 	} else if (!value) {
-		value = mg_equal(name, "PWD") ? scan->chain->folder
+		value = mg_equal(name, "PWD") ? scan->chain->dir
 					      : mg_chain_variable(scan->chain, name);
 	}
 	return mg_sh_spend(scan, strlen(mg_or(value, "")) + strlen(name)) ? value : NULL;
@@ -101,7 +101,7 @@ static const char *printed_by(struct mg_scan *scan, const char *text)
 	if (mg_sh_has_rank(scan, text))
 		return MG_RANK_TEXT;
 	if (*text == '(' || mg_equal(command, "pwd"))
-		return *text == '(' ? MG_UNKNOWN_TEXT : scan->chain->folder;
+		return *text == '(' ? MG_UNKNOWN_TEXT : scan->chain->dir;
 	if (!*word || strpbrk(*word, MG_MARKS) ||
 	    !mg_among(command, "dirname basename which cd readlink realpath"))
 		return MG_OUTPUT_TEXT;

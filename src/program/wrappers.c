@@ -60,8 +60,7 @@ static const struct wrapper {
 	{ "advisor unitrace omnitrace*", "", "", 0, "" },
 };
 
-/* A user's program may be called "time", so plain wrappers count only in the system's directories.
- */
+/* A user's program may be called "time", so a plain wrapper must be in a system directory. */
 static const struct wrapper *find_wrapper(struct mg_pool *pool, const char *path)
 {
 	const char *name = mg_basename(path);

@@ -24,7 +24,7 @@ healthy() {
 	for launch in 'srun hello-debian' 'mpirun.openmpi hello-debian'; do
 		run job -N2 -w n1,n2 --mpi-check=strict "$launch"
 		refused no-space n2
-		says 'no room in /tmp'
+		says 'no free space in /tmp'
 	done
 	run job -N2 -w n1,n2 'mpirun.openmpi -x PMIX_MCA_gds=hash --prtemca prte_tmpdir_base /var/tmp hello-debian'
 	ranks 2 2
@@ -45,7 +45,7 @@ healthy() {
 	fill /dev/shm
 	LIMIT=20 run job -N2 -n4 -w n1,n2 'srun hello-mpich'
 	failed
-	says 'n2: no room in /dev/shm'
+	says 'n2: no free space in /dev/shm'
 	run job -N2 -n4 -w n1,n2 'srun hello-debian'
 	one_job 4 2
 	# n2's ranks die inside MPI_Init. Hydra mostly hangs on that, and now and then ends the job.
@@ -54,7 +54,7 @@ healthy() {
 	no_job
 }
 
-@test "a working folder that MPICH's mpirun needs" {
+@test "a working directory that MPICH's mpirun needs" {
 	for node in n1 n3; do damage "$node" 'mkdir -m 777 /only'; done
 	run job -N2 -w n1,n2 'cd /only; mpiexec.hydra hello-mpich'
 	refused folder-missing n2

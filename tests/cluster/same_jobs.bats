@@ -143,7 +143,7 @@ load programs
 	count 2 n2
 }
 
-@test "same: mpirun's working folder" {
+@test "same: mpirun's working directory" {
 	login 'mkdir sub; cp /usr/local/bin/hello-mpich sub/app'
 	same 'salloc -Q -N2 mpiexec.hydra -wdir $PWD/sub ./app' 'rank 1 of 2'
 }

@@ -151,7 +151,7 @@ static void runtimes(struct input *in)
 	struct mg_env env = mg_env_from(in->pool, NULL);
 	struct mg_chain chain = { &(struct mg_setup){ in->lines, &env, is_ls },
 				  "runtime",
-				  .folder = "/",
+				  .dir = "/",
 				  .sources.pool = in->pool,
 				  .links.pool = in->pool,
 				  .variables.pool = in->pool,

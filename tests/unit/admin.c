@@ -30,8 +30,8 @@ static const struct {
 
 START_TEST(rewriting_plugstack)
 {
-	const char *top = write_file(scratch_folder(), "top", changes[_i].top);
-	const char *drop_in = write_file(scratch_folder(), "d/mpiguard.conf", changes[_i].drop_in);
+	const char *top = write_file(scratch_dir(), "top", changes[_i].top);
+	const char *drop_in = write_file(scratch_dir(), "d/mpiguard.conf", changes[_i].drop_in);
 	struct mg_stack stack = mg_stack_read(&pool, top);
 	struct mg_rewrites rewrites = mg_stack_rewrite(&pool, &stack, changes[_i].line, false);
 
@@ -45,15 +45,15 @@ START_TEST(rewriting_plugstack)
 
 START_TEST(replacing_a_file_keeps_its_link_and_mode)
 {
-	const char *target = write_file(scratch_folder(), "target", "old");
-	const char *link = mg_path_in(&pool, scratch_folder(), "link");
+	const char *target = write_file(scratch_dir(), "target", "old");
+	const char *link = mg_path_in(&pool, scratch_dir(), "link");
 	struct stat status;
 
 	ck_assert(symlink(target, link) == 0 && chmod(target, 0640) == 0);
 	write_file(NULL, link, "new");
 	ck_assert_pstr_eq(mg_read_file(&pool, target, 999, NULL), "new");
 	ck_assert(stat(target, &status) == 0 && (status.st_mode & ALLPERMS) == 0640);
-	ck_assert_uint_eq(mg_glob(&pool, scratch_folder(), ".mpiguard*").count, 0);
+	ck_assert_uint_eq(mg_glob(&pool, scratch_dir(), ".mpiguard*").count, 0);
 }
 
 void add_admin_tests(TCase *tests)

@@ -81,9 +81,9 @@ static const struct {
 static struct mg_env enter_files(void)
 {
 	for (size_t i = 0; i < MG_COUNT(files); i++)
-		ck_assert_int_eq(
-			chmod(write_file(scratch_folder(), files[i][0], files[i][1]), 0700), 0);
-	ck_assert_int_eq(chdir(scratch_folder()), 0);
+		ck_assert_int_eq(chmod(write_file(scratch_dir(), files[i][0], files[i][1]), 0700),
+				 0);
+	ck_assert_int_eq(chdir(scratch_dir()), 0);
 	ck_assert_int_eq(symlink("/../bin", "image/link"), 0);
 	return env_of("PATH=bin");
 }
@@ -123,7 +123,7 @@ START_TEST(an_images_environment_is_read_like_a_script)
 {
 	struct mg_env env = enter_files();
 
-	write_file(scratch_folder(), "image/.singularity.d/env/91-environment.sh",
+	write_file(scratch_dir(), "image/.singularity.d/env/91-environment.sh",
 		   image_settings[_i].text);
 	ck_assert_int_eq(objection(resolve("apptainer run image", &env, (struct mg_setup){ 0 })),
 			 image_settings[_i].stop);
@@ -160,7 +160,7 @@ START_TEST(an_images_links_and_libraries_never_lead_to_the_host)
 	MG_APPEND(&pool, &image->mounts, (struct mg_mount){ mg_own_path(&pool), "/program" });
 	loaded = mg_loader_list(image, "/program", &env);
 	ck_assert(!loaded.listed && loaded.paths.count == 0 && loaded.missing.count == 0);
-	write_file(scratch_folder(), "image/bin/libc.so.6", "");
+	write_file(scratch_dir(), "image/bin/libc.so.6", "");
 	mg_env_put(&env, "LD_LIBRARY_PATH=/link");
 	loaded = mg_loader_list(image, "/program", &env);
 	ck_assert_pstr_eq(mg_loaded_find(&loaded, "libc.*"), "/link/libc.so.6");
@@ -172,7 +172,7 @@ START_TEST(under_pyxis_the_hosts_library_path_holds_unless_the_image_sets_one)
 	struct mg_chain chain;
 
 	mg_env_put(&env, "LD_LIBRARY_PATH=/host");
-	write_file(scratch_folder(), "image/etc/environment", _i ? "LD_LIBRARY_PATH=/own" : "A=b");
+	write_file(scratch_dir(), "image/etc/environment", _i ? "LD_LIBRARY_PATH=/own" : "A=b");
 	chain = resolve("inside", &env, (struct mg_setup){ .image = "image" });
 	ck_assert_pstr_eq(mg_env_get(&chain.env, "LD_LIBRARY_PATH"), _i ? "/own" : "/host");
 }
@@ -218,14 +218,14 @@ START_TEST(an_interpreter_in_an_image_imports_what_it_sees_there)
 	struct mg_chain chain;
 
 	for (size_t i = 0; i < MG_COUNT(interpreters_files); i++)
-		write_file(scratch_folder(), interpreters_files[i][0], interpreters_files[i][1]);
+		write_file(scratch_dir(), interpreters_files[i][0], interpreters_files[i][1]);
 	chain = resolve(in_images[_i][0], &env, (struct mg_setup){ 0 });
 	ck_assert_int_eq(chain.stop, MG_FOLLOWED);
 	ck_assert(!chain.imports_mpi == !in_images[_i][1]);
 	ck_assert(!chain.imports_mpi || mg_starts(chain.modules.items[0], in_images[_i][1]));
 }
 
-/* In each, "current" leads to the folder of the program. */
+/* In each, "current" leads to the directory of the program. */
 static const char *const through_links[] = {
 	"sh -c $(readlink~-f~current/app)",
 	"sh -c $(cd~current&&pwd~-P)/app",
@@ -246,9 +246,9 @@ START_TEST(a_result_is_kept_until_a_link_on_its_way_is_repointed)
 	chain = resolve(through_links[_i], &env, (struct mg_setup){ 0 });
 	ck_assert_int_eq(chain.stop, MG_FOLLOWED);
 	facts.sources = mg_join(&chain.sources, "\n");
-	ck_assert_int_eq(chdir(scratch_folder()), 0);
+	ck_assert_int_eq(chdir(scratch_dir()), 0);
 	stamp = mg_sources_stamp(&env, &facts);
-	write_file(scratch_folder(), "env/bin/output", "");
+	write_file(scratch_dir(), "env/bin/output", "");
 	ck_assert(mg_sources_stamp(&env, &facts) == stamp);
 	ck_assert_int_eq(rename("next", "current"), 0);
 	ck_assert(mg_sources_stamp(&env, &facts) != stamp);
@@ -290,7 +290,7 @@ START_TEST(pbdmpi_is_found_in_r_libs)
 {
 	struct mg_env env = enter_files();
 
-	write_file(scratch_folder(), "pbdMPI/libs/pbdMPI.so", "");
+	write_file(scratch_dir(), "pbdMPI/libs/pbdMPI.so", "");
 	mg_env_put(&env, "R_LIBS=.");
 	ck_assert(
 		resolve("Rscript -e library(pbdMPI) x", &env, (struct mg_setup){ 0 }).imports_mpi);
@@ -325,7 +325,7 @@ static const char *const prologs[] = { "echo export A=$SLURM_PROCID",
 START_TEST(a_task_prolog_may_use_the_rank_only_for_devices)
 {
 	struct mg_env env = enter_files();
-	const char *path = write_file(scratch_folder(), "prolog",
+	const char *path = write_file(scratch_dir(), "prolog",
 				      mg_format(&pool, "#!/bin/sh\n%s\n", prologs[_i]));
 
 	ck_assert_int_eq(objection(resolve("app", &env, (struct mg_setup){ .task_prolog = path })),

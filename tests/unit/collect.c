@@ -42,7 +42,7 @@ START_TEST(a_late_child_is_abandoned_and_not_signalled)
 
 START_TEST(an_abandoned_child_can_write_more_than_a_pipe_holds)
 {
-	const char *go = mg_path_in(&pool, scratch_folder(), "go");
+	const char *go = mg_path_in(&pool, scratch_dir(), "go");
 	struct mg_child child = shell(mg_format(
 		&pool, "until [ -e %s ]; do sleep 0.05; done; exec head -c 1000000 /dev/zero", go));
 	int status = -1;
@@ -68,7 +68,7 @@ static const char *find(const char *path, uint64_t key, int64_t now)
 
 START_TEST(an_entry_is_kept_for_a_few_minutes)
 {
-	const char *path = mg_path_in(&pool, scratch_folder(), "cache");
+	const char *path = mg_path_in(&pool, scratch_dir(), "cache");
 
 	ck_assert(mg_cache_store(path, 11, "a longer text", 1000));
 	ck_assert(mg_cache_store(path, 11, "text", 1000));
@@ -79,7 +79,7 @@ START_TEST(an_entry_is_kept_for_a_few_minutes)
 
 START_TEST(a_full_cache_drops_its_oldest_entry)
 {
-	const char *path = mg_path_in(&pool, scratch_folder(), "cache");
+	const char *path = mg_path_in(&pool, scratch_dir(), "cache");
 
 	for (int i = 1; i <= 200; i++)
 		mg_cache_store(path, (uint64_t)i, "text", 1000 + i);
@@ -88,8 +88,8 @@ START_TEST(a_full_cache_drops_its_oldest_entry)
 
 START_TEST(a_cache_that_is_linked_shared_or_cut_short_is_not_believed)
 {
-	const char *path = mg_path_in(&pool, scratch_folder(), "cache");
-	const char *link = mg_path_in(&pool, scratch_folder(), "link");
+	const char *path = mg_path_in(&pool, scratch_dir(), "cache");
+	const char *link = mg_path_in(&pool, scratch_dir(), "link");
 
 	mg_cache_store(path, 11, "text", 1000);
 	ck_assert(symlink(path, link) == 0 && !find(link, 11, 1000));
@@ -100,7 +100,7 @@ START_TEST(a_cache_that_is_linked_shared_or_cut_short_is_not_believed)
 
 START_TEST(a_limit_on_file_size_only_turns_the_cache_off)
 {
-	const char *path = mg_path_in(&pool, scratch_folder(), "cache");
+	const char *path = mg_path_in(&pool, scratch_dir(), "cache");
 	struct rlimit before;
 	bool stored;
 

@@ -11,14 +11,14 @@
 #include <sys/stat.h>
 
 struct mg_pool pool;
-static const char *folder;
+static const char *dir;
 
-const char *scratch_folder(void)
+const char *scratch_dir(void)
 {
-	if (!folder)
-		folder = mkdtemp((char *)mg_strdup(&pool, "/tmp/unit-test-XXXXXX"));
-	ck_assert_ptr_nonnull(folder);
-	return folder;
+	if (!dir)
+		dir = mkdtemp((char *)mg_strdup(&pool, "/tmp/unit-test-XXXXXX"));
+	ck_assert_ptr_nonnull(dir);
+	return dir;
 }
 
 const char *write_file(const char *in, const char *name, const char *text)
@@ -103,9 +103,9 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void clean_up(void)
 {
-	if (folder)
-		nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	folder = NULL;
+	if (dir)
+		nftw(dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	dir = NULL;
 	mg_pool_clear(&pool);
 }
 

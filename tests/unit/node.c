@@ -60,13 +60,13 @@ static const struct {
 	bool prolog;
 } faults[] = {
 	{ "mpich", "", "" },
-	{ "mpich", "slurm_folder_full /spool", "refused no-space n2" },
-	{ "openmpi5", "session_folder_full /tmp", "warned no-space n2" },
-	{ "openmpi5", "session_folder_full /tmp", "warned no-space n2", "prted", true },
+	{ "mpich", "slurm_dir_full /spool", "refused no-space n2" },
+	{ "openmpi5", "session_dir_full /tmp", "warned no-space n2" },
+	{ "openmpi5", "session_dir_full /tmp", "warned no-space n2", "prted", true },
 	{ "mpich", "shared_memory_full /dev/shm", "held no-space n2" },
 	{ "mpich", "shared_memory_full /dev/shm", "warned no-space n2", "hydra_pmi_proxy" },
 	{ "openmpi5", "shared_memory_full /dev/shm", "warned no-space n2", "prted" },
-	{ "mpich", "folder_absent /x", "refused folder-missing n2", "hydra_pmi_proxy" },
+	{ "mpich", "dir_absent /x", "refused folder-missing n2", "hydra_pmi_proxy" },
 	{ "mpich", "truncated /lib/x", "refused file-truncated n2" },
 	{ "mpich", "truncated /lib/x", "held file-truncated n2", NULL, true },
 	{ "mpich", "undefined f", "held symbol-missing n2" },
@@ -134,7 +134,7 @@ START_TEST(ten_thousand_nodes_give_one_message_for_each_cause)
 		nodes[i].addresses = mg_format(&pool, "e=%zu d=x", i);
 		nodes[i].peer = mg_format(&pool, "n%zu", i + 1);
 		nodes[i].peer_reached = i % 2 ? MG_BAD : MG_GOOD;
-		nodes[i].session_folder_full = i % 3 ? NULL : "/tmp";
+		nodes[i].session_dir_full = i % 3 ? NULL : "/tmp";
 		nodes[i].build = i % 5 ? "a" : nodes[i].node;
 	}
 	decision = decide(NULL, false, nodes, MG_COUNT(nodes));
@@ -151,10 +151,10 @@ static const char *const settings_files[] = {
 START_TEST(open_mpis_files_choose_the_port_however_they_are_saved)
 {
 	struct mg_facts facts = { .family = "Open MPI",
-				  .library = mg_path_in(&pool, scratch_folder(), "lib/libmpi.so") };
+				  .library = mg_path_in(&pool, scratch_dir(), "lib/libmpi.so") };
 	struct mg_env env = env_of("HOME=/none OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp");
 
-	write_file(scratch_folder(), "etc/openmpi-mca-params.conf", settings_files[_i]);
+	write_file(scratch_dir(), "etc/openmpi-mca-params.conf", settings_files[_i]);
 	env = mg_mpi_settings(&facts, &env);
 	mg_inspect_network(&facts, &env);
 	ck_assert_int_eq(facts.tcp_port, 2009);
@@ -166,11 +166,11 @@ START_TEST(a_providers_file_is_looked_for_where_the_user_says)
 {
 	struct mg_facts facts = { .family = "Intel MPI" };
 	struct mg_env env = env_of(
-		mg_format(&pool, "FI_PROVIDER=TCP;ofi_rxm FI_PROVIDER_PATH=%s", scratch_folder()));
+		mg_format(&pool, "FI_PROVIDER=TCP;ofi_rxm FI_PROVIDER_PATH=%s", scratch_dir()));
 
 	mg_check_transport_missing.probe_program(&facts, &(struct mg_scene){ .settings = &env });
 	assert_has(facts.transport_error, "libtcp-fi.so");
-	write_file(scratch_folder(), "libtcp-fi.so", "");
+	write_file(scratch_dir(), "libtcp-fi.so", "");
 	facts.transport_error = NULL;
 	mg_check_transport_missing.probe_program(&facts, &(struct mg_scene){ .settings = &env });
 	ck_assert_ptr_null(facts.transport_error);

@@ -190,7 +190,7 @@ START_TEST(a_repeated_launch_asks_nobody_until_its_files_change)
 	launch.srun = "-N2 -x n3 app";
 	replay(launch);
 	ck_assert_str_eq(work_so_far(), "1 helper, 2 controller, 2 gate");
-	write_file(scratch_folder(), "program", "rebuilt");
+	write_file(scratch_dir(), "program", "rebuilt");
 	replay(launch);
 	ck_assert_str_eq(work_so_far(), "2 helper, 3 controller, 3 gate");
 }
@@ -224,7 +224,7 @@ START_TEST(a_jobs_gates_are_capped)
 START_TEST(a_late_step_is_gated_unless_the_gates_cannot_be_counted)
 {
 	struct replay launch = { "-N2 app", "mpich", "mpich mpich", .step = 2 * MG_GATES_PER_JOB };
-	const char *cache = write_file(scratch_folder(), "cache", "");
+	const char *cache = write_file(scratch_dir(), "cache", "");
 
 	ck_assert_int_eq(chmod(cache, 0600), 0);
 	ck_assert_int_eq(replay(launch).decision.skip, MG_NOT_SKIPPED);
@@ -243,7 +243,7 @@ START_TEST(the_nodes_are_told_no_argument_and_no_unrelated_variable)
 static const struct {
 	struct replay launch;
 	bool needed;
-} folders[] = {
+} dirs[] = {
 	{ { PROXY, "mpich", "mpich mpich", HYDRA("app") }, true },
 	{ { "-N2 prted", "openmpi5", "openmpi5 openmpi5", .mpirun = "prterun app" }, false },
 	{ { "-N2 prted", "openmpi5", "openmpi5 openmpi5", .mpirun = "prterun -wdir /x app" },
@@ -253,11 +253,10 @@ static const struct {
 	{ { "-N2 -D /x app", "mpich", "mpich mpich" }, false },
 };
 
-START_TEST(the_nodes_look_for_a_folder_only_if_the_launcher_needs_it)
+START_TEST(the_nodes_look_for_a_dir_only_if_the_launcher_needs_it)
 {
-	replay(folders[_i].launch);
-	ck_assert((mg_after(*calls_of("srun").items, "needed_folder=") != NULL) ==
-		  folders[_i].needed);
+	replay(dirs[_i].launch);
+	ck_assert((mg_after(*calls_of("srun").items, "needed_dir=") != NULL) == dirs[_i].needed);
 }
 
 START_TEST(a_bare_word_after_a_cut_host_list_is_not_taken_for_the_program)
@@ -362,7 +361,7 @@ void add_pipeline_tests(TCase *tests)
 	add_table_test(tests, a_skipped_gate_has_a_reason, skips);
 	tcase_add_test(tests, a_repeated_launch_asks_nobody_until_its_files_change);
 	add_table_test(tests, check_strict_also_refuses_what_would_be_held, strict);
-	add_table_test(tests, the_nodes_look_for_a_folder_only_if_the_launcher_needs_it, folders);
+	add_table_test(tests, the_nodes_look_for_a_dir_only_if_the_launcher_needs_it, dirs);
 	add_table_test(tests, the_fix_names_what_to_change, fixes);
 	add_table_test(tests, a_step_with_a_task_epilog_is_no_gate, marked);
 	tcase_add_test(tests, a_repeated_launch_holds_the_same_finding_without_a_gate);

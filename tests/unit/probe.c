@@ -7,13 +7,13 @@
 static const char *link_with(const char *name, const char *source, const char *const *options)
 {
 	struct mg_env env = mg_env_of_process(&pool);
-	const char *path = write_file(scratch_folder(), name, "");
+	const char *path = write_file(scratch_dir(), name, "");
 	struct mg_child cc = { .envp = mg_env_array(&env) };
 	struct mg_list argv = { .pool = &pool };
 
 	mg_list_extend(&argv,
 		       MG_WORDS(mg_which(&pool, "cc", mg_env_get(&env, "PATH")), "-shared", "-fPIC",
-				"-o", path, write_file(scratch_folder(), "x.c", source)));
+				"-o", path, write_file(scratch_dir(), "x.c", source)));
 	mg_list_extend(&argv, options);
 	cc.argv = mg_list_array(&argv);
 	ck_assert_msg(mg_child_run(&pool, &cc, mg_now() + 100), "%s", mg_buffer_text(&cc.output));
@@ -184,15 +184,15 @@ START_TEST(a_component_may_need_a_library_that_the_process_already_has)
 
 START_TEST(libpmix_opened_by_name_is_sought_in_slurmds_path)
 {
-	const char *folder =
+	const char *dir =
 		mg_dirname(&pool, compile("mpi_pmix.so", TEXT("a", "libpmix.so.2") USES_LIBC));
-	const char *lib = mg_dirname(&pool, write_file(folder, "lib/libpmix.so.2", "damaged"));
+	const char *lib = mg_dirname(&pool, write_file(dir, "lib/libpmix.so.2", "damaged"));
 	struct mg_facts facts = { 0 };
 
-	mg_inspect_slurm_pmix(&facts, &pool, folder, "pmix", lib);
+	mg_inspect_slurm_pmix(&facts, &pool, dir, "pmix", lib);
 	ck_assert_int_eq(facts.pmix, MG_BAD);
 	compile("lib/libpmix.so.2", TEXT("a", "OpenPMIx 4.2.9 (x)"));
-	mg_inspect_slurm_pmix(&facts, &pool, folder, "pmix", lib);
+	mg_inspect_slurm_pmix(&facts, &pool, dir, "pmix", lib);
 	ck_assert_int_eq(facts.pmix, MG_GOOD);
 	ck_assert_pstr_eq(facts.pmix_version, "4.2.9");
 }

@@ -117,15 +117,14 @@ START_TEST(mpirun_command_line)
 	ck_assert_int_eq(launch.mpirun.ranks, mpirun_lines[_i].ranks);
 }
 
-START_TEST(each_of_mpiruns_programs_has_its_own_words_ranks_and_folder)
+START_TEST(each_of_mpiruns_programs_has_its_own_words_ranks_and_dir)
 {
 	struct mg_launch launch = mpirun_launch("prted", "mpirun -n 1 a x : -n 2 -wdir d b", NULL);
 	const struct mg_program *programs = launch.programs.items;
 
 	ck_assert_uint_eq(launch.programs.count, 2);
-	ck_assert(mg_equal(programs[0].words[1], "x") && !programs[0].words[2] &&
-		  !programs[0].folder);
-	ck_assert(programs[1].ranks == 2 && mg_equal(programs[1].folder, "d"));
+	ck_assert(mg_equal(programs[0].words[1], "x") && !programs[0].words[2] && !programs[0].dir);
+	ck_assert(programs[1].ranks == 2 && mg_equal(programs[1].dir, "d"));
 }
 
 static const char *const cut_lists[][2] = {
@@ -213,7 +212,7 @@ void add_read_tests(TCase *tests)
 	add_table_test(tests, mpirun_command_line, mpirun_lines);
 	add_table_test(tests, open_mpi_fills_the_job, fillings);
 	tcase_add_test(tests, banner_tells_open_mpi_4_from_5);
-	tcase_add_test(tests, each_of_mpiruns_programs_has_its_own_words_ranks_and_folder);
+	tcase_add_test(tests, each_of_mpiruns_programs_has_its_own_words_ranks_and_dir);
 	add_table_test(tests, a_host_list_that_hydra_cut_is_joined_again, cut_lists);
 	add_table_test(tests, route, routes);
 }

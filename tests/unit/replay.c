@@ -5,7 +5,7 @@
 
 static const char *in_scratch(const char *name)
 {
-	return mg_path_in(&pool, scratch_folder(), name);
+	return mg_path_in(&pool, scratch_dir(), name);
 }
 
 struct mg_list calls_of(const char *who)
@@ -57,8 +57,8 @@ static const char *stand_in(const char *who, const char *names, const char *only
 		facts.sources = in_scratch("program");
 		mg_append(&reports, "%s", mg_record_write(&pool, mg_facts_fields, &facts, i));
 	}
-	write_file(scratch_folder(), mg_format(&pool, "%s.reports", who), mg_buffer_text(&reports));
-	path = write_file(scratch_folder(), who,
+	write_file(scratch_dir(), mg_format(&pool, "%s.reports", who), mg_buffer_text(&reports));
+	path = write_file(scratch_dir(), who,
 			  "#!/bin/sh\necho \"$*\" >>\"$0.calls\"\nexec /bin/cat \"$0.reports\"\n");
 	ck_assert_int_eq(chmod(path, 0700), 0);
 	return path;
@@ -79,7 +79,7 @@ static const char *ask_controller(struct mg_pool *memory, const struct mg_step *
 	const char *range;
 
 	mg_list_add(&calls, "layout");
-	write_file(scratch_folder(), "controller.calls", mg_join(&calls, "\n"));
+	write_file(scratch_dir(), "controller.calls", mg_join(&calls, "\n"));
 	if (groups.count == 0)
 		return first_nodes(memory, step);
 	range = groups.items[mg_number(step->job) - 7];

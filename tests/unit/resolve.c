@@ -77,9 +77,9 @@ START_TEST(python_uses_mpi_only_if_its_imports_lead_there)
 	struct mg_chain chain;
 
 	for (size_t i = 0; i < MG_COUNT(files); i++)
-		ck_assert_int_eq(
-			chmod(write_file(scratch_folder(), files[i][0], files[i][1]), 0700), 0);
-	ck_assert_int_eq(chdir(scratch_folder()), 0);
+		ck_assert_int_eq(chmod(write_file(scratch_dir(), files[i][0], files[i][1]), 0700),
+				 0);
+	ck_assert_int_eq(chdir(scratch_dir()), 0);
 	chain = resolve(commands[_i].line, &env, (struct mg_setup){ 0 });
 	ck_assert_int_eq(chain.imports_mpi, commands[_i].imports);
 	ck_assert(!chain.imports_mpi || chain.modules.count == 1);

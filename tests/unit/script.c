@@ -174,17 +174,17 @@ static const char *const unrelated_lines[] = {
 static void enter_files(void)
 {
 	for (size_t i = 0; i < MG_COUNT(files); i++)
-		ck_assert_int_eq(
-			chmod(write_file(scratch_folder(), files[i][0], files[i][1]), 0700), 0);
+		ck_assert_int_eq(chmod(write_file(scratch_dir(), files[i][0], files[i][1]), 0700),
+				 0);
 }
 
 static struct mg_chain follow(const char *shell, const char *source, const char *arguments)
 {
 	const char *text = mg_format(&pool, "#!/bin/%s\n%s\n", shell, source);
-	struct mg_env env = env_of(mg_format(&pool, "PATH=%s/bin", scratch_folder()));
+	struct mg_env env = env_of(mg_format(&pool, "PATH=%s/bin", scratch_dir()));
 
-	ck_assert_int_eq(chmod(write_file(scratch_folder(), "wrap", text), 0700), 0);
-	ck_assert_int_eq(chdir(scratch_folder()), 0);
+	ck_assert_int_eq(chmod(write_file(scratch_dir(), "wrap", text), 0700), 0);
+	ck_assert_int_eq(chdir(scratch_dir()), 0);
 	return resolve(mg_format(&pool, "./wrap %s", arguments), &env, (struct mg_setup){ 0 });
 }
 

@@ -90,10 +90,10 @@ START_TEST(one_translation_with_a_known_command)
 	struct mg_env env = env_of(with_a_command[_i].env);
 	struct mg_launch launch = mg_launch_new(MG_COMMAND_RUN, &env);
 	const char *const *command = words(with_a_command[_i].command);
-	const char *folder = scratch_folder();
+	const char *dir = scratch_dir();
 
-	write_file(folder, "hosts", "# slots=9\na slots=4 max_slots=8\n\nb\n");
-	ck_assert_int_eq(chdir(folder), 0);
+	write_file(dir, "hosts", "# slots=9\na slots=4 max_slots=8\n\nb\n");
+	ck_assert_int_eq(chdir(dir), 0);
 	launch.launcher = mg_launcher_of_daemon("prted");
 	mg_read_mpirun(&launch, command, &launch.env);
 	mg_translate_command(&env, &launch, command);

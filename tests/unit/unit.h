@@ -11,9 +11,9 @@
 /* Cleared after each test. */
 extern struct mg_pool pool;
 
-/* A new folder, removed after the test. */
-const char *scratch_folder(void);
-const char *write_file(const char *folder, const char *name, const char *text);
+/* A new directory, removed after the test. */
+const char *scratch_dir(void);
+const char *write_file(const char *dir, const char *name, const char *text);
 
 /* From words between spaces, in which "~" stands for a space. */
 const char *const *words(const char *text);
