@@ -115,6 +115,7 @@ unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DMG_SOURCE_DIR='"$(abs_srcdir)"'
 unit_tests_LDADD = $(helper_libraries) $(CHECK_LIBS)
 endif
 include tests/command/Makefile.inc
+include tests/host/Makefile.inc
 
 # Built on request, by tests/fuzz/run and tests/bench/run.
 EXTRA_PROGRAMS = fuzzer bench-reports
@@ -130,4 +131,4 @@ EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS.md README.md contrib docs in
 # Whole folders are distributed, and a build in the source tree leaves files in them.
 dist-hook:
 	cd '$(distdir)' && chmod -R u+w . && rm -f $(nodist_man_MANS) && \
-		find tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name run.log -o -name run.trs \) -prune -exec rm -r {} +
+		find tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name run.log -o -name '?san.log' -o -name '*.trs' \) -prune -exec rm -r {} +
