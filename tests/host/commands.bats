@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # In these tests a script sends the commands of the supervisor.
-# shellcheck disable=SC2154 # helpers.bash sets $helper.
+# shellcheck disable=SC2016,SC2154 # Stand-ins expand their own lines, and helpers.bash sets $helper.
 
 load helpers
 
@@ -84,7 +84,7 @@ KILLED='step 7.3 gets signal 9 from a thread'
 	eventually is_reaped "$helper"
 	finish
 	await 'the parent got SIGTERM'
-	helper_is <<<'answer; await_exit; send end-parent='
+	helper_is <<<'answer; send wait=100; await_exit; send end-parent='
 	start srun -n2 true
 	begin init options quit
 	ends 0

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # In these tests the supervisor fails, and the launch goes on.
-# shellcheck disable=SC2154 # helpers.bash sets $helper.
+# shellcheck disable=SC2016,SC2154 # Stand-ins expand their own lines, and helpers.bash sets $helper.
 
 load helpers
 
@@ -27,16 +27,18 @@ launch_goes_on_with() {
 	says_nothing
 }
 
-@test "it crashes or is killed before the plan" {
+@test "it crashes, fails or is killed before the plan" {
 	helper_is <<<'ulimit -c 0; hear; kill -SEGV $$'
 	launch_goes_on_with 'died: Segmentation fault'
+	helper_is <<<'exit 3'
+	launch_goes_on_with 'exited with 3'
 	helper_is <<<'kill -KILL $$'
 	launch_goes_on_with 'died: Killed'
 }
 
 @test "it writes rubbish and exits" {
 	helper_is <<<'send "" = done "%s%n" {1..3000}; printf "\377done="; exit 3'
-	launch_goes_on_with 'exited with 3'
+	launch_goes_on_with /mpiguard
 }
 
 @test "it is of another release, and none of its commands is obeyed" {
@@ -48,6 +50,7 @@ launch_goes_on_with() {
 	start srun -n2 true
 	play init options
 	kill -KILL "$helper"
+	eventually is_dead "$helper"
 	goes_on_with 'died: Killed'
 }
 

@@ -14,6 +14,8 @@ setup_file() {
 	mkdir -p "$TOOLS" "$BATS_FILE_TMPDIR/plugins"
 	: >"$BATS_FILE_TMPDIR/plugins/mpi_pmi2.so"
 	install "$BATS_TEST_DIRNAME"/stand-ins/* "$TOOLS"
+	# The plugin tells itself from other plugins by this name.
+	ln -s "$BUILD/host-$SANITIZER.so" "$TOOLS/spank_mpiguard.so"
 	# The supervisor looks for Slurm's commands beside srun's real path.
 	install "$BUILD/host-$SANITIZER" "$TOOLS/srun"
 	for name in salloc sbatch slurmstepd; do ln "$TOOLS/srun" "$TOOLS/$name"; done
@@ -28,7 +30,7 @@ setup() {
 	variables=(
 		"PATH=$TOOLS:/usr/bin:/bin" "HOME=$PWD" "SLURM_CONF=$PWD/slurm.conf" MPIGUARD_TIMEOUT=200
 		SLURM_JOB_ID=7 SLURM_NODELIST=n1 SLURMD_NODENAME=n1 SLURM_JOB_PARTITION=main
-		"HOST_PLUGIN=$BUILD/host-$SANITIZER.so" "HOST_HELPER=$BUILD/mpiguard"
+		"HOST_PLUGIN=$TOOLS/spank_mpiguard.so" "HOST_HELPER=$BUILD/mpiguard"
 		"HOST_PLUGIN_DIR=$BATS_FILE_TMPDIR/plugins"
 		# TSan of gcc 7 does not see pthread_timedjoin_np().
 		TSAN_OPTIONS=atexit_sleep_ms=0:report_thread_leaks=0
@@ -69,6 +71,7 @@ helper_is() {
 }
 
 # start PROGRAM ARGUMENT...: starts a host, and sets $host. Events of earlier hosts are forgotten.
+# shellcheck disable=SC2034 # The tests read $helper and $task.
 start() {
 	seen=$'\n' host='' helper='' task=''
 	: >stderr

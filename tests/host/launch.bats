@@ -1,14 +1,14 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # These tests have srun start the real supervisor.
-# shellcheck disable=SC2154 # helpers.bash sets $host and $helper.
+# shellcheck disable=SC2016,SC2154 # Stand-ins expand their own lines, and helpers.bash sets $host and $helper.
 
 load helpers
 
 @test "a plain launch is silent and leaves no process" {
 	start srun -n2 true
 	play init options step save exit
-	is_reaped "$helper"
+	eventually is_reaped "$helper"
 	begin unload quit
 	ends 0
 	says_nothing
@@ -21,7 +21,7 @@ load helpers
 	play init options
 	begin quit
 	ends 0
-	is_reaped "$helper"
+	eventually is_dead "$helper"
 	says_nothing
 }
 
@@ -50,7 +50,7 @@ load helpers
 
 @test "a launch that the supervisor refuses ends its task before exec" {
 	"$BATS_TEST_DIRNAME/../command/stand-ins/mpicc" mpich app
-	start srun --mpi=pmi2 -n2 ./app
+	start srun --mpi=pmi2 --mpi-check=strict -n2 ./app
 	finish init options step save
 	says '[library-missing]'
 	has environment SLURM_MPIGUARD_STEP_REFUSED=7.3
@@ -72,18 +72,19 @@ load helpers
 	"$BATS_TEST_DIRNAME/../command/stand-ins/mpicc" mpich app
 	printf -v large '%0100000d' 0
 	with {A,B,C,D}"=$large"
-	start srun --mpi=pmi2 -n2 ./app "$large"{,,,}
+	start srun --mpi=pmi2 --mpi-check=strict -n2 ./app "$large"{,,,}
 	finish init options step
 	says '[library-missing]'
 	with "LD_LIBRARY_PATH=$PWD/mpich/lib"
-	start srun --mpi=pmi2 -n2 ./app "$large"{,,,}
+	start srun --mpi=pmi2 --mpi-check=strict -n2 ./app "$large"{,,,}
 	finish init options step save
 	says_nothing
 	grep -q ^SLURM_MPIGUARD_STEP_WATCH= environment
 }
 
 @test "the plugin in srun touches no file outside /proc" {
-	strace -o /dev/null true 2>/dev/null || skip 'strace is not installed, or may not trace'
+	strace -o /dev/null true 2>/dev/null || [[ ${NO_SKIP:-} ]] ||
+		skip 'strace is not installed, or may not trace'
 	# LeakSanitizer has to trace the process itself.
 	with ASAN_OPTIONS=detect_leaks=0
 	start "$(type -P strace)" -f -b execve -e trace=file -o trace srun --mpi=pmi2 -n2 ./app

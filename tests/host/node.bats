@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # These tests play slurmstepd: the task of a gate, and the report of a task that has failed.
-# shellcheck disable=SC2154 # helpers.bash sets $host, $helper and $task.
+# shellcheck disable=SC2016,SC2154 # Stand-ins expand their own lines, and helpers.bash sets $host, $helper and $task.
 
 load helpers
 

@@ -16,7 +16,8 @@ salloc_runs_in() {
 	local release
 	release=$("$BUILD/mpiguard" --version)
 	# Before 23.11 salloc injects nothing, and the flag can only be inherited.
-	[[ ! ${release##* } < 23.11 ]] || with "$INJECTED"
+	release=${release##* }
+	((${release/./} >= 2311)) || with "$INJECTED"
 	start salloc /usr/bin/env
 	finish init options 'set SLURM_JOB_ID=8' "set SLURM_JOB_PARTITION=$1" "set $INJECTED" command
 	says_nothing

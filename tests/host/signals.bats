@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # In these tests srun gets a signal while it waits for the supervisor.
-# shellcheck disable=SC2154 # helpers.bash sets $host and $helper.
+# shellcheck disable=SC2016,SC2154 # Stand-ins expand their own lines, and helpers.bash sets $host and $helper.
 
 load helpers
 
@@ -45,6 +45,20 @@ takes_signals() {
 		has environment SLURM_MPIGUARD_STEP_REFUSED=7.3
 		never_happened 'the host got signal'
 	done
+}
+
+@test "the real supervisor adds nothing to a step that was interrupted while it was stopped" {
+	start_mpi_launch
+	play init options
+	stop "$helper"
+	begin step
+	eventually takes_signals
+	kill -INT "$host"
+	await 'did step'
+	kill -CONT "$helper"
+	finish save
+	says_only "$INTERRUPTED"
+	has environment SLURM_MPIGUARD_STEP_REFUSED=7.3
 }
 
 @test "a signal ends the wait for a supervisor that is busy as srun exits" {
