@@ -10,9 +10,11 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +34,7 @@ static char **options;
 static char *site_arguments[MOST_SITE_ARGUMENTS];
 static int site_argument_count;
 static sigset_t blocked;
+static atomic_long signal_thread;
 
 static _Noreturn void give_up(const char *why)
 {
@@ -79,11 +82,31 @@ static void call(const char *name)
 
 static void *take_signals(void *unused)
 {
+	signal_thread = syscall(SYS_gettid);
 	for (int number; sigwait(&blocked, &number) == 0;)
 		announce("the host got signal %d", number);
 	return unused;
 }
 
+/* The kernel shows the signals as unblocked while a thread is in sigwait(). */
+static bool signal_thread_waits(void)
+{
+	char line[LINE_LIMIT];
+	bool waits = false;
+	FILE *status;
+
+	(void)snprintf(line, sizeof(line), "/proc/self/task/%ld/status", (long)signal_thread);
+	status = fopen(line, "re");
+	if (!status)
+		return false;
+	while (fgets(line, sizeof(line), status))
+		if (strncmp(line, "SigBlk:", strlen("SigBlk:")) == 0)
+			waits = !(strtoull(line + strlen("SigBlk:"), NULL, 16) >> (SIGINT - 1) & 1);
+	(void)fclose(status);
+	return waits;
+}
+
+/* A thread that is still on its way to sigwait() would take a signal meant for the main one. */
 static void start_signal_thread(void)
 {
 	pthread_t thread;
@@ -91,6 +114,8 @@ static void start_signal_thread(void)
 	if (pthread_create(&thread, NULL, take_signals, NULL) != 0)
 		give_up("cannot start a thread");
 	pthread_detach(thread);
+	while (!signal_thread_waits())
+		poll(NULL, 0, 1);
 }
 
 /* A shell ignores some of these for what it runs in the background. */

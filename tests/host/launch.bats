@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# These tests have srun start the real supervisor.
+# These tests follow a supervisor from its start to its end.
 # shellcheck disable=SC2016,SC2154 # Stand-ins expand their own lines, and helpers.bash sets $host and $helper.
 
 load helpers
@@ -23,6 +23,14 @@ load helpers
 	ends 0
 	eventually is_dead "$helper"
 	says_nothing
+}
+
+# It stays longer than srun waits for one that has not said so.
+@test "an exiting srun waits for a supervisor that has said that it is busy" {
+	helper_is <<<'answer; answer; send wait=100; await_exit; sleep 2.3; send print=late'
+	start srun -n2 true
+	finish init options step
+	says_only late
 }
 
 @test "the supervisor inherits only its socket, and dies with srun" {
