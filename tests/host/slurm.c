@@ -29,6 +29,8 @@ spank_context_t spank_context(void)
 	return host.context;
 }
 
+/* Slurm's enum of errors has no member for ESPANK_SUCCESS. */
+// NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange)
 spank_err_t spank_option_register(spank_t spank, struct spank_option *option)
 {
 	if (spank->option_count == MOST_OPTIONS)
@@ -100,6 +102,7 @@ spank_err_t spank_unsetenv(spank_t spank, const char *name)
 		return ESPANK_NOT_REMOTE;
 	return unsetenv(name) ? ESPANK_ERROR : ESPANK_SUCCESS;
 }
+// NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
 
 static int announce_kill(uint32_t job, uint32_t step, uint16_t number)
 {
