@@ -16,7 +16,11 @@
 #define HAS_EXTERNAL_LAUNCHER SLURM_SINCE(23, 11)
 
 /* The internals work alike from 22.05 to 26.05. Read a later release before allowing it. */
-#if !defined(MG_NO_SLURM_INTERNALS) && SLURM_SINCE(22, 5) && !SLURM_SINCE(26, 6)
+#ifdef MG_NO_SLURM_INTERNALS
+#define USES_INTERNALS false
+#else
+#define USES_INTERNALS (SLURM_SINCE(22, 5) && !SLURM_SINCE(26, 6))
+#endif
 
 /*
  * The configuration that the process has already read, which is right for configless clusters too
@@ -30,7 +34,7 @@ extern int mpi_conf_recv_stepd(int fd) __attribute__((weak));
 
 static inline slurm_conf_t *slurm_config(void)
 {
-	return &slurm_conf;
+	return USES_INTERNALS ? &slurm_conf : NULL;
 }
 
 /* Makes the step that srun is about to launch one of --mpi=none. */
@@ -43,7 +47,8 @@ static inline void slurm_drop_mpi_type(void)
 	} none = { 4, { 'n', 'o', 'n', 'e' }, 0 };
 	int ends[2];
 
-	if (!mpi_fini || !mpi_conf_recv_stepd || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+	if (!USES_INTERNALS || !mpi_fini || !mpi_conf_recv_stepd ||
+	    pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return;
 	if (write(ends[1], &none, sizeof(none)) == sizeof(none)) {
 		mpi_fini();
@@ -52,19 +57,6 @@ static inline void slurm_drop_mpi_type(void)
 	close(ends[0]);
 	close(ends[1]);
 }
-
-#else
-
-static inline slurm_conf_t *slurm_config(void)
-{
-	return NULL;
-}
-
-static inline void slurm_drop_mpi_type(void)
-{
-}
-
-#endif
 
 /* For this slurmstepd, and so for its one step. No option of a step does that. */
 static inline void slurm_skip_task_epilog(void)

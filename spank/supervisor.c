@@ -100,6 +100,13 @@ static bool await(short events, double seconds)
 	return false;
 }
 
+static bool await_or_give_up(short events)
+{
+	if (!await(events, supervisor->patience) && !local.interrupted)
+		give_up("no answer in time");
+	return !supervisor->failure && !local.interrupted;
+}
+
 /* Tells whether the supervisor still has its end open. */
 static bool receive(void)
 {
@@ -131,7 +138,7 @@ static void send_event(void)
 	ssize_t sent = 0;
 
 	mg_append_bytes(event, MG_END_OF_EVENT, sizeof(MG_END_OF_EVENT));
-	for (size_t at = 0; at < event->length && sent >= 0 && await(POLLOUT, supervisor->patience);
+	for (size_t at = 0; at < event->length && sent >= 0 && await_or_give_up(POLLOUT);
 	     at += (size_t)sent)
 		sent = send(supervisor->socket, event->data + at, event->length - at,
 			    MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -147,6 +154,8 @@ static const char *how_it_ended(void)
 		if (waitid(P_PID, (id_t)supervisor->pid, &end, WEXITED | WNOHANG | WNOWAIT) < 0 ||
 		    (!end.si_pid && poll(NULL, 0, 1) < 0))
 			break;
+	if (!end.si_pid)
+		return HELPER " closed its connection";
 	return mg_status_text(&plugin.pool, HELPER,
 			      end.si_code == CLD_EXITED ? W_EXITCODE(end.si_status, 0)
 							: end.si_status);
@@ -161,6 +170,8 @@ static bool follow(enum mg_command command, const char *value)
 		give_up(mg_format(&plugin.pool,
 				  HELPER " is of release %s, and the plugin of release " MG_VERSION,
 				  value));
+	if (command == MG_NO_COMMAND)
+		give_up(HELPER " sent something that is not a command");
 	if (command == MG_DO_WAIT)
 		supervisor->patience = strtod(value, NULL) + MG_SPARE_SECONDS;
 	if (answer) {
@@ -186,9 +197,7 @@ void supervisor_consult(void)
 			going = follow(command, value);
 		else if (supervisor->received.length > MOST_BYTES || plugin.pool.failed)
 			give_up(HELPER " says more than srun can hold");
-		else if (!await(POLLIN, supervisor->patience) && !local.interrupted)
-			give_up("no answer in time");
-		else if (!receive())
+		else if (await_or_give_up(POLLIN) && !receive())
 			give_up(how_it_ended());
 	}
 	interrupts_return();

@@ -236,8 +236,6 @@ const char *mg_env_get(const struct mg_env *env, const char *name);
 const char *mg_env_first(const struct mg_env *env, const char *names);
 /* A NULL value unsets. */
 void mg_env_set(struct mg_env *env, const char *name, const char *value, const char *reason);
-/* Sets from NAME=VALUE, and ignores anything else. */
-void mg_env_put(struct mg_env *env, const char *assignment);
 /* The names that are set and among `patterns`, as mg_among() reads them. */
 struct mg_list mg_env_names(const struct mg_env *env, const char *patterns);
 void mg_env_drop(struct mg_env *env, const char *patterns, const char *reason);

@@ -66,6 +66,8 @@ extern const char *const mg_booleans[];
 const char *mg_field_text(struct mg_pool *pool, const struct mg_field *field, const void *record);
 bool mg_field_is_set(const struct mg_field *field, const void *record);
 
+/* Sets a variable from NAME=VALUE, and ignores anything else. */
+void mg_env_put(struct mg_env *env, const char *assignment);
 /* Adds a record to a command line. Neither srun nor a remote shell can misread any of its words. */
 void mg_arguments_write(struct mg_list *words, const struct mg_field *fields, const void *record);
 void mg_arguments_read(struct mg_pool *pool, const struct mg_field *fields,

@@ -89,14 +89,6 @@ void mg_env_set(struct mg_env *env, const char *name, const char *value, const c
 	}
 }
 
-void mg_env_put(struct mg_env *env, const char *assignment)
-{
-	const char *value = mg_after(assignment, "=");
-
-	if (value)
-		mg_env_set(env, mg_before(env->pool, assignment, "="), value, NULL);
-}
-
 struct mg_list mg_env_names(const struct mg_env *env, const char *patterns)
 {
 	struct mg_list names = { .pool = env->pool };

@@ -93,6 +93,14 @@ static bool store(struct mg_pool *pool, const struct mg_field *field, void *reco
 	return true;
 }
 
+void mg_env_put(struct mg_env *env, const char *assignment)
+{
+	const char *value = mg_after(assignment, "=");
+
+	if (value)
+		mg_env_set(env, mg_before(env->pool, assignment, "="), value, NULL);
+}
+
 void mg_arguments_write(struct mg_list *words, const struct mg_field *fields, const void *record)
 {
 	for (const struct mg_field *field = fields; field->key; field++) {

@@ -17,7 +17,8 @@ hosts: $(check_DATA)
 
 compile_for_host = case $@ in *-asan*) flags='$(ASAN_FLAGS)' ;; *) flags='$(TSAN_FLAGS)' ;; esac; \
 	$(CC) $(AM_CPPFLAGS) $(CPPFLAGS) -U_FORTIFY_SOURCE $(AM_CFLAGS) -g $$flags -pthread -o $@
-fake_host_sources = $(srcdir)/tests/host/host.c $(srcdir)/tests/host/slurm.c
+fake_host_sources = $(srcdir)/tests/host/host.c $(srcdir)/tests/host/slurm.c \
+	$(srcdir)/tests/host/hostlist.c
 
 host-asan host-tsan: $(fake_host_sources) $(srcdir)/tests/host/host.h Makefile
 	$(AM_V_GEN)$(compile_for_host) -rdynamic $(fake_host_sources) -ldl

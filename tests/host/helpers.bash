@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# What the tests of the plugin share. They are started in the build folder, and each runs in a
-# scratch folder. A test starts a host, gives it actions, and waits for its events; host.c has both.
+# What the tests of the plugin share. They are started in the build directory, and each runs in a
+# scratch directory. A test starts a host, gives it actions, and waits for its events; host.c has both.
 # Unless a test says otherwise, the step is 7.3, and has two tasks on n1, which is this machine.
 
 BUILD=$PWD
@@ -38,7 +38,7 @@ setup() {
 	echo "PluginDir=$BATS_FILE_TMPDIR/plugins" >slurm.conf
 }
 
-# A number may have gone to another process by now, which would be in another folder.
+# A number may have gone to another process by now, which would be in another directory.
 teardown() {
 	local pid
 	for pid in "${processes[@]}"; do

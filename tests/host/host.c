@@ -3,7 +3,7 @@
  * Loads the plugin, and plays the program that it is named after: srun, salloc, sbatch or
  * slurmstepd. Its arguments are options, each in one word, and then a command.
  *
- * It reads one action at a time from the pipe "actions" in the current folder, and announces the
+ * It reads one action at a time from the pipe "actions" in the current directory, and announces the
  * end of each on the pipe "events". So a test can do what it likes between any two hooks.
  */
 #include "host.h"

@@ -19,7 +19,7 @@ gate_ends_well() {
 	says_nothing
 }
 
-# task_fails_on NODE [NAME=VALUE...]: in a folder of its own, a slurmstepd sees a task exit with 127.
+# task_fails_on NODE [NAME=VALUE...]: in a directory of its own, a slurmstepd sees a task exit with 127.
 task_fails_on() {
 	local entries
 	mapfile -t entries <environment

@@ -78,3 +78,15 @@ salloc_runs_in() {
 	finish init save
 	lacks environment SLURM_EXTERNAL_LAUNCHER=
 }
+
+@test "a batch job with an arbitrary distribution gets the task counts that mpirun needs" {
+	without_helper
+	with HOST_STEP=0xfffffffb SLURM_JOB_NODELIST=n1,n2,n3 SLURM_ARBITRARY_NODELIST=n3,n1,n3,n2,n3
+	start slurmstepd /usr/bin/env
+	finish init command
+	has stdout SLURM_TASKS_PER_NODE=1,1,3
+	with SLURM_TASKS_PER_NODE=2,2,1
+	start slurmstepd /usr/bin/env
+	finish init command
+	has stdout SLURM_TASKS_PER_NODE=2,2,1
+}
