@@ -30,9 +30,8 @@ with_hung_file_system() {
 	run login 'srun -n1 /mnt/slow/libmpich-app'
 	one_job 1
 	unmark
-	script job "set -m; MPIGUARD_TIMEOUT=600 srun \"\$@\" /mnt/slow/libmpich-app & srun=\$!
-		until grep -qs fuse /proc/$SUPERVISOR/stack /proc/$SUPERVISOR/wchan ||
-			grep -qs request_wait /proc/$SUPERVISOR/wchan; do sleep 0.05; done
+	script job "set -m; MPIGUARD_TIMEOUT=600 srun /mnt/slow/libmpich-app & srun=\$!; set +m
+		until grep -Eqs 'request_wait|d_alloc' /proc/$SUPERVISOR/wchan; do sleep 0.05; done
 		kill -INT -- -\$srun; wait \$srun || echo failed; srun -I20 hostname"
 	run login 'salloc -Q -N2 ./job'
 	says 'mpiguard: interrupted'
