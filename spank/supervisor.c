@@ -69,7 +69,9 @@ void supervisor_start(void)
 				     (int[]){ ends[1], ends[1], -1, -1 });
 
 		supervisor->pid = pid > 0 ? pid : 0;
-		supervisor->socket = ends[0];
+		/* If srun's stdin or stdout is closed, the socket must not take its place. */
+		supervisor->socket = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		close(ends[0]);
 		close(ends[1]);
 	}
 	supervisor->failure = supervisor->pid ? NULL : "cannot start " HELPER;

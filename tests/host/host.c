@@ -42,8 +42,7 @@ static _Noreturn void give_up(const char *why)
 	_exit(BROKEN);
 }
 
-/* The pipe is opened each time, since the plugin closes every descriptor before it runs a program.
- */
+/* The pipe is opened each time, since the plugin closes all descriptors before exec. */
 void announce(const char *format, ...)
 {
 	char line[LINE_LIMIT];
@@ -217,6 +216,8 @@ static void act(const char *action, char *value)
 		save_environment();
 	} else if (is(action, "show-epilog")) {
 		announce("the task epilog is %s", slurm_has_task_epilog() ? "on" : "off");
+	} else if (is(action, "close-input")) {
+		close(STDIN_FILENO);
 	} else if (is(action, "ignore-hangup")) {
 		(void)signal(SIGHUP, SIG_IGN);
 	} else {

@@ -102,3 +102,11 @@ load helpers
 	run grep -Evx -e 'actions|events|/dev/null|/(proc|sys)/.*' -e '.*/mpiguard' paths
 	[[ -z $output ]] || fail "It touched these: $output"
 }
+
+@test "the socket does not become the input of an srun that was started without one" {
+	start srun -n2 true
+	play close-input init
+	[[ $(readlink "/proc/$host/fd/0") != socket:* ]]
+	finish options step
+	says_nothing
+}
