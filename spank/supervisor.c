@@ -273,7 +273,7 @@ void supervisor_finish(void)
 	shutdown(supervisor->socket, SHUT_WR);
 	interrupts_take();
 	if (!supervisor->failure && await_its_end()) {
-		clock_gettime(CLOCK_REALTIME, &deadline);
+		(void)clock_gettime(CLOCK_REALTIME, &deadline);
 		deadline.tv_sec += (time_t)MG_SPARE_SECONDS;
 	}
 	interrupts_return();

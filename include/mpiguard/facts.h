@@ -167,8 +167,8 @@ struct mg_survey {
 };
 
 #define MG_EACH_NODE(node, survey)                                                                 \
-	for (struct mg_facts *node = (survey)->nodes;                                              \
-	     node && node < (survey)->nodes + (survey)->count; node++)
+	for (struct mg_facts * (node) = (survey)->nodes;                                           \
+	     (node) && (node) < (survey)->nodes + (survey)->count; (node)++)
 
 /* A task that failed, as its node tells the supervisor. */
 #define MG_DEATH(X)                                                                                \
