@@ -275,7 +275,7 @@ static void remember(const struct mg_pipeline *pipeline, uint64_t key, bool uses
 		remember_pmix(pipeline);
 }
 
-/* Like steps that start together share one gate: the first runs it, and the others wait for it. */
+/* Identical steps that start together share one gate: the first runs it, and the others wait. */
 void mg_gate_step(struct mg_pipeline *pipeline)
 {
 	bool uses_pmix = pipeline->launch.origin == MG_SRUN_TASKS &&

@@ -36,7 +36,7 @@ takes_effect() {
 
 # The settings that the product's table names.
 known_settings() {
-	sed -n 's/^\t{ "\([a-z_]*\)",.*/OMPI_MCA_\1/p' /src/src/decide/translate.c
+	sed -n 's/^\t{ "\([a-z_]*\)",.*/OMPI_MCA_\1/p' /src/src/mpi/translate.c
 }
 
 # listed OPTION: the values that mpirun's help lists for it.
