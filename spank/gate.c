@@ -110,7 +110,7 @@ void gate_task(spank_t spank, const struct gate *gate, struct mg_env *env)
 	envp = mg_env_pack(env);
 	if (env->pool->failed)
 		_exit(0);
-	if (!run_helper(mg_list_array(&argv), envp, &status))
+	if (!run_helper(mg_items(argv), envp, &status))
 		report_failure(env, "cancelled", "the step was cancelled");
 	else if (status != 0)
 		report_failure(env, "no-helper", mg_status_text(env->pool, HELPER, status));

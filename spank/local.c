@@ -25,8 +25,8 @@ static void tell_environment(const char *const *entries)
 static void tell_site(const slurm_conf_t *conf)
 {
 	tell_number("has_external_launcher", HAS_EXTERNAL_LAUNCHER);
-	for (size_t i = 0; i < plugin.settings.site_arguments.count; i++)
-		supervisor_tell("argument", plugin.settings.site_arguments.items[i]);
+	MG_EACH_TEXT (argument, plugin.settings.site_arguments)
+		supervisor_tell("argument", argument);
 	if (!conf)
 		return;
 	supervisor_tell("slurm_conf", mg_or(conf->slurm_conf, ""));
@@ -89,7 +89,7 @@ void local_init(void)
 	local.parent = getppid();
 	local.later.pool = &plugin.pool;
 	mg_env_retract(&env, mg_made_for_one_step);
-	give_back_flag(&env, mg_list_array(&argv));
+	give_back_flag(&env, mg_items(argv));
 	local.users_env = env;
 	mg_settings_read_variables(&plugin.settings, &env);
 	plugin.policy = mg_settings_policy(&plugin.settings);
@@ -105,8 +105,8 @@ void local_init(void)
 	tell_number("colour", mg_wants_colour(STDERR_FILENO));
 	tell_site(slurm_config());
 	tell_environment((const char *const *)environ);
-	for (size_t i = 0; i < argv.count; i++)
-		supervisor_tell("word", argv.items[i]);
+	MG_EACH_TEXT (word, argv)
+		supervisor_tell("word", word);
 	supervisor_consult();
 	if (local.interrupted) {
 		say(MG_INTERRUPTED);
@@ -129,8 +129,8 @@ void local_after_options(void)
 	mg_env_write(&users);
 	/* This also overrules a role in --export. */
 	setenv(MG_STEP_ROLE, mg_or(local.role, "task"), 1);
-	for (size_t i = 0; i < local.later.count; i++)
-		set_variable(local.later.items[i]);
+	MG_EACH_TEXT (entry, local.later)
+		set_variable(entry);
 	if (local.leaving)
 		exit(1);
 }

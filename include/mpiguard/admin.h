@@ -49,15 +49,16 @@ struct mg_stack_line {
 struct mg_stack_file {
 	const char *path;
 	const char *text; /* NULL if the file does not exist */
-	struct mg_stack_line *lines;
+	struct mg_stack_line *items;
 	size_t count;
+	size_t capacity;
 	size_t times_read; /* more than once if several includes match it */
 	size_t our_lines;  /* how many of its lines list mpiguard */
 };
 
 /* plugstack.conf first, then what it includes. */
 struct mg_stack {
-	struct mg_stack_file *files;
+	struct mg_stack_file *items;
 	size_t count;
 	size_t capacity;
 	const struct mg_stack_line *ours; /* the first line that lists mpiguard, or NULL */

@@ -70,7 +70,10 @@ void mg_list_add_once(struct mg_list *list, const char *item);
 /* Adds each item of an array that ends with NULL. */
 void mg_list_extend(struct mg_list *list, const char *const *items);
 /* The items, followed by NULL. */
-const char *const *mg_list_array(const struct mg_list *list);
+const char *const *mg_items(struct mg_list list);
+/* Runs a statement with `text` set to each of a list's items in turn. */
+#define MG_EACH_TEXT(text, list)                                                                   \
+	for (const char *const *text##_next = mg_items(list), *(text); ((text) = *text##_next++);)
 bool mg_list_has(const struct mg_list *list, const char *item);
 const char *mg_join(const struct mg_list *list, const char *separator);
 /* The non-empty parts between any of the separator characters. */

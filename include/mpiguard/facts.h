@@ -160,15 +160,11 @@ struct mg_facts {
 
 /* All the facts of one launch. */
 struct mg_survey {
-	struct mg_facts here; /* of the host where srun or the command runs */
-	struct mg_facts *nodes;
+	struct mg_facts here;	/* of the host where srun or the command runs */
+	struct mg_facts *items; /* one for each node */
 	size_t count;
-	size_t capacity; /* 0 if `nodes` has no room to spare */
+	size_t capacity;
 };
-
-#define MG_EACH_NODE(node, survey)                                                                 \
-	for (struct mg_facts * (node) = (survey)->nodes;                                           \
-	     (node) && (node) < (survey)->nodes + (survey)->count; (node)++)
 
 /* A task that failed, as its node tells the supervisor. */
 #define MG_DEATH(X)                                                                                \
@@ -191,7 +187,6 @@ extern const struct mg_field mg_death_fields[];
 /* mg_records_read() for nodes' reports. One that did not arrive whole is zeroed. */
 const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_facts *nodes,
 			    size_t count);
-void mg_survey_add(struct mg_pool *pool, struct mg_survey *survey, const struct mg_facts *node);
 /* Does it show a fault that the user may mend at any moment? */
 bool mg_facts_may_be_mended(const struct mg_facts *facts);
 /* Does the rank pick this command's work, or does it run in a loop? */

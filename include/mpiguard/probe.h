@@ -21,7 +21,9 @@ struct mg_elf;
 /* NULL if it is not a readable ELF file. All the other functions take that NULL. */
 struct mg_elf *mg_elf_open(struct mg_pool *pool, const char *path);
 struct mg_elf *mg_elf_open_in(const struct mg_image *image, struct mg_pool *pool, const char *path);
-void mg_elf_close(struct mg_elf *elf);
+/* Declares a variable whose file is closed at the end of its block. */
+#define MG_ELF_FILE __attribute__((cleanup(mg_elf_close))) struct mg_elf *
+void mg_elf_close(struct mg_elf **elf);
 /* NULL for a static program or a library. */
 const char *mg_elf_interpreter(const struct mg_elf *elf);
 struct mg_list mg_elf_needed(const struct mg_elf *elf);
@@ -44,7 +46,7 @@ const char *mg_elf_build(const struct mg_elf *elf);
 /* The x86-64 level, from 1 to 4, that it tells the loader to insist on. 0 if none. */
 unsigned mg_elf_x86_level(const struct mg_elf *elf);
 
-/* Read-only data. Pointers into it are terminated strings, and last until mg_elf_close(). */
+/* Read-only data. Pointers into it are terminated strings, and last while the file is open. */
 struct mg_constants {
 	const char *start;
 	const char *end;

@@ -98,6 +98,9 @@ void mg_read_slurm_support(struct mg_launch *launch, const struct mg_policy *pol
 
 /* ranks.c */
 
+/* Counts such as "2(x3),1" as one for each node. None if they are not understood. */
+struct mg_list mg_task_counts(struct mg_pool *pool, const char *text);
+
 /* Fills in the rank, the world and its PMI from a running process's environment. */
 void mg_read_rank(struct mg_facts *facts, const struct mg_env *env);
 int mg_ranks_expected_here(const struct mg_facts *facts, const struct mg_env *env);

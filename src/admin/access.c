@@ -62,8 +62,7 @@ static void check_path(struct search *search, const char *path, mode_t needed)
 
 static void check_includes(struct search *search, const struct mg_stack_file *file)
 {
-	for (const struct mg_stack_line *line = file->lines; line < file->lines + file->count;
-	     line++)
+	MG_EACH (line, file)
 		if (line->kind == MG_LINE_INCLUDE)
 			check_path(search, mg_dirname(search->named.pool, line->path),
 				   strpbrk(mg_basename(line->path), "*?[") ? S_IROTH | S_IXOTH
@@ -77,9 +76,9 @@ void mg_check_access(struct mg_findings *findings, const struct mg_stack *stack,
 
 	if (geteuid() != 0)
 		return;
-	for (size_t i = 0; i < stack->count; i++) {
-		check_path(&search, stack->files[i].path, S_IROTH);
-		check_includes(&search, &stack->files[i]);
+	MG_EACH (file, stack) {
+		check_path(&search, file->path, S_IROTH);
+		check_includes(&search, file);
 	}
 	/* A new drop-in may go in a directory that no include names yet. */
 	for (size_t i = 0; i < rewrites->count; i++)

@@ -18,10 +18,9 @@ static const char *release_of(const struct mg_slurm *slurm, const char *command,
 	struct mg_pool *pool = slurm->env->pool;
 	struct mg_child child =
 		mg_slurm_run(slurm->env, slurm->srun, MG_WORDS(command, "--version"), deadline);
-	struct mg_list lines = mg_split(pool, child.output.data, "\n");
 
-	for (size_t i = 0; i < lines.count; i++) {
-		struct mg_list parts = mg_split(pool, lines.items[i], " .");
+	MG_EACH_TEXT (line, mg_split(pool, child.output.data, "\n")) {
+		struct mg_list parts = mg_split(pool, line, " .");
 
 		if (parts.count >= 3 && mg_among(parts.items[0], "slurm slurm-wlm"))
 			return mg_format(pool, "%s.%s", parts.items[1], parts.items[2]);
@@ -34,12 +33,11 @@ bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, 
 {
 	struct mg_pool *pool = findings->pool;
 	const char *plugin = mg_slurm_plugin(slurm, name);
-	struct mg_elf *elf = mg_elf_open(pool, plugin);
+	MG_ELF_FILE elf = mg_elf_open(pool, plugin);
 	uint32_t version = mg_elf_symbol_number(elf, "plugin_version");
 	const char *built = mg_format(pool, "%02u.%02u", version >> 16, version >> 8 & 0xff);
 	const char *running = version ? release_of(slurm, "srun", deadline) : NULL;
 
-	mg_elf_close(elf);
 	/* A stale required plugin stops srun before it prints its version. sinfo loads none. */
 	if (version && !running)
 		running = release_of(slurm, "sinfo", deadline);
@@ -87,7 +85,7 @@ static void check_foreign_lines(const struct doctor *c, const struct mg_stack_fi
 					 file->path),
 			       "move it out of that directory");
 	for (size_t i = 0; i < file->count; i++) {
-		const struct mg_stack_line *line = &file->lines[i];
+		const struct mg_stack_line *line = &file->items[i];
 		const char *place = mg_format(c->pool, "%s:%zu", file->path, i + 1);
 
 		if (line->kind == MG_LINE_INVALID)
@@ -111,9 +109,8 @@ static void check_our_line(const struct doctor *c, const struct mg_stack_line *l
 		mg_settings_of_site(c->pool, line->args.items, line->args.count);
 	const char *why;
 
-	for (size_t i = 0; i < settings.site_errors.count; i++)
-		MG_ADD_FINDING(c->findings, MG_SETTING_INVALID, MG_REFUSE,
-			       settings.site_errors.items[i],
+	MG_EACH_TEXT (error, settings.site_errors)
+		MG_ADD_FINDING(c->findings, MG_SETTING_INVALID, MG_REFUSE, error,
 			       "run mpiguard enable with the right arguments");
 	if (settings.site_errors.count == 0)
 		mg_list_add(c->passed, "its arguments are valid");
@@ -138,11 +135,10 @@ static void check_stack(const struct doctor *c, const struct mg_stack *stack)
 	if (stack->error)
 		MG_ADD_FINDING(c->findings, MG_PLUGSTACK_INVALID, MG_REFUSE, stack->error,
 			       "make it a text file that every user can read, or remove it");
-	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count;
-	     file++) {
+	MG_EACH (file, stack) {
 		check_foreign_lines(c, file);
 		for (size_t i = 0; i < file->count * file->times_read; i++)
-			if (mg_line_is_ours(&file->lines[i % file->count]))
+			if (mg_line_is_ours(&file->items[i % file->count]))
 				mg_list_add(&places, mg_format(c->pool, "%s:%zu", file->path,
 							       i % file->count + 1));
 	}

@@ -24,8 +24,8 @@ static const struct absence *absence_of(struct mg_pool *pool, const char *state)
 	struct mg_list flags = mg_split(pool, state, "+");
 
 	for (size_t i = 0; i < MG_COUNT(absences); i++)
-		for (size_t n = 0; n < flags.count; n++)
-			if (mg_among(flags.items[n], absences[i].states))
+		MG_EACH_TEXT (flag, flags)
+			if (mg_among(flag, absences[i].states))
 				return &absences[i];
 	return NULL;
 }
@@ -33,10 +33,8 @@ static const struct absence *absence_of(struct mg_pool *pool, const char *state)
 /* Adds each node's state to the group of its name. */
 static void add_states(struct mg_groups *nodes, const char *output)
 {
-	struct mg_list lines = mg_split(nodes->pool, output, "\n");
-
-	for (size_t i = 0; i < lines.count; i++) {
-		const char *name = mg_after(lines.items[i], "NodeName=");
+	MG_EACH_TEXT (line, mg_split(nodes->pool, output, "\n")) {
+		const char *name = mg_after(line, "NodeName=");
 		const char *state = mg_after(name, " State=");
 
 		if (state)
@@ -58,8 +56,8 @@ struct mg_list mg_nodes_up(struct mg_findings *findings, const struct mg_slurm *
 	struct mg_list up = { .pool = pool };
 	size_t wanted;
 
-	for (size_t i = 0; i < names->count; i++)
-		mg_groups_add(&nodes, names->items[i], "", NULL);
+	MG_EACH_TEXT (name, *names)
+		mg_groups_add(&nodes, name, "", NULL);
 	wanted = nodes.count;
 	if (scontrol.end == MG_CHILD_OK)
 		add_states(&nodes, output);

@@ -37,22 +37,14 @@ static struct mg_stack_line parse_line(struct mg_pool *pool, const char *path, c
 struct mg_stack_file mg_stack_parse(struct mg_pool *pool, const char *path, const char *text)
 {
 	struct mg_stack_file file = { .path = path, .text = text, .times_read = 1 };
-	size_t capacity = 0;
 
-	while (mg_is_set(text)) {
-		size_t length = strcspn(text, "\n");
-		struct mg_stack_line *lines =
-			mg_grow(pool, file.lines, &capacity, file.count + 1, sizeof(*lines));
-
-		if (!lines)
-			break;
+	for (size_t length; mg_is_set(text); text += length) {
+		length = strcspn(text, "\n");
 		length += text[length] == '\n';
-		file.lines = lines;
-		lines[file.count] = parse_line(pool, path, mg_strndup(pool, text, length));
-		file.our_lines += mg_line_is_ours(&lines[file.count]);
-		file.count++;
-		text += length;
+		MG_APPEND(pool, &file, parse_line(pool, path, mg_strndup(pool, text, length)));
 	}
+	MG_EACH (line, &file)
+		file.our_lines += mg_line_is_ours(line);
 	return file;
 }
 
@@ -64,13 +56,12 @@ bool mg_line_is_ours(const struct mg_stack_line *line)
 static void add_file(struct mg_stack *stack, struct mg_pool *pool, const char *path)
 {
 	const char *real = mg_realpath(pool, path);
-	struct mg_stack_file *files;
 	const char *text;
 	size_t length = 0;
 
 	for (size_t i = 0; real && i < stack->count; i++) {
-		if (mg_equal(real, mg_realpath(pool, stack->files[i].path))) {
-			stack->files[i].times_read++;
+		if (mg_equal(real, mg_realpath(pool, stack->items[i].path))) {
+			stack->items[i].times_read++;
 			return;
 		}
 	}
@@ -83,13 +74,9 @@ static void add_file(struct mg_stack *stack, struct mg_pool *pool, const char *p
 		stack->error = mg_format(pool, "%s is not text: it holds a NUL byte", path);
 	else if (stack->count == MOST_FILES)
 		stack->error = mg_format(pool, "more than %d files are included", MOST_FILES);
-	files = mg_grow(pool, stack->files, &stack->capacity, stack->count + 1, sizeof(*files));
-	if (!files) {
+	MG_APPEND(pool, stack, mg_stack_parse(pool, path, text));
+	if (pool->failed)
 		stack->error = "out of memory";
-		return;
-	}
-	stack->files = files;
-	files[stack->count++] = mg_stack_parse(pool, path, text);
 }
 
 struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path)
@@ -98,8 +85,7 @@ struct mg_stack mg_stack_read(struct mg_pool *pool, const char *path)
 
 	add_file(&stack, pool, path);
 	for (size_t f = 0; f < stack.count; f++) {
-		for (size_t i = 0; i < stack.files[f].count; i++) {
-			const struct mg_stack_line *line = &stack.files[f].lines[i];
+		MG_EACH (line, &stack.items[f]) {
 			struct mg_list found = { 0 };
 
 			if (!stack.ours && mg_line_is_ours(line))
@@ -118,12 +104,11 @@ void mg_check_encoding(struct mg_findings *findings, const struct mg_stack *stac
 {
 	struct mg_pool *pool = findings->pool;
 
-	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count;
-	     file++) {
+	MG_EACH (file, stack) {
 		bool marked = mg_bom_length(file->text) > 0;
 		size_t at = 0;
 
-		while (!marked && at < file->count && !is_spoilt_by_cr(pool, file->lines[at].text))
+		while (!marked && at < file->count && !is_spoilt_by_cr(pool, file->items[at].text))
 			at++;
 		if (at < file->count)
 			MG_ADD_FINDING(findings, MG_PLUGSTACK_INVALID, verdict,

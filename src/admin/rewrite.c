@@ -24,8 +24,8 @@ static bool includes_removed_file(const struct mg_stack *stack, const struct mg_
 				  const struct mg_stack_file *target)
 {
 	for (size_t i = 0; line->kind == MG_LINE_INCLUDE && i < stack->count; i++)
-		if (is_removed(&stack->files[i], target) &&
-		    mg_equal(stack->files[i].path, line->path))
+		if (is_removed(&stack->items[i], target) &&
+		    mg_equal(stack->items[i].path, line->path))
 			return true;
 	return false;
 }
@@ -40,8 +40,7 @@ static const char *rewritten(struct mg_pool *pool, const struct mg_stack *stack,
 
 	if (!file->text || is_removed(file, target))
 		return NULL;
-	for (size_t i = 0; i < file->count; i++) {
-		const struct mg_stack_line *old = &file->lines[i];
+	MG_EACH (old, file) {
 		const char *comment = strchr(old->text, '#');
 
 		if (mg_line_is_ours(old) && !placed)
@@ -60,21 +59,20 @@ static const char *included_drop_in(struct mg_pool *pool, const struct mg_stack 
 {
 	struct mg_list patterns = { .pool = pool };
 
-	for (const struct mg_stack_file *file = stack->files; file < stack->files + stack->count;
-	     file++)
+	MG_EACH (file, stack)
 		for (size_t i = 0; i < file->count * file->times_read; i++)
-			if (file->lines[i % file->count].kind == MG_LINE_INCLUDE)
-				mg_list_add(&patterns, file->lines[i % file->count].path);
+			if (file->items[i % file->count].kind == MG_LINE_INCLUDE)
+				mg_list_add(&patterns, file->items[i % file->count].path);
 	for (size_t i = 0; i < patterns.count; i++) {
 		const char *path = mg_path_in(pool, mg_dirname(pool, patterns.items[i]), DROP_IN);
 		size_t readers = 0;
 
-		for (size_t n = 0; n < patterns.count; n++)
-			readers += fnmatch(patterns.items[n], path, FNM_PATHNAME) == 0;
+		MG_EACH_TEXT (pattern, patterns)
+			readers += fnmatch(pattern, path, FNM_PATHNAME) == 0;
 		if (readers == 1 && !strpbrk(path, "*?["))
 			return path;
 		if (readers > 1)
-			return stack->files[0].path;
+			return stack->items[0].path;
 	}
 	return NULL;
 }
@@ -87,8 +85,8 @@ static const char *text_of(const struct mg_rewrites *rewrites, const struct mg_s
 		if (mg_equal(rewrites->items[i].path, path))
 			return rewrites->items[i].after;
 	for (size_t i = 0; i < stack->count; i++)
-		if (mg_equal(stack->files[i].path, path))
-			return stack->files[i].text;
+		if (mg_equal(stack->items[i].path, path))
+			return stack->items[i].text;
 	return NULL;
 }
 
@@ -107,7 +105,7 @@ static void add_new_line(struct mg_rewrites *rewrites, const struct mg_stack *st
 			 const char *line, bool one_file)
 {
 	struct mg_pool *pool = rewrites->pool;
-	const char *top = stack->files[0].path;
+	const char *top = stack->items[0].path;
 	const char *path =
 		one_file || strpbrk(top, " \t#*?[") ? top : included_drop_in(pool, stack);
 
@@ -127,11 +125,11 @@ struct mg_rewrites mg_stack_rewrite(struct mg_pool *pool, const struct mg_stack 
 	const struct mg_stack_file *target = NULL;
 
 	for (size_t i = 0; line && !target && i < (one_file ? 1 : stack->count); i++)
-		if (stack->files[i].our_lines > 0 && stack->files[i].times_read == 1)
-			target = &stack->files[i];
+		if (stack->items[i].our_lines > 0 && stack->items[i].times_read == 1)
+			target = &stack->items[i];
 	for (size_t i = 0; i < stack->count; i++)
-		add(&rewrites, stack->files[i].path, stack->files[i].text,
-		    rewritten(pool, stack, &stack->files[i], target, line));
+		add(&rewrites, stack->items[i].path, stack->items[i].text,
+		    rewritten(pool, stack, &stack->items[i], target, line));
 	if (line && !target)
 		add_new_line(&rewrites, stack, line, one_file);
 	return rewrites;

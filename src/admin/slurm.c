@@ -14,7 +14,7 @@ static void read_defaults(struct mg_slurm *slurm, const struct mg_env *env)
 	struct mg_pool *pool = env->pool;
 	struct mg_loaded loaded = mg_loader_list(NULL, slurm->srun, env);
 	const char *library = mg_loaded_find(&loaded, "libslurmfull.so*");
-	struct mg_elf *elf = mg_elf_open(pool, mg_or(library, slurm->srun));
+	MG_ELF_FILE elf = mg_elf_open(pool, mg_or(library, slurm->srun));
 	struct mg_constants constants = mg_elf_constants(elf);
 
 	for (const char *at = constants.start; at && at < constants.end; at += strlen(at) + 1) {
@@ -25,7 +25,6 @@ static void read_defaults(struct mg_slurm *slurm, const struct mg_env *env)
 	}
 	if (library)
 		slurm->plugin_dir = mg_dirname(pool, library);
-	mg_elf_close(elf);
 }
 
 static void read_setting(struct mg_slurm *slurm, struct mg_pool *pool, const char *word)
@@ -59,13 +58,11 @@ static void read_line(struct mg_slurm *slurm, struct mg_list *files, const char 
 	for (size_t i = 0; i < parts.count; i++)
 		parts.items[i] = mg_trim(pool, parts.items[i]);
 	words = mg_split(pool, mg_join(&parts, "="), " \t");
-	if (words.count == 2 && mg_equal(mg_lower(pool, words.items[0]), "include")) {
-		struct mg_list found = mg_glob(pool, mg_dirname(pool, slurm->conf), words.items[1]);
-
-		mg_list_extend(files, mg_list_array(&found));
-	}
-	for (size_t i = 0; i < words.count; i++)
-		read_setting(slurm, pool, words.items[i]);
+	if (words.count == 2 && mg_equal(mg_lower(pool, words.items[0]), "include"))
+		mg_list_extend(files, mg_items(mg_glob(pool, mg_dirname(pool, slurm->conf),
+						       words.items[1])));
+	MG_EACH_TEXT (word, words)
+		read_setting(slurm, pool, word);
 }
 
 static void read_configuration(struct mg_slurm *slurm, struct mg_pool *pool)
@@ -77,8 +74,8 @@ static void read_configuration(struct mg_slurm *slurm, struct mg_pool *pool)
 		struct mg_list lines = mg_split(
 			pool, mg_read_file(pool, files.items[f], MG_CONFIG_LIMIT, NULL), "\n");
 
-		for (size_t i = 0; i < lines.count; i++)
-			read_line(slurm, &files, lines.items[i]);
+		MG_EACH_TEXT (line, lines)
+			read_line(slurm, &files, line);
 	}
 	slurm->plugstack = mg_path_in(pool, mg_dirname(pool, slurm->conf),
 				      mg_or(slurm->plugstack, "plugstack.conf"));
@@ -113,11 +110,11 @@ const char *mg_slurm_plugin(const struct mg_slurm *slurm, const char *name)
 	struct mg_pool *pool = slurm->env->pool;
 	struct mg_list directories = mg_split(pool, slurm->plugin_dir, ":");
 
-	for (size_t i = 0; i < directories.count; i++)
-		if (mg_exists(mg_path_in(pool, directories.items[i], name)))
-			return mg_path_in(pool, directories.items[i], name);
+	MG_EACH_TEXT (directory, directories)
+		if (mg_exists(mg_path_in(pool, directory, name)))
+			return mg_path_in(pool, directory, name);
 	/* Slurm does not look in the current directory. */
-	return mg_path_in(pool, *mg_list_array(&directories), name);
+	return mg_path_in(pool, *mg_items(directories), name);
 }
 
 const char *mg_slurm_library_path(const struct mg_env *env)
@@ -129,6 +126,6 @@ const char *mg_slurm_library_path(const struct mg_env *env)
 	if (!process)
 		return mg_or(mg_env_get(env, "LD_LIBRARY_PATH"), "");
 	entries = mg_read_strings(env->pool, mg_path_in(env->pool, process, "environ"));
-	slurmds = mg_env_from(env->pool, mg_list_array(&entries));
+	slurmds = mg_env_from(env->pool, mg_items(entries));
 	return entries.count > 0 ? mg_or(mg_env_get(&slurmds, "LD_LIBRARY_PATH"), "") : NULL;
 }

@@ -56,7 +56,7 @@ const char *const *mg_env_array(const struct mg_env *env)
 		if (variable->value)
 			mg_list_add(&entries,
 				    mg_format(env->pool, "%s=%s", variable->name, variable->value));
-	return mg_list_array(&entries);
+	return mg_items(entries);
 }
 
 const char *mg_env_get(const struct mg_env *env, const char *name)
@@ -68,11 +68,9 @@ const char *mg_env_get(const struct mg_env *env, const char *name)
 
 const char *mg_env_first(const struct mg_env *env, const char *names)
 {
-	struct mg_list list = mg_split(env->pool, names, " ");
-
-	for (size_t i = 0; i < list.count; i++)
-		if (mg_is_set(mg_env_get(env, list.items[i])))
-			return mg_env_get(env, list.items[i]);
+	MG_EACH_TEXT (name, mg_split(env->pool, names, " "))
+		if (mg_is_set(mg_env_get(env, name)))
+			return mg_env_get(env, name);
 	return NULL;
 }
 
@@ -115,16 +113,14 @@ void mg_env_make(struct mg_env *env, const char *name, const char *value, const 
 
 void mg_env_retract(struct mg_env *env, const char *patterns)
 {
-	struct mg_list records = mg_env_names(env, MADE "*");
-
-	for (size_t i = 0; i < records.count; i++) {
-		const char *name = records.items[i] + strlen(MADE);
+	MG_EACH_TEXT (record, mg_env_names(env, MADE "*")) {
+		const char *name = record + strlen(MADE);
 
 		if (!mg_among(name, patterns))
 			continue;
-		if (mg_equal(mg_env_get(env, name), mg_env_get(env, records.items[i])))
+		if (mg_equal(mg_env_get(env, name), mg_env_get(env, record)))
 			mg_env_set(env, name, NULL, "mpiguard set it for an enclosing job or step");
-		mg_env_set(env, records.items[i], NULL, NULL);
+		mg_env_set(env, record, NULL, NULL);
 	}
 }
 

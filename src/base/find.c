@@ -61,40 +61,29 @@ struct mg_list mg_glob(struct mg_pool *pool, const char *dir, const char *patter
 	return paths;
 }
 
-static bool can_run(const char *path)
+static const char *first_that_runs(struct mg_pool *pool, const char *name, const char *dirs)
 {
-	struct stat status;
+	MG_EACH_TEXT (dir, mg_split(pool, dirs, ":")) {
+		const char *path = mg_path_in(pool, dir, name);
+		struct stat status;
 
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path)
-{
-	struct mg_list dirs = mg_split(pool, search_path, ":");
-
-	if (strchr(name, '/'))
-		return can_run(name) ? name : NULL;
-	for (size_t i = 0; i < dirs.count; i++) {
-		const char *path = mg_path_in(pool, dirs.items[i], name);
-
-		if (can_run(path))
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
 			return path;
 	}
 	return NULL;
 }
 
+const char *mg_which(struct mg_pool *pool, const char *name, const char *search_path)
+{
+	return first_that_runs(pool, name, strchr(name, '/') ? "." : search_path);
+}
+
 const char *mg_find_program(struct mg_pool *pool, const char *name, const char *search_path)
 {
-	const char *search = mg_format(pool, "%s:.", mg_or(search_path, ""));
-	struct mg_list dirs = mg_split(pool, name[0] == '.' ? "." : search, ":");
+	const char *search = name[0] == '.' ? "." : mg_format(pool, "%s:.", mg_or(search_path, ""));
+	const char *path = first_that_runs(pool, name, search);
 
-	for (size_t i = 0; i < dirs.count; i++) {
-		const char *path = mg_path_in(pool, dirs.items[i], name);
-
-		if (can_run(path))
-			return mg_path_in(pool, mg_current_dir(pool), path);
-	}
-	return NULL;
+	return path ? mg_path_in(pool, mg_current_dir(pool), path) : NULL;
 }
 
 size_t mg_bom_length(const char *text)

@@ -104,10 +104,10 @@ static bool multiply(struct mg_list *stems, const char *ranges)
 	struct mg_list names = { .pool = pool };
 
 	for (size_t s = 0; s < stems->count; s++) {
-		for (size_t p = 0; p < parts.count; p++) {
-			const char *low = mg_before(pool, parts.items[p], "-");
+		MG_EACH_TEXT (part, parts) {
+			const char *low = mg_before(pool, part, "-");
 			long first = mg_number(low);
-			long last = mg_number(mg_or(mg_after(parts.items[p], "-"), low));
+			long last = mg_number(mg_or(mg_after(part, "-"), low));
 
 			if (first < 0 || last < first ||
 			    names.count + (size_t)(last - first) >= MG_HOST_LIMIT)
@@ -140,7 +140,7 @@ static const char *expand_one(struct mg_list *names, const char *text)
 			stems.items[i] = mg_format(pool, "%s%s", stems.items[i], part);
 		text += strlen(part) + (*text == '[' ? 2 : 0);
 	}
-	mg_list_extend(names, mg_list_array(&stems));
+	mg_list_extend(names, mg_items(stems));
 	return names->count > MG_HOST_LIMIT ? NULL : text;
 }
 

@@ -27,11 +27,11 @@ void mg_list_extend(struct mg_list *list, const char *const *items)
 		mg_list_add(list, *items);
 }
 
-const char *const *mg_list_array(const struct mg_list *list)
+const char *const *mg_items(struct mg_list list)
 {
 	static const char *const empty[] = { NULL };
 
-	return list->items ? list->items : empty;
+	return list.count > 0 ? list.items : empty;
 }
 
 bool mg_list_has(const struct mg_list *list, const char *item)

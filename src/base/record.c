@@ -106,7 +106,7 @@ void mg_arguments_write(struct mg_list *words, const struct mg_field *fields, co
 	for (const struct mg_field *field = fields; field->key; field++) {
 		const char *const *value =
 			field->kind == MG_FIELD_LIST
-				? mg_list_array(place(field, record))
+				? mg_items(*(struct mg_list *)place(field, record))
 				: MG_WORDS(sent_text(words->pool, field, record));
 
 		for (; *value; value++) {

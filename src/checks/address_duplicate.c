@@ -12,7 +12,7 @@ static struct mg_groups by_address(const struct mg_case *c)
 {
 	struct mg_groups groups = { .pool = c->pool };
 
-	MG_EACH_NODE (node, c->survey) {
+	MG_EACH (node, c->survey) {
 		struct mg_list words =
 			mg_split(c->pool, uses_all_interfaces(node) ? node->addresses : NULL, " =");
 
@@ -41,7 +41,7 @@ static struct mg_fault address_duplicate(const struct mg_case *c)
 	size_t reported = 0;
 	bool over_tcp = false;
 
-	MG_EACH_NODE (node, c->survey) {
+	MG_EACH (node, c->survey) {
 		reported += uses_all_interfaces(node);
 		chosen |= node->interfaces_chosen;
 		over_tcp |= node->tcp_port > 0;
@@ -55,7 +55,7 @@ static struct mg_fault address_duplicate(const struct mg_case *c)
 	MG_EACH (address, &addresses) {
 		if (!is_shared(address) || mg_list_has(&own, address->first))
 			continue;
-		mg_list_extend(&nodes, mg_list_array(&address->members));
+		mg_list_extend(&nodes, mg_items(address->members));
 		mg_list_add_once(&interfaces, address->first);
 	}
 	/* Nodes without an address of their own are one machine under several names. */

@@ -14,7 +14,7 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 	facts->callback = failed.count == 0		  ? MG_GOOD
 			  : host.state == MG_HOST_UNKNOWN ? MG_BAD
 							  : MG_UNSURE;
-	facts->callback_error = failed.count > 0 ? failed.nodes->failure_text : NULL;
+	facts->callback_error = failed.count > 0 ? failed.items->failure_text : NULL;
 }
 
 static struct mg_fault callback_unresolved(const struct mg_case *c)

@@ -44,9 +44,9 @@ bool mg_leaves_behind(const struct mg_launch *launch, const char *name)
 {
 	struct mg_list items = mg_split(launch->env.pool, launch->srun.export, ",");
 
-	for (size_t i = 0; i < items.count; i++)
-		if (mg_equal(mg_lower(items.pool, items.items[i]), "all") ||
-		    mg_equal(mg_before(items.pool, items.items[i], "="), name))
+	MG_EACH_TEXT (item, items)
+		if (mg_equal(mg_lower(items.pool, item), "all") ||
+		    mg_equal(mg_before(items.pool, item, "="), name))
 			return false;
 	return items.count > 0 && mg_env_first(&launch->env, name);
 }
@@ -83,8 +83,8 @@ bool mg_site_sets_for_pmix(const struct mg_scene *scene, const char *name)
 	struct mg_list lines =
 		mg_split(pool, mg_image_read(NULL, pool, path, CONFIG_LIMIT, NULL), "\n");
 
-	for (size_t i = 0; i < lines.count; i++)
-		if (mg_after(mg_lower(pool, mg_before(pool, lines.items[i], "#")), name))
+	MG_EACH_TEXT (line, lines)
+		if (mg_after(mg_lower(pool, mg_before(pool, line, "#")), name))
 			return true;
 	return false;
 }

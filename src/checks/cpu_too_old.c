@@ -21,10 +21,9 @@ static unsigned cpu_level(void)
 
 static const char *error_of(struct mg_pool *pool, const char *path)
 {
-	struct mg_elf *elf = mg_elf_open(pool, path);
+	MG_ELF_FILE elf = mg_elf_open(pool, path);
 	unsigned needed = mg_elf_x86_level(elf);
 
-	mg_elf_close(elf);
 	if (needed <= cpu_level())
 		return NULL;
 	return mg_format(pool, "%s needs an x86-64-v%u CPU, and this is v%u", path, needed,

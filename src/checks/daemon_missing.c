@@ -7,12 +7,11 @@ static void inspect_daemon(struct mg_facts *facts, const char *name, const struc
 	struct mg_pool *pool = env->pool;
 	const char *path = mg_find_program(pool, name, mg_env_get(env, "PATH"));
 	const char *real = path ? mg_realpath(pool, path) : NULL;
-	struct mg_elf *elf = mg_elf_open(pool, real);
+	MG_ELF_FILE elf = mg_elf_open(pool, real);
 	struct mg_loaded loaded = mg_loader_parse(pool, "");
 
 	if (elf && mg_loader_can_list(pool, real, elf))
 		loaded = mg_loader_list(NULL, real, env);
-	mg_elf_close(elf);
 	if (loaded.truncated)
 		mg_loaded_add_missing(&loaded, loaded.truncated,
 				      mg_format(pool, "%s (truncated)", loaded.truncated));

@@ -15,8 +15,8 @@ void mg_judge_unmade_step(struct mg_findings *findings, const struct mg_launch *
 				      .text = "srun could not start mpirun's daemons",
 				      .fix = "correct what srun names above" };
 
-	for (size_t i = 0; i < job.count; i++)
-		mg_groups_add(&seen, job.items[i], "", NULL);
+	MG_EACH_TEXT (node, job)
+		mg_groups_add(&seen, node, "", NULL);
 	for (size_t i = 0; i < hosts.count && job.count > 0; i++)
 		mg_groups_add(&seen, hosts.items[i], "", NULL);
 	if (seen.count > job.count) {

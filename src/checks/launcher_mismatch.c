@@ -31,10 +31,8 @@ static const char *loaded_module(const struct mg_case *c)
 		mg_split(c->pool, mg_env_get(&c->launch->env, "LOADEDMODULES"), ":");
 
 	for (size_t i = modules.count; i-- > 0;) {
-		struct mg_list parts = mg_split(c->pool, mg_lower(c->pool, modules.items[i]), "/");
-
-		for (size_t n = 0; n < parts.count; n++)
-			if (mg_among(parts.items[n], c->launch->launcher->modules))
+		MG_EACH_TEXT (part, mg_split(c->pool, mg_lower(c->pool, modules.items[i]), "/"))
+			if (mg_among(part, c->launch->launcher->modules))
 				return TEXT("; the other comes with a module: module unload %s",
 					    modules.items[i]);
 	}

@@ -68,7 +68,7 @@ static struct mg_fault compare_mpis(const struct mg_case *c, bool patch_level)
 	bool mixed = false;
 	bool differ = false;
 
-	MG_EACH_NODE (node, c->survey)
+	MG_EACH (node, c->survey)
 		if (node->complete && node->family)
 			mg_groups_add(&builds,
 				      TEXT("%s\n%s", mg_facts_mpi(c->pool, node),
@@ -84,7 +84,7 @@ static struct mg_fault compare_mpis(const struct mg_case *c, bool patch_level)
 			 !mg_facts_same_major(builds.items->first, node);
 		differ |= peer != node;
 		certain &= mg_facts_surely_mpi(node);
-		mg_list_extend(&names, mg_list_array(&build->members));
+		mg_list_extend(&names, mg_items(build->members));
 		mg_list_add(&fault.details,
 			    TEXT("%s: %s (%s)", mg_hostlist_fold(c->pool, &build->members),
 				 mg_facts_mpi(c->pool, node),

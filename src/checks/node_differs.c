@@ -30,7 +30,7 @@ static struct mg_fault outliers(const struct mg_case *c, const struct mg_groups 
 		largest = group->members.count > largest->members.count ? group : largest;
 	MG_EACH (group, groups) {
 		if (group != largest)
-			mg_list_extend(&names, mg_list_array(&group->members));
+			mg_list_extend(&names, mg_items(group->members));
 		if (group == largest || fault.details.count < MOST_DETAILS)
 			mg_list_add(&fault.details,
 				    TEXT("%s: %s", mg_hostlist_fold(c->pool, &group->members),
@@ -47,13 +47,13 @@ static struct mg_fault builds_differ(const struct mg_case *c)
 	struct mg_list programs = { .pool = c->pool };
 	struct mg_fault fault = HEALTHY;
 
-	MG_EACH_NODE (node, c->survey)
+	MG_EACH (node, c->survey)
 		if (node->build && !c->launch->srun.bcast && programs.count < MG_MOST_PROGRAMS)
 			mg_list_add_once(&programs, mg_or(node->name, ""));
 	for (size_t i = 0; i < programs.count && !fault.cause; i++) {
 		struct mg_groups builds = { .pool = c->pool };
 
-		MG_EACH_NODE (node, c->survey)
+		MG_EACH (node, c->survey)
 			if (node->build && mg_equal(mg_or(node->name, ""), programs.items[i]))
 				mg_groups_add(&builds, TEXT("build %s", node->build), node->node,
 					      NULL);
@@ -68,7 +68,7 @@ static struct mg_fault settings_differ(const struct mg_case *c)
 {
 	struct mg_groups settings = { .pool = c->pool };
 
-	MG_EACH_NODE (node, c->survey)
+	MG_EACH (node, c->survey)
 		if (node->settings)
 			mg_groups_add(&settings, node->settings, node->node, NULL);
 	return outliers(

@@ -177,7 +177,6 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 	const struct mg_env *env = scene->step_env;
 	struct mg_pool *pool = env->pool;
 	char dir[] = "/tmp/mpiguard-pmix-XXXXXX";
-	struct mg_list settings = mg_env_names(env, "PMIX_MCA_* PMIX_INSTALL_PREFIX");
 	struct mg_env clean = mg_env_copy(env);
 	struct mg_list argv = { .pool = pool };
 	struct mg_child server = { .kill_if_late = true };
@@ -194,12 +193,11 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 				mg_or(facts->client_path, facts->pmix_path),
 				mg_or(facts->client_psec, ""), mg_or(facts->client_gds, "")));
 	/* The user's settings reach a job's clients, but not Slurm's server. */
-	for (size_t i = 0; i < settings.count; i++)
-		mg_list_add(&argv, mg_format(pool, "%s=%s", settings.items[i],
-					     mg_env_get(env, settings.items[i])));
+	MG_EACH_TEXT (setting, mg_env_names(env, "PMIX_MCA_* PMIX_INSTALL_PREFIX"))
+		mg_list_add(&argv, mg_format(pool, "%s=%s", setting, mg_env_get(env, setting)));
 	mg_env_drop(&clean, "PMIX_* PMI_*", NULL);
 	mg_env_set(&clean, "TMPDIR", dir, NULL);
-	server.argv = mg_list_array(&argv);
+	server.argv = mg_items(argv);
 	server.envp = mg_env_array(&clean);
 	if (mg_child_run(pool, &server, mg_now() + scene->seconds)) {
 		facts->handshake = MG_GOOD;

@@ -6,10 +6,8 @@
 
 static const char *find_plugin(struct mg_pool *pool, const char *plugin_dir, const char *type)
 {
-	struct mg_list dirs = mg_split(pool, plugin_dir, ":");
-
-	for (size_t i = 0; i < dirs.count; i++) {
-		const char *path = mg_format(pool, "%s/mpi_%s.so", dirs.items[i], type);
+	MG_EACH_TEXT (dir, mg_split(pool, plugin_dir, ":")) {
+		const char *path = mg_format(pool, "%s/mpi_%s.so", dir, type);
 
 		if (mg_exists(path))
 			return path;
@@ -19,12 +17,11 @@ static const char *find_plugin(struct mg_pool *pool, const char *plugin_dir, con
 
 void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const char *plugin_dir)
 {
-	struct mg_list known = mg_split(pool, "pmi2 pmix cray_shasta", " ");
 	struct mg_list present = { .pool = pool };
 
-	for (size_t i = 0; i < known.count; i++)
-		if (find_plugin(pool, plugin_dir, known.items[i]))
-			mg_list_add(&present, known.items[i]);
+	MG_EACH_TEXT (type, mg_split(pool, "pmi2 pmix cray_shasta", " "))
+		if (find_plugin(pool, plugin_dir, type))
+			mg_list_add(&present, type);
 	facts->slurm_types = mg_or(mg_join(&present, " "), NULL);
 }
 
@@ -35,7 +32,7 @@ void mg_inspect_slurm_types(struct mg_facts *facts, struct mg_pool *pool, const 
  */
 static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plugin)
 {
-	struct mg_elf *elf = mg_elf_open(pool, plugin);
+	MG_ELF_FILE elf = mg_elf_open(pool, plugin);
 	struct mg_constants constants = mg_elf_constants(elf);
 	const char *file = mg_constants_find(constants, "libpmix.so");
 	const char *name = file ? mg_strdup(pool, file) : NULL;
@@ -46,17 +43,14 @@ static const char *name_that_plugin_opens(struct mg_pool *pool, const char *plug
 		    !mg_ends(at, ".c") && !mg_ends(at, ".h"))
 			name = ++dirs > 1 ? NULL : mg_path_in(pool, at, name);
 	}
-	mg_elf_close(elf);
 	return name;
 }
 
 static bool is_truncated(struct mg_pool *pool, const char *path)
 {
-	struct mg_elf *elf = mg_elf_open(pool, path);
-	bool truncated = mg_elf_truncated(elf);
+	MG_ELF_FILE elf = mg_elf_open(pool, path);
 
-	mg_elf_close(elf);
-	return truncated;
+	return mg_elf_truncated(elf);
 }
 
 /* One that the plugin calls for every step, and that this libpmix does not have. */
@@ -64,13 +58,11 @@ static const char *lacking_function(struct mg_pool *pool, const char *plugin, co
 {
 	const char *always = "PMIx_server_init PMIx_server_register_* PMIx_server_setup_fork "
 			     "PMIx_Get_version PMIx_Info_load";
-	struct mg_elf *caller = mg_elf_open(pool, plugin);
-	struct mg_elf *library = mg_elf_open(pool, libpmix);
+	MG_ELF_FILE caller = mg_elf_open(pool, plugin);
+	MG_ELF_FILE library = mg_elf_open(pool, libpmix);
 	struct mg_list needed = mg_elf_imports(caller, always);
 	struct mg_list defined = mg_elf_exports(library, always);
 
-	mg_elf_close(caller);
-	mg_elf_close(library);
 	for (size_t i = 0; library && i < needed.count; i++)
 		if (!mg_list_has(&defined, needed.items[i]))
 			return needed.items[i];
@@ -85,7 +77,7 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 	struct mg_env env = mg_env_from(pool, NULL);
 	struct mg_loaded loaded;
 	const char *function;
-	struct mg_elf *elf;
+	MG_ELF_FILE elf = NULL;
 
 	if (!plugin) {
 		facts->pmix = MG_BAD;
@@ -121,7 +113,6 @@ void mg_inspect_slurm_pmix(struct mg_facts *facts, struct mg_pool *pool, const c
 		elf = mg_elf_open(pool, facts->pmix_path);
 		facts->pmix = MG_GOOD;
 		facts->pmix_version = mg_pmix_version(pool, elf);
-		mg_elf_close(elf);
 	}
 }
 

@@ -152,7 +152,7 @@ static struct mg_fault peer_unreached(const struct mg_case *c)
 	struct mg_list targets = { .pool = c->pool };
 	int port = 0;
 
-	MG_EACH_NODE (node, c->survey) {
+	MG_EACH (node, c->survey) {
 		if (node->peer_reached != MG_BAD || !node->peer)
 			continue;
 		mg_list_add(&sources, node->node);

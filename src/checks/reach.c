@@ -180,18 +180,21 @@ static void run_workers(struct queue *queue, size_t count, size_t workers)
 	}
 }
 
-static const char *failure_text(struct mg_pool *pool, const struct mg_host *host, int port)
+static struct mg_facts failure_of(struct mg_pool *pool, const struct mg_host *host, int port)
 {
-	switch (host->state) {
-	case MG_HOST_UNKNOWN:
-		return "no such name";
-	case MG_HOST_LOOKUP_FAILED:
-		return mg_lower(pool, gai_strerror(host->error));
-	case MG_HOST_CLOSED:
-		return mg_format(pool, "port %d: %s", port, mg_lower(pool, strerror(host->error)));
-	default:
-		return "the resolver did not answer";
+	struct mg_facts facts = { host->name, .failure = MG_FAILED_NO_ADDRESS,
+				  "the resolver did not answer" };
+
+	if (host->state == MG_HOST_UNKNOWN)
+		facts.failure_text = "no such name";
+	if (host->state == MG_HOST_LOOKUP_FAILED)
+		facts.failure_text = mg_lower(pool, gai_strerror(host->error));
+	if (host->state == MG_HOST_CLOSED) {
+		facts.failure = MG_FAILED_NO_CONNECTION;
+		facts.failure_text =
+			mg_format(pool, "port %d: %s", port, mg_lower(pool, strerror(host->error)));
 	}
+	return facts;
 }
 
 struct mg_survey mg_hosts_wait(struct mg_pool *pool, struct mg_host *hosts, size_t count,
@@ -201,11 +204,11 @@ struct mg_survey mg_hosts_wait(struct mg_pool *pool, struct mg_host *hosts, size
 	static struct mg_pool lasting;
 	struct queue *queue = mg_alloc(&lasting, 1, sizeof(*queue));
 	struct entry *entries = mg_alloc(&lasting, count, sizeof(*entries));
-	struct mg_survey failed = { .nodes = mg_alloc(pool, count, sizeof(*failed.nodes)) };
+	struct mg_survey failed = { 0 };
 	struct rlimit files = { 0 };
 
 	pool->failed |= !queue || !entries;
-	if (!queue || !entries || !failed.nodes)
+	if (!queue || !entries)
 		return failed;
 	*queue = (struct queue){ *how, PTHREAD_MUTEX_INITIALIZER, .pending = count };
 	for (size_t i = 0; i < count; i++) {
@@ -220,13 +223,7 @@ struct mg_survey mg_hosts_wait(struct mg_pool *pool, struct mg_host *hosts, size
 	for (size_t i = 0; i < count; i++) {
 		hosts[i] = entries[i].host;
 		if (hosts[i].state != MG_HOST_READY)
-			failed.nodes[failed.count++] =
-				(struct mg_facts){ hosts[i].name,
-						   .failure = hosts[i].state == MG_HOST_CLOSED
-								      ? MG_FAILED_NO_CONNECTION
-								      : MG_FAILED_NO_ADDRESS,
-						   .failure_text = failure_text(pool, &hosts[i],
-										how->port) };
+			MG_APPEND(pool, &failed, failure_of(pool, &hosts[i], how->port));
 	}
 	pthread_mutex_unlock(&queue->lock);
 	setrlimit(RLIMIT_NOFILE, &files);

@@ -10,7 +10,7 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 	struct mg_pool *pool = settings->pool;
 	struct mg_list names = mg_env_names(settings, mg_transport_variables);
 	struct mg_list directories = mg_split(pool, mg_env_get(settings, "FI_PROVIDER_PATH"), ":");
-	const char *variable = *mg_list_array(&names);
+	const char *variable = *mg_items(names);
 	const char *value = mg_env_first(settings, variable);
 	bool has_file = directories.count == 0 || !mg_ends(variable, "_PROVIDER");
 	const char *file;
@@ -18,8 +18,8 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 	if (!value)
 		return;
 	file = mg_format(pool, "lib%s-fi.so", mg_lower(pool, mg_before(pool, value, ";,")));
-	for (size_t i = 0; i < directories.count; i++)
-		has_file |= mg_exists(mg_path_in(pool, directories.items[i], file));
+	MG_EACH_TEXT (directory, directories)
+		has_file |= mg_exists(mg_path_in(pool, directory, file));
 	if (!has_file)
 		facts->transport_error = mg_format(pool, "%s=%s may need %s in FI_PROVIDER_PATH",
 						   variable, value, file);

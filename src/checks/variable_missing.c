@@ -19,7 +19,7 @@ static struct mg_fault variable_missing(const struct mg_case *c)
 {
 	const struct mg_launch *launch = c->launch;
 	const struct mg_facts *facts = launch->origin == MG_COMMAND_CHECK && c->survey->count > 0
-					       ? c->survey->nodes
+					       ? c->survey->items
 					       : c->node;
 	const char *name = launch->launcher ? NULL : variable_left_behind(launch, facts);
 

@@ -59,7 +59,7 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 	struct mg_groups rows = { .pool = pool };
 	int width = (int)strlen("NODES");
 
-	MG_EACH_NODE (node, survey)
+	MG_EACH (node, survey)
 		if (node->complete)
 			mg_groups_add(&rows,
 				      mg_format(pool, "%-28s %s", slurm_cell(pool, node),
@@ -78,8 +78,8 @@ static void print_json(const struct cli *cli, const struct mg_survey *survey, bo
 	struct mg_list objects = { .pool = cli->pool };
 
 	for (size_t i = 0; i < survey->count; i++)
-		if (survey->nodes[i].complete)
-			mg_list_add(&objects, mg_facts_json(cli->pool, &survey->nodes[i]));
+		if (survey->items[i].complete)
+			mg_list_add(&objects, mg_facts_json(cli->pool, &survey->items[i]));
 	cli_print_json(cli, { "ok", .json = ok ? "true" : "false" },
 		       { "nodes", .json = mg_json_array(&objects) });
 }
@@ -91,7 +91,7 @@ static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *
 
 	if (pipeline->launch.origin == MG_COMMAND_LOCAL) {
 		mg_plan(pipeline);
-		return (struct mg_survey){ .nodes = &pipeline->survey.here, .count = 1 };
+		return (struct mg_survey){ .items = &pipeline->survey.here, 1, 1 };
 	}
 	step->job = mg_env_get(&cli->env, "SLURM_JOB_ID");
 	step->nodes = mg_env_get(&cli->env, "SLURM_JOB_NODELIST");
@@ -144,8 +144,8 @@ static int check(struct cli *cli)
 		print_json(cli, &survey, ok);
 	} else {
 		print_table(cli, &survey);
-		if (survey.count > 0 && mg_chain_text(cli->pool, survey.nodes))
-			cli_print(cli, "followed %s", mg_chain_text(cli->pool, survey.nodes));
+		if (survey.count > 0 && mg_chain_text(cli->pool, survey.items))
+			cli_print(cli, "followed %s", mg_chain_text(cli->pool, survey.items));
 		cli_report(cli);
 	}
 	return ok ? EXIT_FINE : EXIT_PROBLEM;

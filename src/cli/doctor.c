@@ -35,9 +35,7 @@ static struct mg_child visit(const struct cli *cli, const char *node, const char
 	if (partition)
 		mg_list_add(&argv, mg_format(cli->pool, "--partition=%s", partition));
 	mg_list_extend(&argv, MG_WORDS(mg_own_path(cli->pool), "doctor", "--brief"));
-	return (struct mg_child){ .argv = mg_list_array(&argv),
-				  .envp = envp,
-				  .kill_if_late = true };
+	return (struct mg_child){ .argv = mg_items(argv), .envp = envp, .kill_if_late = true };
 }
 
 /* Adds the findings of each node's own doctor, and returns the nodes that have none. */
@@ -146,8 +144,8 @@ static int print_results(struct cli *cli, const struct mg_stack_line *line,
 			       { "passed", .json = mg_json_strings(cli->pool, passed) });
 		return ok ? EXIT_FINE : EXIT_PROBLEM;
 	}
-	for (size_t i = 0; i < passed->count; i++)
-		cli_print(cli, "ok: %s", passed->items[i]);
+	MG_EACH_TEXT (name, *passed)
+		cli_print(cli, "ok: %s", name);
 	return cli_report(cli);
 }
 

@@ -9,18 +9,17 @@
 /* Prints the lines of `text` that `other` does not have. */
 static void show_missing(const struct cli *cli, char sign, const char *text, const char *other)
 {
-	struct mg_list lines = mg_split(cli->pool, text, "\n");
 	struct mg_list others = mg_split(cli->pool, other, "\n");
 
-	for (size_t i = 0; i < lines.count; i++) {
+	MG_EACH_TEXT (line, mg_split(cli->pool, text, "\n")) {
 		size_t at = 0;
 
-		while (at < others.count && !mg_equal(others.items[at], lines.items[i]))
+		while (at < others.count && !mg_equal(others.items[at], line))
 			at++;
 		if (at < others.count)
 			others.items[at] = NULL;
 		else
-			cli_print(cli, "  %c %s", sign, lines.items[i]);
+			cli_print(cli, "  %c %s", sign, line);
 	}
 }
 
@@ -164,7 +163,7 @@ static int change(struct cli *cli, const struct mg_list *arguments)
 		return cli_report(cli);
 	mg_list_extend(&words,
 		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", name));
-	mg_list_extend(&words, mg_list_array(arguments));
+	mg_list_extend(&words, mg_items(*arguments));
 	return rewrite(cli, stack, name, mg_join(&words, " "));
 }
 

@@ -10,8 +10,8 @@ static const char *launch_line(const struct cli *cli, const struct mg_facts *fac
 
 	if (!facts->family)
 		return NULL;
-	for (size_t i = 0; i < cli->operands.count; i++)
-		mg_list_add(&words, mg_shell_word(pool, cli->operands.items[i]));
+	MG_EACH_TEXT (operand, cli->operands)
+		mg_list_add(&words, mg_shell_word(pool, operand));
 	return mg_format(pool, "%s -n N %s",
 			 type ? mg_format(pool, "srun --mpi=%s", type)
 			      : mg_shell_word(pool, mg_or(facts->mpirun, "mpirun")),

@@ -48,7 +48,7 @@ static int answer(struct cli *cli, struct mg_request request)
 
 static int probe(struct cli *cli)
 {
-	return answer(cli, mg_request_read(cli->pool, mg_list_array(&cli->operands)));
+	return answer(cli, mg_request_read(cli->pool, mg_items(cli->operands)));
 }
 
 const struct cli_command cli_probe = { "probe", "[KEY=VALUE...]", NULL, probe };
@@ -56,7 +56,7 @@ const struct cli_command cli_probe = { "probe", "[KEY=VALUE...]", NULL, probe };
 /* Runs without the site's task hooks, so it loads and runs nothing that the user names. */
 static int gate(struct cli *cli)
 {
-	struct mg_request request = mg_request_read(cli->pool, mg_list_array(&cli->operands));
+	struct mg_request request = mg_request_read(cli->pool, mg_items(cli->operands));
 
 	request.deep = request.read_config = false;
 	return answer(cli, request);
@@ -66,7 +66,7 @@ const struct cli_command cli_gate = { "gate", "-- [KEY=VALUE...]", NULL, gate };
 
 static int handshake(struct cli *cli)
 {
-	const char *error = mg_handshake_part(mg_list_array(&cli->operands), &cli->env);
+	const char *error = mg_handshake_part(mg_items(cli->operands), &cli->env);
 
 	if (error)
 		mg_write_all(STDOUT_FILENO, mg_format(cli->pool, "\n%s\n", error));

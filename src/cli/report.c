@@ -122,8 +122,7 @@ static int summarise(struct cli *cli)
 	summary->pool = cli->pool;
 	if (cli->operands.count == 0)
 		mg_list_add(&cli->operands, "-");
-	for (size_t i = 0; i < cli->operands.count; i++) {
-		const char *path = cli->operands.items[i];
+	MG_EACH_TEXT (path, cli->operands) {
 		const char *problem = summary_read(summary, path);
 
 		if (problem)

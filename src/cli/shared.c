@@ -89,8 +89,7 @@ struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
 	pipeline.launch.multi_rank = pipeline.launch.ranks_share_node = true;
 	pipeline.launch.site.spool = slurm->spool;
 	pipeline.launch.site.tmp_fs = slurm->tmp_fs;
-	for (const char *const *word = mg_list_array(&cli->operands); *word;
-	     word += *word != NULL) {
+	for (const char *const *word = mg_items(cli->operands); *word; word += *word != NULL) {
 		struct mg_list words = mg_program_words(cli->pool, &word);
 
 		if (words.count > 0)

@@ -95,8 +95,7 @@ static void count_refusal(struct summary *summary, const struct log_line *line)
 	struct mg_list names = { .pool = &summary->scratch };
 
 	for (size_t i = 0; i < line->finding_count; i++)
-		if (!mg_list_has(&names, line->findings[i].name))
-			mg_list_add(&names, line->findings[i].name);
+		mg_list_add_once(&names, line->findings[i].name);
 	count_launch(summary, &summary->enforcing, line, "refuse", mg_join(&names, ","));
 	summary_clear_scratch(summary);
 }

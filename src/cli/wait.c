@@ -54,8 +54,8 @@ static int wait_for_hosts(struct cli *cli)
 				       HIGHEST_PORT);
 	if (!hostfile && cli->operands.count == 0)
 		return cli_usage_error(cli, "name some hosts, or a --hostfile");
-	for (size_t i = 0; i < cli->operands.count; i++)
-		mg_hosts_add_list(&hosts, cli->operands.items[i]);
+	MG_EACH_TEXT (operand, cli->operands)
+		mg_hosts_add_list(&hosts, operand);
 	if (cli_report(cli) != EXIT_FINE)
 		return EXIT_USAGE;
 	if (hostfile)

@@ -45,8 +45,7 @@ static void judge_steps(const struct job *job)
 				      .fix = "give srun --overlap, or give each step only its "
 					     "share with --exact and --mem" };
 
-	for (size_t i = 0; i < job->steps.count; i++) {
-		const char *line = job->steps.items[i];
+	MG_EACH_TEXT (line, job->steps) {
 		const char *id = mg_slurm_field(pool, line, "StepId");
 
 		if (mg_ends(id, ".TBD") || mg_equal(mg_slurm_field(pool, line, "State"), "PENDING"))
@@ -70,7 +69,7 @@ static void describe(struct job *job, const struct mg_world *world)
 	struct mg_pool *pool = job->cli->pool;
 	struct mg_groups mpis = { .pool = pool };
 
-	MG_EACH_NODE (node, &world->survey)
+	MG_EACH (node, &world->survey)
 		for (size_t left = mg_split(pool, node->ranks, " ").count; left > 0; left--)
 			mg_groups_add(&mpis, mg_or(node->library, ""), node->node, node);
 	MG_EACH (mpi, &mpis) {
@@ -164,9 +163,9 @@ static void read_components(struct job *job, const char *leader)
 		mg_show_jobs(&job->cli->env, job->cli->slurm.srun, leader, job->deadline);
 	struct mg_list nodes;
 
-	for (size_t i = 0; i < parts.count; i++) {
-		mg_list_add(&job->groups, mg_slurm_field(pool, parts.items[i], "NodeList"));
-		read_steps(job, mg_slurm_field(pool, parts.items[i], "JobId"));
+	MG_EACH_TEXT (part, parts) {
+		mg_list_add(&job->groups, mg_slurm_field(pool, part, "NodeList"));
+		read_steps(job, mg_slurm_field(pool, part, "JobId"));
 	}
 	nodes = mg_hostlist_expand(pool, mg_join(&job->groups, ","));
 	job->id = leader;
@@ -229,8 +228,8 @@ static int print(const struct job *job)
 			  mg_is_set(job->nodes) ? " on " : "", mg_or(job->nodes, ""));
 		if (record)
 			cli_print(cli, "a launch was stopped: %s", record);
-		for (size_t i = 0; i < job->summary.count; i++)
-			cli_print(cli, "%s", job->summary.items[i]);
+		MG_EACH_TEXT (line, job->summary)
+			cli_print(cli, "%s", line);
 		if (ok && cli->findings.count == 0 && job->launches.count > 0)
 			cli_print(cli, "no fault was found");
 		cli_report(cli);
@@ -240,7 +239,7 @@ static int print(const struct job *job)
 
 static int why(struct cli *cli)
 {
-	const char *operand = *mg_list_array(&cli->operands);
+	const char *operand = *mg_items(cli->operands);
 	const char *wanted = mg_before(cli->pool, mg_or(operand, ""), ".");
 	double start = mg_now();
 	struct job job = { cli,

@@ -42,11 +42,11 @@ static void edit_pmi(struct mg_env *env, const struct mg_env *sent)
 		mg_env_make(env, "SLURM_MPI_TYPE", type, NULL);
 		mg_drop_stale_contacts(env, type);
 	}
-	for (size_t i = 0; i < settings.count; i++) {
-		const char *name = mg_after(settings.items[i], MG_STEP_SETTING);
+	MG_EACH_TEXT (setting, settings) {
+		const char *name = mg_after(setting, MG_STEP_SETTING);
 
 		if (!mg_env_get(env, name))
-			mg_env_make(env, name, mg_env_get(sent, settings.items[i]),
+			mg_env_make(env, name, mg_env_get(sent, setting),
 				    "the program's MPI needs it to work with Slurm's PMI");
 	}
 	mg_narrow_pmix(env, mg_env_get(sent, MG_STEP_PSEC), mg_env_get(sent, MG_STEP_GDS));
@@ -98,5 +98,5 @@ const char *const *mg_env_pack(const struct mg_env *env)
 		if (mg_among(mg_before(env->pool, *entry, "="), UNPACKED))
 			mg_list_add(&entries, *entry);
 	}
-	return mg_list_array(&entries);
+	return mg_items(entries);
 }

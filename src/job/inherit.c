@@ -11,12 +11,11 @@ static const char *value_hash(const struct mg_env *env, const char *name)
 
 void mg_inherit_record(struct mg_env *env, const struct mg_env *sent)
 {
-	struct mg_list names = mg_env_names(env, MG_GIVEN_VARIABLES);
 	struct mg_list given = { .pool = env->pool };
 
-	for (size_t i = 0; i < names.count; i++)
-		if (!mg_equal(mg_own_value(sent, names.items[i]), mg_env_get(env, names.items[i])))
-			mg_list_add(&given, value_hash(env, names.items[i]));
+	MG_EACH_TEXT (name, mg_env_names(env, MG_GIVEN_VARIABLES))
+		if (!mg_equal(mg_own_value(sent, name), mg_env_get(env, name)))
+			mg_list_add(&given, value_hash(env, name));
 	mg_env_set(env, MG_GIVEN, mg_or(mg_join(&given, ","), "none"), NULL);
 }
 
@@ -34,12 +33,11 @@ bool mg_is_inherited(const struct mg_env *env, const char *name)
 
 void mg_inherit_clean(struct mg_env *env, bool batch)
 {
-	struct mg_list names = mg_env_names(env, MG_RESOURCE_VARIABLES);
 	struct mg_list inherited = { .pool = env->pool };
 
-	for (size_t i = 0; i < names.count; i++)
-		if (mg_is_inherited(env, names.items[i]))
-			mg_list_add(&inherited, names.items[i]);
+	MG_EACH_TEXT (name, mg_env_names(env, MG_RESOURCE_VARIABLES))
+		if (mg_is_inherited(env, name))
+			mg_list_add(&inherited, name);
 	mg_env_set(env, MG_FROM_PARENT, mg_or(mg_join(&inherited, " "), NULL), NULL);
 	mg_env_set(env, MG_SUBMITTED_BY_SBATCH, batch && inherited.count > 0 ? "1" : NULL, NULL);
 	mg_drop_rank_variables(env);

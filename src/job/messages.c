@@ -17,8 +17,8 @@ const char *mg_lines(const struct mg_list *texts)
 {
 	struct mg_buffer lines = { .pool = texts->pool };
 
-	for (size_t i = 0; i < texts->count; i++)
-		mg_append(&lines, "%s", mg_line(texts->pool, texts->items[i]));
+	MG_EACH_TEXT (text, *texts)
+		mg_append(&lines, "%s", mg_line(texts->pool, text));
 	return mg_buffer_text(&lines);
 }
 
@@ -51,17 +51,17 @@ const char *mg_explain_changes(const struct mg_env *env, const struct mg_policy 
 			mg_list_add(&lines,
 				    mg_format(env->pool, "%s%s: %s", would, change, v->reason));
 	}
-	mg_list_extend(&lines, mg_list_array(&env->remarks));
+	mg_list_extend(&lines, mg_items(env->remarks));
 	return mg_lines(&lines);
 }
 
 static void complain(struct mg_list *lines, const struct mg_list *texts, const char *where,
 		     bool is_error, bool colour)
 {
-	for (size_t i = 0; i < texts->count; i++)
+	MG_EACH_TEXT (text, *texts)
 		mg_list_add(lines, mg_problem_line(lines->pool, is_error,
 						   mg_format(lines->pool, "%s%s [setting-invalid]",
-							     where, texts->items[i]),
+							     where, text),
 						   colour));
 }
 

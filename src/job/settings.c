@@ -51,8 +51,8 @@ static const char *setting_names(struct mg_pool *pool, const char *text, const c
 	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
 		mg_list_split(&known, lock_name(pool, &mg_setting_table[which]), "");
 	*valid = mg_format(pool, "some of %s", mg_join(&known, ","));
-	for (size_t i = 0; i < given.count; i++)
-		if (!mg_list_has(&known, given.items[i]))
+	MG_EACH_TEXT (item, given)
+		if (!mg_list_has(&known, item))
 			return NULL;
 	return mg_or(mg_join(&given, ","), NULL);
 }

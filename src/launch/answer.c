@@ -42,8 +42,8 @@ static struct mg_facts answer_for_launch(const struct mg_request *request, const
 	};
 	struct mg_facts facts = { 0 };
 
-	for (size_t i = 0; i < request->assignments.count; i++)
-		mg_env_put(&task, request->assignments.items[i]);
+	MG_EACH_TEXT (assignment, request->assignments)
+		mg_env_put(&task, assignment);
 	task = with_prefix(&task, request->prefix);
 	if (request->words.count > 0 && (!request->dir || chdir(request->dir) == 0))
 		facts = mg_programs_facts(request, &task);

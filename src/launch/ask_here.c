@@ -55,7 +55,7 @@ struct mg_survey mg_child_reports(const struct mg_child *child, const struct mg_
 		nodes[i] = failure;
 		nodes[i].node = names->items[next];
 	}
-	return (struct mg_survey){ .nodes = nodes, .count = names->count };
+	return (struct mg_survey){ .items = nodes, names->count, names->count };
 }
 
 struct mg_facts mg_ask_here(const struct mg_pipeline *pipeline, struct mg_request request,
@@ -70,9 +70,9 @@ struct mg_facts mg_ask_here(const struct mg_pipeline *pipeline, struct mg_reques
 				  .cancelled = pipeline->context.cancelled };
 	struct mg_survey answer;
 
-	mg_list_extend(&argv, mg_list_array(&words));
-	child.argv = mg_list_array(&argv);
+	mg_list_extend(&argv, mg_items(words));
+	child.argv = mg_items(argv);
 	mg_child_run(env.pool, &child, deadline);
 	answer = mg_child_reports(&child, &names);
-	return answer.count > 0 ? *answer.nodes : (struct mg_facts){ 0 };
+	return answer.count > 0 ? *answer.items : (struct mg_facts){ 0 };
 }

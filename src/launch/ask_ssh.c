@@ -18,14 +18,12 @@ static struct mg_child ssh_child(const struct mg_list *shell, const struct mg_ho
 {
 	struct mg_list argv = { .pool = shell->pool };
 
-	mg_list_extend(&argv, mg_list_array(shell));
+	mg_list_extend(&argv, mg_items(*shell));
 	if (host->user)
 		mg_list_extend(&argv, MG_WORDS("-l", host->user));
 	mg_list_extend(&argv, options);
 	mg_list_extend(&argv, MG_WORDS("--", host->name, command));
-	return (struct mg_child){ .argv = mg_list_array(&argv),
-				  .envp = envp,
-				  .kill_if_late = true };
+	return (struct mg_child){ .argv = mg_items(argv), .envp = envp, .kill_if_late = true };
 }
 
 bool mg_ssh_redirects(const struct mg_launch *launch, const struct mg_host *host, double deadline)
@@ -80,7 +78,7 @@ static struct mg_facts answer_of(struct mg_pool *pool, const struct mg_child *ch
 {
 	struct mg_list names = mg_split(pool, name, "");
 	struct mg_survey survey = mg_child_reports(child, &names);
-	struct mg_facts facts = survey.count ? *survey.nodes : (struct mg_facts){ 0 };
+	struct mg_facts facts = survey.count ? *survey.items : (struct mg_facts){ 0 };
 	const char *output = mg_buffer_text(&child->output);
 	/* ssh says this when it cannot connect at all, and not when the login is refused. */
 	const char *rest = mg_after(output, "ssh: connect to host ");
@@ -155,5 +153,5 @@ struct mg_survey mg_ask_ssh(const struct mg_pipeline *pipeline, struct mg_reques
 		count = again;
 		poll(NULL, 0, count > 0 ? PAUSE_MS : 0);
 	}
-	return (struct mg_survey){ .nodes = nodes, .count = hosts->count };
+	return (struct mg_survey){ .items = nodes, hosts->count, hosts->count };
 }

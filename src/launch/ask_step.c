@@ -31,7 +31,7 @@ static void add_component(struct mg_list *argv, const struct mg_pipeline *pipeli
 	if (launch->srun.chdir)
 		mg_list_add(argv, mg_format(pool, "--chdir=%s", launch->srun.chdir));
 	mg_list_add(argv, pipeline->context.helper);
-	mg_list_extend(argv, mg_list_array(&words));
+	mg_list_extend(argv, mg_items(words));
 }
 
 static struct mg_list srun_command(const struct mg_pipeline *pipeline, struct mg_request request)
@@ -71,11 +71,11 @@ struct mg_survey mg_ask_step(const struct mg_pipeline *pipeline, struct mg_reque
 	argv = srun_command(pipeline, request);
 	/* The deep check loads the user's libpmix, so it is an ordinary step. */
 	mg_env_set(&env, MG_STEP_ROLE, request.deep ? NULL : "gate", NULL);
-	child.argv = mg_list_array(&argv);
+	child.argv = mg_items(argv);
 	child.envp = mg_env_array(&env);
 	mg_child_run(pool, &child, pipeline->deadline);
 	survey = mg_child_reports(&child, &names);
-	MG_EACH_NODE (node, &survey)
+	MG_EACH (node, &survey)
 		if (node->failure && child.status == W_EXITCODE(KILLED, 0))
 			node->failure = MG_FAILED_CANCELLED;
 	return survey;

@@ -133,18 +133,16 @@ int mg_cache_take_turn(const char *path, uint64_t key, double deadline)
 uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts)
 {
 	struct mg_pool *pool = env->pool;
-	struct mg_list names = mg_env_names(env, facts->variables);
 	struct mg_list paths = mg_split(pool, facts->sources, "\n");
 	const char *named[] = { facts->program, facts->library, facts->client_path,
 				facts->pmix_path };
 	uint64_t stamp = 0;
 
-	for (size_t i = 0; i < names.count; i++)
-		stamp = mg_hash(mg_hash(stamp, names.items[i]), mg_env_get(env, names.items[i]));
+	MG_EACH_TEXT (name, mg_env_names(env, facts->variables))
+		stamp = mg_hash(mg_hash(stamp, name), mg_env_get(env, name));
 	for (size_t i = 0; i < MG_COUNT(named); i++)
 		mg_list_split(&paths, named[i], "");
-	for (size_t i = 0; i < paths.count; i++) {
-		const char *path = paths.items[i];
+	MG_EACH_TEXT (path, paths) {
 		const char *link = mg_starts(path, MG_LINK_MARK) ? path + 1 : NULL;
 		struct stat file;
 

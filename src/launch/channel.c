@@ -53,7 +53,7 @@ struct event mg_next_event(struct mg_pool *pool)
 		event.arrived = mg_equal(text, MG_END_OF_EVENT);
 	}
 	free(word);
-	event.env = mg_env_from(pool, mg_list_array(&variables));
+	event.env = mg_env_from(pool, mg_items(variables));
 	return event;
 }
 

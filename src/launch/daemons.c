@@ -16,7 +16,6 @@ static void share_resources(struct mg_decision *decision, const struct mg_launch
 {
 	const struct mg_env *env = &launch->env;
 	const char *reason = "the MPI's daemons share the job's resources";
-	struct mg_list memory = mg_env_names(env, "SLURM_MEM_PER_*");
 	/* An ordinary step on some of the nodes would ask for the job's total of GPUs. */
 	bool conflicts = mg_env_get(env, "SLURM_GPUS");
 
@@ -27,8 +26,8 @@ static void share_resources(struct mg_decision *decision, const struct mg_launch
 	} else if (!launch->srun.exclusive) {
 		mg_set_for_srun(decision, "SLURM_OVERLAP", "1", reason);
 		/* Slurm rejects an overlapping step that asks for another step's memory. */
-		for (size_t i = 0; i < memory.count; i++)
-			mg_set_for_srun(decision, memory.items[i], NULL, reason);
+		MG_EACH_TEXT (name, mg_env_names(env, "SLURM_MEM_PER_*"))
+			mg_set_for_srun(decision, name, NULL, reason);
 	}
 }
 
@@ -42,24 +41,23 @@ static void hide_rank_options(struct mg_decision *decision, const struct mg_laun
 	if (launch->site.has_external_launcher && launch->srun.counts_nodes &&
 	    mg_starts(mg_env_get(env, "SLURM_DISTRIBUTION"), "arbitrary"))
 		mg_list_extend(&names, MG_WORDS("SLURM_DISTRIBUTION", "SLURM_HOSTFILE"));
-	for (size_t i = 0; i < names.count; i++)
-		mg_set_for_srun(decision, names.items[i], NULL, "it is for the ranks");
+	MG_EACH_TEXT (name, names)
+		mg_set_for_srun(decision, name, NULL, "it is for the ranks");
 }
 
 void mg_edit_daemons(struct mg_decision *decision, const struct mg_launch *launch)
 {
 	const struct mg_env *env = &launch->env;
-	struct mg_list exports = mg_env_names(env, EXPORT_VARIABLES);
 
 	share_resources(decision, launch);
-	for (size_t i = 0; i < exports.count; i++) {
-		const char *list = mg_or(mg_env_get(env, exports.items[i]), "ALL");
+	MG_EACH_TEXT (name, mg_env_names(env, EXPORT_VARIABLES)) {
+		const char *list = mg_or(mg_env_get(env, name), "ALL");
 		const char *first = mg_lower(env->pool, mg_before(env->pool, list, ","));
 		const char *all =
 			mg_among(first, "none nil") ? "ALL" : mg_format(env->pool, "ALL,%s", list);
 
 		if (!mg_equal(first, "all"))
-			mg_set_for_srun(decision, exports.items[i], all,
+			mg_set_for_srun(decision, name, all,
 					"the MPI's daemons need mpirun's environment");
 	}
 	hide_rank_options(decision, launch);

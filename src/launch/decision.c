@@ -25,22 +25,22 @@ void mg_findings_add(struct mg_findings *findings, struct mg_finding finding)
 
 void mg_findings_extend(struct mg_findings *findings, const struct mg_findings *more)
 {
-	for (size_t i = 0; i < more->count; i++)
-		mg_findings_add(findings, more->items[i]);
+	MG_EACH (finding, more)
+		mg_findings_add(findings, *finding);
 }
 
 bool mg_findings_have(const struct mg_findings *findings, enum mg_finding_kind kind)
 {
-	for (size_t i = 0; i < findings->count; i++)
-		if (findings->items[i].kind == kind)
+	MG_EACH (finding, findings)
+		if (finding->kind == kind)
 			return true;
 	return false;
 }
 
 bool mg_findings_have_error(const struct mg_findings *findings)
 {
-	for (size_t i = 0; i < findings->count; i++)
-		if (findings->items[i].verdict == MG_REFUSE)
+	MG_EACH (finding, findings)
+		if (finding->verdict == MG_REFUSE)
 			return true;
 	return false;
 }

@@ -6,17 +6,15 @@
 
 struct mg_env mg_srun_exported(const struct mg_env *env, const char *export)
 {
-	struct mg_list items = mg_split(env->pool, mg_or(export, "ALL"), ",");
 	struct mg_env exported = mg_env_from(env->pool, NULL);
 	bool all = false;
 
-	for (size_t i = 0; i < items.count; i++) {
-		all |= mg_equal(mg_lower(env->pool, items.items[i]), "all");
-		if (strchr(items.items[i], '='))
-			mg_env_put(&exported, items.items[i]);
+	MG_EACH_TEXT (item, mg_split(env->pool, mg_or(export, "ALL"), ",")) {
+		all |= mg_equal(mg_lower(env->pool, item), "all");
+		if (strchr(item, '='))
+			mg_env_put(&exported, item);
 		else
-			mg_env_set(&exported, items.items[i], mg_env_get(env, items.items[i]),
-				   NULL);
+			mg_env_set(&exported, item, mg_env_get(env, item), NULL);
 	}
 	if (all && exported.count == 0)
 		return mg_env_copy(env);

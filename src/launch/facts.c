@@ -59,19 +59,6 @@ const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_fa
 	return stray;
 }
 
-void mg_survey_add(struct mg_pool *pool, struct mg_survey *survey, const struct mg_facts *node)
-{
-	size_t capacity = survey->capacity ? survey->capacity : survey->count;
-	struct mg_facts *nodes =
-		mg_grow(pool, survey->nodes, &capacity, survey->count + 1, sizeof(*nodes));
-
-	if (!nodes)
-		return;
-	nodes[survey->count++] = *node;
-	survey->nodes = nodes;
-	survey->capacity = capacity;
-}
-
 bool mg_facts_may_be_mended(const struct mg_facts *facts)
 {
 	for (const struct mg_field *field = mg_facts_fields; field->key; field++)
@@ -118,5 +105,5 @@ struct mg_env mg_env_unpack(const struct mg_env *env)
 	for (const char *const *entry = mg_env_array(env); *entry; entry++)
 		if (mg_starts(*entry, MG_PACKED) && !mg_starts(*entry, MG_PACKED "="))
 			mg_list_add(&entries, *entry + strlen(MG_PACKED));
-	return mg_env_from(env->pool, mg_list_array(&entries));
+	return mg_env_from(env->pool, mg_items(entries));
 }

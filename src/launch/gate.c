@@ -48,12 +48,12 @@ static void add_here(struct mg_pipeline *pipeline)
 	struct mg_facts here = here_as(pipeline, pipeline->survey.here.node);
 
 	if (!pipeline->decision.hidden || pipeline->decision.hidden == MG_SKIP_COPIED_PROGRAM)
-		mg_survey_add(pipeline->launch.env.pool, &pipeline->survey, &here);
+		MG_APPEND(pipeline->launch.env.pool, &pipeline->survey, here);
 }
 
 void mg_judge_answers(struct mg_pipeline *pipeline, struct mg_survey answers)
 {
-	MG_EACH_NODE (node, &answers)
+	MG_EACH (node, &answers)
 		if (!node->complete && !node->failure)
 			*node = here_as(pipeline, node->node);
 	mg_announce_wait(pipeline, mg_now() + pipeline->policy.timeout);
@@ -147,7 +147,7 @@ static bool are_known(const struct mg_list *known, const char *range)
 {
 	struct mg_list all = mg_hostlist_expand(known->pool, mg_or(range, ""));
 
-	mg_list_extend(&all, mg_list_array(known));
+	mg_list_extend(&all, mg_items(*known));
 	return mg_is_set(range) &&
 	       mg_equal(mg_hostlist_fold(all.pool, &all), mg_hostlist_fold(all.pool, known));
 }
@@ -171,9 +171,9 @@ static void remember_pmix(const struct mg_pipeline *pipeline)
 	struct mg_list known = known_nodes(pipeline);
 
 	for (size_t i = 0; i < survey->count && !pipeline->decision.skip; i++)
-		if (survey->nodes[i].pmix != MG_BAD && !survey->nodes[i].slurmd_stale &&
-		    !survey->nodes[i].slurm_dir_full)
-			mg_list_add(&known, survey->nodes[i].node);
+		if (survey->items[i].pmix != MG_BAD && !survey->items[i].slurmd_stale &&
+		    !survey->items[i].slurm_dir_full)
+			mg_list_add(&known, survey->items[i].node);
 	mg_cache_store(pipeline->context.cache, pmix_key(&pipeline->launch),
 		       mg_hostlist_fold(known.pool, &known), time(NULL) + 1);
 }
@@ -198,7 +198,7 @@ static void ask_nodes(struct mg_pipeline *pipeline, bool for_new_node)
 		struct mg_survey answer = { 0 };
 
 		own.has_plugin = true;
-		mg_survey_add(launch->env.pool, &answer, &own);
+		MG_APPEND(launch->env.pool, &answer, own);
 		mg_judge_answers(pipeline, answer);
 	} else if (take_gate(pipeline, for_new_node)) {
 		launch->may_change |= launch->site.task_prolog ||

@@ -45,15 +45,14 @@ void mg_target_groups(struct mg_targets *targets, const struct mg_list *ranges)
 	struct mg_list all = { .pool = pool };
 
 	targets->groups = (struct mg_list){ .pool = pool };
-	for (size_t i = 0; i < ranges->count; i++) {
-		struct mg_list nodes = mg_hostlist_expand(pool, ranges->items[i]);
+	MG_EACH_TEXT (range, *ranges) {
 		struct mg_list own = { .pool = pool };
 
-		for (size_t n = 0; n < nodes.count; n++)
-			if (mg_groups_add(&seen, nodes.items[n], "", NULL))
-				mg_list_add(&own, nodes.items[n]);
+		MG_EACH_TEXT (node, mg_hostlist_expand(pool, range))
+			if (mg_groups_add(&seen, node, "", NULL))
+				mg_list_add(&own, node);
 		mg_list_add(&targets->groups, mg_hostlist_fold(pool, &own));
-		mg_list_extend(&all, mg_list_array(&own));
+		mg_list_extend(&all, mg_items(own));
 	}
 	targets->nodes = mg_hostlist_fold(pool, &all);
 }

@@ -33,8 +33,8 @@ const char *mg_json_strings(struct mg_pool *pool, const struct mg_list *texts)
 {
 	struct mg_list quoted = { .pool = pool };
 
-	for (size_t i = 0; i < texts->count; i++)
-		mg_list_add(&quoted, mg_json_string(pool, texts->items[i]));
+	MG_EACH_TEXT (text, *texts)
+		mg_list_add(&quoted, mg_json_string(pool, text));
 	return mg_json_array(&quoted);
 }
 

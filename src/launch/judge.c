@@ -98,7 +98,7 @@ static void apply(struct judge *judge, const struct mg_checker *check,
 	struct mg_list runnable = { .pool = c.pool }; /* the programs that some node can run */
 	bool avoidable = false; /* the launch may put all its ranks on healthy nodes */
 
-	MG_EACH_NODE (node, nodes) {
+	MG_EACH (node, nodes) {
 		struct mg_fault fault;
 
 		c.node = node;
@@ -170,7 +170,7 @@ static void judge_this_host(struct judge *judge, bool nodes_answered)
 			    ? matters_on_sruns_host(*check, &judge->common)
 			    : (*check)->needs_no_report ||
 				      (stands_in && (*check)->subject != MG_ABOUT_LAUNCH))
-			apply(judge, *check, &(struct mg_survey){ .nodes = &here, .count = 1 });
+			apply(judge, *check, &(struct mg_survey){ .items = &here, 1, 1 });
 }
 
 /* With pmi=off any type stands. One that could not be chosen is reported as that. */
@@ -198,7 +198,7 @@ void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 	struct mg_list unguarded = { .pool = pool };
 	bool answered = false;
 
-	MG_EACH_NODE (node, survey) {
+	MG_EACH (node, survey) {
 		answered |= node->complete;
 		decision->cancelled |= node->failure == MG_FAILED_CANCELLED;
 		judge.common.mpi_lost |= node->missing && !node->library;

@@ -42,9 +42,8 @@ const char *mg_findings_text(const struct mg_findings *findings, bool colour)
 		mg_append(&text, "%s",
 			  mg_problem_line(pool, finding->verdict != MG_WARN,
 					  mg_finding_headline(pool, finding), colour));
-		for (size_t d = 0; d < finding->details.count; d++)
-			mg_append(&text, "mpiguard:   %s\n",
-				  mg_printable(pool, finding->details.items[d]));
+		MG_EACH_TEXT (detail, finding->details)
+			mg_append(&text, "mpiguard:   %s\n", mg_printable(pool, detail));
 		if (finding->fix)
 			mg_append(&text, "mpiguard:   fix: %s\n", mg_printable(pool, finding->fix));
 	}

@@ -40,14 +40,13 @@ static const char *join_lines(struct mg_pool *pool, const char *text)
 void mg_read_multi_prog_text(struct mg_launch *launch, const char *text)
 {
 	struct mg_pool *pool = launch->env.pool;
-	struct mg_list lines = mg_split(pool, join_lines(pool, text), "\n");
 	struct mg_groups commands = { .pool = pool };
 	bool by_rank = false;
 
 	launch->programs.count = 0;
-	for (size_t i = 0; i < lines.count; i++) {
-		bool is_comment = lines.items[i][strspn(lines.items[i], BLANKS)] == '#';
-		struct mg_list words = split(pool, is_comment ? "" : lines.items[i], &by_rank);
+	MG_EACH_TEXT (line, mg_split(pool, join_lines(pool, text), "\n")) {
+		bool is_comment = line[strspn(line, BLANKS)] == '#';
+		struct mg_list words = split(pool, is_comment ? "" : line, &by_rank);
 		size_t known = commands.count;
 
 		if (words.count < 2)

@@ -49,13 +49,12 @@ static bool stops_srun(const struct mg_env *env, const char *name)
 void mg_inherit_hide(struct mg_decision *decision, const struct mg_launch *launch)
 {
 	const struct mg_env *env = &launch->env;
-	struct mg_list names = mg_env_names(env, mg_env_get(env, MG_FROM_PARENT));
 
 	/* There the variables need not describe the job that the step is in. */
 	if (launch->srun.other_job || mg_env_get(env, "SLURM_HET_SIZE"))
 		return;
-	for (size_t i = 0; i < names.count; i++)
-		if (mg_is_inherited(env, names.items[i]) && stops_srun(env, names.items[i]))
-			mg_set_for_srun(decision, names.items[i], NULL,
+	MG_EACH_TEXT (name, mg_env_names(env, mg_env_get(env, MG_FROM_PARENT)))
+		if (mg_is_inherited(env, name) && stops_srun(env, name))
+			mg_set_for_srun(decision, name, NULL,
 					"srun would fail on this value of the parent job");
 }

@@ -31,8 +31,8 @@ void mg_read_parent(struct supervisor *supervisor)
 		argv = mg_read_strings(pool, proc_file(supervisor, "cmdline"));
 		env = mg_read_strings(pool, proc_file(supervisor, "environ"));
 	}
-	context->parent_argv = mg_list_array(&argv);
-	context->parent_env = mg_list_array(&env);
+	context->parent_argv = mg_items(argv);
+	context->parent_env = mg_items(env);
 }
 
 /* It is open only for a moment, because whoever reads a pipe waits for all of its writers. */

@@ -42,16 +42,14 @@ static void add_assignments(struct mg_list *list, const struct mg_pipeline *pipe
 			mg_list_add(list, mg_format(pool, "%s=%s", names.items[i],
 						    mg_env_get(&launch->env, names.items[i])));
 	names = mg_env_names(&launch->env, MG_JOB_VARIABLES);
-	for (size_t i = 0; i < names.count; i++)
-		mg_list_add(list, mg_format(pool, "%s=%s", names.items[i],
-					    mg_env_get(&launch->env, names.items[i])));
+	MG_EACH_TEXT (name, names)
+		mg_list_add(list, mg_format(pool, "%s=%s", name, mg_env_get(&launch->env, name)));
 	if (launch->origin == MG_SRUN_TASKS && !mg_env_get(&launch->env, "SLURM_JOB_ID"))
 		mg_list_add(list, mg_format(pool, "SLURM_SUBMIT_DIR=%s",
 					    mg_or(mg_current_dir(pool), "")));
-	for (size_t i = 0; i < given->count; i++)
-		if (mg_after(given->items[i], "=") &&
-		    mg_among(mg_before(pool, given->items[i], "="), read))
-			mg_list_add(list, given->items[i]);
+	MG_EACH_TEXT (item, *given)
+		if (mg_after(item, "=") && mg_among(mg_before(pool, item, "="), read))
+			mg_list_add(list, item);
 }
 
 struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
@@ -105,7 +103,6 @@ uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_requ
 {
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_pool *pool = launch->env.pool;
-	struct mg_list names = mg_env_names(&launch->env, mg_loading_variables(pool));
 	struct mg_request without_words = *request;
 	struct mg_list words;
 	uint64_t key;
@@ -115,9 +112,8 @@ uint64_t mg_request_key(const struct mg_pipeline *pipeline, const struct mg_requ
 	key = mg_hash(mg_hash(mg_hash(0, MG_VERSION), mg_join(&words, " ")), mg_current_dir(pool));
 	key = mg_hash(key, request->dir ? mg_realpath(pool, request->dir) : NULL);
 	key = mg_hash(mg_hash(key, launch->srun.export), mg_env_get(&launch->env, "SLURM_JOB_ID"));
-	for (size_t i = 0; i < names.count; i++)
-		key = mg_hash(mg_hash(key, names.items[i]),
-			      mg_env_get(&launch->env, names.items[i]));
+	MG_EACH_TEXT (name, mg_env_names(&launch->env, mg_loading_variables(pool)))
+		key = mg_hash(mg_hash(key, name), mg_env_get(&launch->env, name));
 	return key;
 }
 
@@ -126,7 +122,7 @@ static size_t prefix_keys(const struct mg_pipeline *pipeline, const struct mg_re
 			  uint64_t *keys)
 {
 	const struct mg_env *env = &pipeline->launch.env;
-	const char *const *words = mg_list_array(&request->words);
+	const char *const *words = mg_items(request->words);
 	uint64_t key = mg_request_key(pipeline, request);
 
 	if (*words)

@@ -13,8 +13,6 @@ static struct mg_list field_nodes(struct mg_pool *pool, const char *job, const c
 
 static const char *obstacle(struct mg_pool *pool, const char *job, const struct mg_list *broken)
 {
-	struct mg_list required = field_nodes(pool, job, "ReqNodeList");
-
 	if (mg_number(mg_slurm_field(pool, job, "BatchFlag")) < 1)
 		return "it is not a batch job";
 	if (!mg_equal(mg_slurm_field(pool, job, "Requeue"), "1"))
@@ -26,8 +24,8 @@ static const char *obstacle(struct mg_pool *pool, const char *job, const struct 
 	    mg_equal(mg_slurm_field(pool, job, "Contiguous"), "1") ||
 	    mg_after(job, "ExpeditedRequeue=Yes") || mg_after(job, "ExpeditedRequeue=1"))
 		return "it has needs that other nodes may not meet";
-	for (size_t i = 0; i < required.count; i++)
-		if (mg_list_has(broken, required.items[i]))
+	MG_EACH_TEXT (node, field_nodes(pool, job, "ReqNodeList"))
+		if (mg_list_has(broken, node))
 			return "it asks for that node by name";
 	return NULL;
 }
@@ -35,15 +33,14 @@ static const char *obstacle(struct mg_pool *pool, const char *job, const struct 
 static bool has_spares(struct mg_pool *pool, const char *job, const struct mg_list *broken,
 		       const char *nodes)
 {
-	struct mg_list lines = mg_split(pool, nodes, "\n");
 	struct mg_list taken = field_nodes(pool, job, "NodeList");
 	struct mg_list excluded = field_nodes(pool, job, "ExcNodeList");
 	struct mg_groups kinds = { .pool = pool };
 	size_t replaced = 0;
 
-	for (size_t i = 0; i < lines.count; i++) {
-		const char *name = mg_before(pool, lines.items[i], " ");
-		const char *state = mg_or(mg_after(lines.items[i], " "), "");
+	MG_EACH_TEXT (line, mg_split(pool, nodes, "\n")) {
+		const char *name = mg_before(pool, line, " ");
+		const char *state = mg_or(mg_after(line, " "), "");
 		const char *kind = mg_or(mg_after(state, " "), "");
 
 		if (mg_list_has(broken, name))
@@ -55,8 +52,8 @@ static bool has_spares(struct mg_pool *pool, const char *job, const struct mg_li
 	MG_EACH (kind, &kinds) {
 		size_t needed = 0;
 
-		for (size_t i = 0; i < kind->members.count; i++)
-			needed += mg_equal(kind->members.items[i], "broken");
+		MG_EACH_TEXT (member, kind->members)
+			needed += mg_equal(member, "broken");
 		replaced += 2 * needed <= kind->members.count ? needed : 0;
 	}
 	return replaced == broken->count;
@@ -77,7 +74,7 @@ struct mg_requeue mg_plan_requeue(const struct mg_findings *findings, const char
 			return (struct mg_requeue){
 				.why_not = "other nodes would have the same fault"
 			};
-		mg_list_extend(&broken, mg_list_array(&names));
+		mg_list_extend(&broken, mg_items(names));
 	}
 	plan.broken = mg_hostlist_fold(pool, &broken);
 	broken = mg_hostlist_expand(pool, plan.broken);
@@ -86,7 +83,7 @@ struct mg_requeue mg_plan_requeue(const struct mg_findings *findings, const char
 		plan.why_not = "its partition has no other node with the same features, GRES, CPUs "
 			       "and memory";
 	/* Slurm replaces the list. */
-	mg_list_extend(&excluded, mg_list_array(&broken));
+	mg_list_extend(&excluded, mg_items(broken));
 	plan.exclude = plan.why_not ? NULL : mg_hostlist_fold(pool, &excluded);
 	return plan;
 }

@@ -143,9 +143,9 @@ static void add_idle_hosts(struct mg_pipeline *pipeline, const struct mg_hosts *
 			MG_APPEND(pool, &idle, hosts->items[i]);
 	request.callback = NULL;
 	answers = mg_ask_ssh(pipeline, request, &idle, soon(IDLE_HOST_SECONDS, pipeline->deadline));
-	MG_EACH_NODE (node, &answers)
+	MG_EACH (node, &answers)
 		if (node->complete)
-			mg_survey_add(pool, &pipeline->survey, node);
+			MG_APPEND(pool, &pipeline->survey, *node);
 }
 
 /* Only a host that mpirun is certain to contact can stop it. The survey is in the hosts' order. */
@@ -157,7 +157,7 @@ static void decide(struct mg_pipeline *pipeline, const struct mg_hosts *hosts, s
 	contacted.count = 0;
 	for (size_t i = 0; i < certain && contacted.count < pipeline->survey.count; i++)
 		contacted.count +=
-			mg_equal(contacted.nodes[contacted.count].node, hosts->items[i].name);
+			mg_equal(contacted.items[contacted.count].node, hosts->items[i].name);
 	pipeline->decision = mg_decide(&pipeline->launch, &contacted, &pipeline->policy);
 	lenient.check = MG_CHECK_WARN;
 	if (!pipeline->decision.refuse && contacted.count < pipeline->survey.count)

@@ -11,14 +11,14 @@ static void add_to_world(struct mg_pool *pool, struct mg_worlds *worlds,
 	struct mg_world world = { facts->step };
 
 	MG_EACH (known, worlds) {
-		if (!mg_equal(known->survey.nodes->world, facts->world))
+		if (!mg_equal(known->survey.items->world, facts->world))
 			continue;
 		/* Open MPI's ranks on mpirun's own node are in no step. */
 		known->name = mg_or(known->name, facts->step);
-		mg_survey_add(pool, &known->survey, facts);
+		MG_APPEND(pool, &known->survey, *facts);
 		return;
 	}
-	mg_survey_add(pool, &world.survey, facts);
+	MG_APPEND(pool, &world.survey, *facts);
 	if (world.survey.count > 0)
 		MG_APPEND(pool, worlds, world);
 }
@@ -29,7 +29,7 @@ struct mg_worlds mg_worlds_of(struct mg_pool *pool, const struct mg_survey *surv
 	struct mg_worlds all = { 0 };
 	struct mg_worlds wanted = { 0 };
 
-	MG_EACH_NODE (node, survey) {
+	MG_EACH (node, survey) {
 		struct mg_facts found[MG_MOST_WORLDS] = { 0 };
 
 		mg_reports_read(pool, mg_or(node->worlds, ""), found, MG_MOST_WORLDS);
@@ -56,7 +56,7 @@ static const struct mg_launcher *launcher_speaking(const char *protocol)
 /* Applies a launch's rules to what the ranks have loaded. Tells whether they are one job. */
 static bool judge_libraries(struct mg_findings *findings, const struct mg_world *world)
 {
-	const struct mg_facts *first = world->survey.nodes;
+	const struct mg_facts *first = world->survey.items;
 	struct mg_env none = mg_env_from(findings->pool, NULL);
 	struct mg_launch launch = mg_launch_new(MG_COMMAND_WHY, &none);
 	struct mg_decision decision;
@@ -66,7 +66,7 @@ static bool judge_libraries(struct mg_findings *findings, const struct mg_world 
 	launch.type = launch.launcher ? NULL : first->offered;
 	launch.multi_rank = first->size > 1;
 	for (size_t i = 0; i < world->survey.count; i++)
-		world->survey.nodes[i].slurm_types = world->survey.nodes[i].speaks;
+		world->survey.items[i].slurm_types = world->survey.items[i].speaks;
 	decision = mg_decide(&launch, &world->survey, &(struct mg_policy){ 0 });
 	for (size_t i = 0; i < decision.findings.count; i++) {
 		struct mg_finding finding = decision.findings.items[i];
@@ -101,15 +101,15 @@ static const char *short_nodes(struct mg_pool *pool, const struct mg_world *worl
 	struct mg_groups found = { .pool = pool };
 	struct mg_list names = { .pool = pool };
 
-	MG_EACH_NODE (node, &world->survey)
+	MG_EACH (node, &world->survey)
 		for (size_t left = mg_split(pool, node->ranks, " ").count; left > 0; left--)
 			mg_groups_add(&found, node->node, "", node);
 	MG_EACH (node, &found)
 		if ((int)node->members.count < ((const struct mg_facts *)node->first)->expected)
 			mg_list_add(&names, node->key);
-	for (size_t i = 0; i < all.count; i++)
-		if (mg_groups_add(&found, all.items[i], "", NULL))
-			mg_list_add(&names, all.items[i]);
+	MG_EACH_TEXT (name, all)
+		if (mg_groups_add(&found, name, "", NULL))
+			mg_list_add(&names, name);
 	return mg_or(mg_hostlist_fold(pool, &names), NULL);
 }
 
@@ -117,14 +117,14 @@ static void judge_missing(struct mg_findings *findings, const struct mg_world *w
 			  const char *nodes)
 {
 	struct mg_pool *pool = findings->pool;
-	int size = world->survey.nodes->size;
+	int size = world->survey.items->size;
 	bool *present =
 		size <= MOST_RANKS ? mg_alloc(pool, (size_t)size + 1, sizeof(*present)) : NULL;
 	struct mg_list missing = { .pool = pool };
 	bool all_seen = world->name != NULL;
 
 	for (size_t i = 0; present && i < world->survey.count; i++) {
-		struct mg_list ranks = mg_split(pool, world->survey.nodes[i].ranks, " ");
+		struct mg_list ranks = mg_split(pool, world->survey.items[i].ranks, " ");
 
 		for (size_t n = 0; n < ranks.count; n++)
 			if (mg_number(ranks.items[n]) >= 0 && mg_number(ranks.items[n]) < size)
@@ -135,7 +135,7 @@ static void judge_missing(struct mg_findings *findings, const struct mg_world *w
 			mg_list_add(&missing, mg_format(pool, "%d", rank));
 	/* If some ranks cannot be seen, only a node that has too few ranks is evidence. */
 	for (size_t i = 0; i < world->survey.count; i++)
-		all_seen &= !world->survey.nodes[i].unsure;
+		all_seen &= !world->survey.items[i].unsure;
 	if (missing.count > 0 && (all_seen || short_nodes(pool, world, NULL)))
 		mg_findings_add(findings, (struct mg_finding){
 						  MG_RANKS_MISSING, MG_REFUSE,
@@ -155,7 +155,7 @@ static void judge_processes(struct mg_findings *findings, const struct mg_world 
 	struct mg_list halted = { .pool = pool };
 	struct mg_list stopped = { .pool = pool };
 
-	MG_EACH_NODE (node, &world->survey) {
+	MG_EACH (node, &world->survey) {
 		mg_list_split(&crowded, node->one_core ? node->node : NULL, "");
 		mg_list_split(&halted, node->stopped ? node->node : NULL, "");
 		mg_list_split(&stopped, node->stopped, " ");
@@ -179,8 +179,8 @@ static void judge_processes(struct mg_findings *findings, const struct mg_world 
 void mg_judge_world(struct mg_findings *findings, const struct mg_world *world, const char *nodes)
 {
 	/* Separate runs end when each is done. */
-	if (judge_libraries(findings, world) && world->survey.nodes->calls_init &&
-	    !mg_equal(world->survey.nodes->offered, "none") &&
+	if (judge_libraries(findings, world) && world->survey.items->calls_init &&
+	    !mg_equal(world->survey.items->offered, "none") &&
 	    !mg_findings_have(findings, MG_CHECK_INCOMPLETE))
 		judge_missing(findings, world, nodes);
 	judge_processes(findings, world);
@@ -196,24 +196,21 @@ void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *
 	const char *example = NULL;
 
 	/* An address's group has its node as `first`, and then the nodes that call it. */
-	MG_EACH_NODE (node, survey) {
+	MG_EACH (node, survey) {
 		struct mg_list words = mg_split(pool, node->addresses, " =");
 
 		for (size_t i = 1; i < words.count; i += 2)
 			mg_groups_add(&owners, words.items[i], "", node->node);
 	}
-	MG_EACH_NODE (node, survey) {
-		struct mg_list peers = mg_split(pool, node->unanswered, " ");
-
-		for (size_t i = 0; i < peers.count; i++) {
-			const char *port = strrchr(peers.items[i], ':');
+	MG_EACH (node, survey) {
+		MG_EACH_TEXT (peer, mg_split(pool, node->unanswered, " ")) {
+			const char *port = strrchr(peer, ':');
 
 			mg_groups_add(&owners,
-				      mg_strndup(pool, peers.items[i],
-						 port ? (size_t)(port - peers.items[i]) : 0),
+				      mg_strndup(pool, peer, port ? (size_t)(port - peer) : 0),
 				      node->node, NULL);
 			mg_list_add(&sources, node->node);
-			example = peers.items[i];
+			example = peer;
 		}
 	}
 	MG_EACH (owner, &owners)

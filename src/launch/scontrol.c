@@ -14,11 +14,10 @@
 struct mg_env mg_env_without_slurm_options(const struct mg_env *env)
 {
 	struct mg_env clean = mg_env_copy(env);
-	struct mg_list names = mg_env_names(env, SLURM_OPTIONS);
 
-	for (size_t i = 0; i < names.count; i++)
-		if (!mg_among(names.items[i], SLURM_CONTACT))
-			mg_env_set(&clean, names.items[i], NULL, NULL);
+	MG_EACH_TEXT (name, mg_env_names(env, SLURM_OPTIONS))
+		if (!mg_among(name, SLURM_CONTACT))
+			mg_env_set(&clean, name, NULL, NULL);
 	return clean;
 }
 
@@ -32,8 +31,7 @@ struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const c
 
 	mg_env_drop(&clean, "SACCT_*", NULL);
 	mg_list_extend(&argv, words + 1);
-	child = (struct mg_child){ mg_list_array(&argv), mg_env_array(&clean),
-				   .kill_if_late = true };
+	child = (struct mg_child){ mg_items(argv), mg_env_array(&clean), .kill_if_late = true };
 	if (!mg_child_run(pool, &child, deadline) && child.output.length == 0)
 		mg_append(&child.output, "%s", mg_child_failure(pool, &child));
 	return child;
@@ -67,10 +65,10 @@ const char *mg_show_job(const struct mg_env *env, const char *srun, const char *
 {
 	struct mg_list jobs = mg_show_jobs(env, srun, job, deadline);
 
-	for (size_t i = 0; i < jobs.count; i++)
-		if (mg_starts(jobs.items[i], mg_format(env->pool, "JobId=%s ", job)))
-			return jobs.items[i];
-	return mg_or(*mg_list_array(&jobs), "");
+	MG_EACH_TEXT (record, jobs)
+		if (mg_starts(record, mg_format(env->pool, "JobId=%s ", job)))
+			return record;
+	return mg_or(*mg_items(jobs), "");
 }
 
 const char *mg_job_comment(struct mg_pool *pool, const char *job)

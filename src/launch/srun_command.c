@@ -209,21 +209,17 @@ static void read_plugin_variable(struct mg_launch *launch, const char *name)
 /* PYXIS_CONTAINER_IMAGE is --container-image. */
 static void read_pyxis_variables(struct mg_launch *launch, const struct mg_env *env)
 {
-	struct mg_list names = mg_env_names(env, "PYXIS_CONTAINER_*");
+	MG_EACH_TEXT (name, mg_env_names(env, "PYXIS_CONTAINER_*")) {
+		struct mg_list words =
+			mg_split(env->pool, mg_lower(env->pool, mg_after(name, "_")), "_");
 
-	for (size_t i = 0; i < names.count; i++) {
-		struct mg_list words = mg_split(
-			env->pool, mg_lower(env->pool, mg_after(names.items[i], "_")), "_");
-
-		if (!read_pyxis_option(launch, mg_join(&words, "-"),
-				       mg_env_get(env, names.items[i])))
+		if (!read_pyxis_option(launch, mg_join(&words, "-"), mg_env_get(env, name)))
 			launch->hidden = MG_SKIP_HIDDEN_PROGRAM;
 	}
 }
 
 static void read_variables(struct reader *reader, const struct mg_env *env)
 {
-	struct mg_list plugins = mg_env_names(env, PLUGIN_OPTIONS);
 	struct mg_launch *launch = &reader->launch;
 
 	if (mg_env_names(env, HIDING_VARIABLES).count > 0)
@@ -235,8 +231,8 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 	launch->srun.own_export =
 		mg_env_names(env, "SRUN_EXPORT_ENV* SLURM_EXPORT_ENV_*").count > 0 ||
 		mg_equal(mg_env_get(env, "SLURM_EXPORT_ENV"), "");
-	for (size_t i = 0; i < plugins.count; i++)
-		read_plugin_variable(launch, mg_after(plugins.items[i], "_SPANK_OPTION_"));
+	MG_EACH_TEXT (name, mg_env_names(env, PLUGIN_OPTIONS))
+		read_plugin_variable(launch, mg_after(name, "_SPANK_OPTION_"));
 	read_pyxis_variables(launch, env);
 	launch->srun.task_prolog = mg_env_first(env, "SLURM_TASK_PROLOG");
 	launch->srun.multi_prog = mg_env_get(env, "SLURM_SRUN_MULTI");

@@ -61,7 +61,7 @@ static struct mg_context context_of(const struct event *start, const char *helpe
 		.default_type = mg_env_get(values, "default_type"),
 		.cache = mg_format(values->pool, "/tmp/mpiguard-%lu", (unsigned long)geteuid()),
 		.cancelled = &interrupted,
-		.argv = mg_list_array(&start->words),
+		.argv = mg_items(start->words),
 		.site = { .known = mg_env_get(values, "slurm_conf"),
 			  .has_external_launcher = number_in(start, "has_external_launcher"),
 			  .task_prolog = mg_env_first(values, "task_prolog"),
@@ -185,7 +185,7 @@ static struct mg_step step_of(const struct supervisor *supervisor, const struct 
 				.id = number_in(made, "step"),
 				.nodes = number_in(made, "nodes"),
 				.tasks = number_in(made, "tasks"),
-				.command = mg_list_array(&made->words) };
+				.command = mg_items(made->words) };
 
 	step.components = mg_group_values(env, "SLURM_JOB_ID", step.job);
 	/* Slurm describes only one of the components, and has the totals in variables. */
@@ -205,9 +205,9 @@ static void recover_cluster(struct supervisor *supervisor)
 		mg_read_strings(supervisor->pool, mg_format(supervisor->pool, "/proc/%ld/environ",
 							    (long)supervisor->srun));
 
-	for (size_t i = 0; i < original.count; i++)
-		if (mg_starts(original.items[i], "SLURM_WORKING_CLUSTER="))
-			mg_env_put(&supervisor->pipeline.launch.env, original.items[i]);
+	MG_EACH_TEXT (entry, original)
+		if (mg_starts(entry, "SLURM_WORKING_CLUSTER="))
+			mg_env_put(&supervisor->pipeline.launch.env, entry);
 }
 
 static void refuse(const struct supervisor *supervisor)
@@ -328,7 +328,7 @@ void mg_supervise(struct mg_pool *pool, const char *helper)
 	event = mg_next_event(pool);
 	if (!event.arrived)
 		return;
-	if (mg_srun_is_gate(mg_list_array(&event.words), &event.env)) {
+	if (mg_srun_is_gate(mg_items(event.words), &event.env)) {
 		mg_command(MG_DO_ROLE, "gate");
 		mg_command(MG_DO_DONE, NULL);
 		return;
@@ -341,7 +341,7 @@ void mg_supervise(struct mg_pool *pool, const char *helper)
 	supervisor.pipeline.context = context_of(&event, helper);
 	mg_read_parent(&supervisor);
 	if (*supervisor.settings.value[MG_PARTITIONS]) {
-		const char *partitions = partitions_of(mg_list_array(&event.words), &event.env);
+		const char *partitions = partitions_of(mg_items(event.words), &event.env);
 
 		mg_settings_place(&supervisor.settings, partitions);
 		mg_command(MG_DO_PLACE, partitions);

@@ -43,7 +43,6 @@ static bool available(const struct mg_facts *facts, const char *type)
 const char *mg_choose_type(struct mg_pool *pool, const struct mg_facts *facts, const char *current)
 {
 	const char *working = mg_or(mg_type_of_pmi_library(facts), facts->speaks);
-	struct mg_list types = mg_split(pool, working, " ");
 
 	/* Any other library of the user's, such as Slurm's libpmi, needs no help from a type. */
 	if ((facts->own_pmi_library && !mg_type_of_pmi_library(facts)) ||
@@ -54,9 +53,9 @@ const char *mg_choose_type(struct mg_pool *pool, const struct mg_facts *facts, c
 	    !mg_equal(mg_type_family(current), "none") &&
 	    !mg_among(mg_type_family(current), facts->rejects))
 		return current;
-	for (size_t i = 0; i < types.count; i++)
-		if (available(facts, types.items[i]))
-			return types.items[i];
+	MG_EACH_TEXT (type, mg_split(pool, working, " "))
+		if (available(facts, type))
+			return type;
 	return NULL;
 }
 

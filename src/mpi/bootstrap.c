@@ -41,10 +41,9 @@ void mg_predict_injected_variables(struct mg_env *env)
 {
 	struct mg_list bootstraps = mg_split(env->pool, mg_injected_bootstraps, " ");
 	struct mg_list hydra = mg_split(env->pool, HYDRA_ARGUMENTS, " ");
-	struct mg_list openmpi = mg_split(env->pool, OPENMPI_ARGUMENTS, " ");
 
-	for (size_t i = 0; i < openmpi.count; i++)
-		mg_env_set(env, openmpi.items[i], MG_EXTERNAL_LAUNCHER, NULL);
+	MG_EACH_TEXT (name, mg_split(env->pool, OPENMPI_ARGUMENTS, " "))
+		mg_env_set(env, name, MG_EXTERNAL_LAUNCHER, NULL);
 	for (size_t i = 0; i < hydra.count && i < bootstraps.count; i++)
 		if (mg_equal(mg_or(mg_env_get(env, bootstraps.items[i]), "slurm"), "slurm"))
 			mg_env_set(env, hydra.items[i], MG_EXTERNAL_LAUNCHER, NULL);
@@ -74,15 +73,13 @@ static const char *without_flag(struct mg_pool *pool, const char *text)
 
 static void remove_flag(struct mg_env *env, const char *variables, const char *reason)
 {
-	struct mg_list names = mg_env_names(env, variables);
-
-	for (size_t i = 0; i < names.count; i++) {
-		const char *value = mg_env_get(env, names.items[i]);
+	MG_EACH_TEXT (name, mg_env_names(env, variables)) {
+		const char *value = mg_env_get(env, name);
 		const char *rest = without_flag(env->pool, mg_or(value, ""));
 
 		if (mg_equal(rest, value))
 			continue;
-		mg_env_set(env, names.items[i], mg_or(rest, NULL), reason);
+		mg_env_set(env, name, mg_or(rest, NULL), reason);
 		mg_env_set(env, MG_FLAG_MOVED, "1", NULL);
 	}
 }

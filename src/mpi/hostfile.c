@@ -198,8 +198,8 @@ void mg_hosts_add_list(struct mg_hosts *hosts, const char *list)
 		entries = mg_hostlist_expand(reader.pool, list);
 	if (entries.count == 0)
 		add_invalid(hosts, "an empty word is not a host name");
-	for (size_t i = 0; i < entries.count; i++) {
-		const char *error = read_entry(&reader, mg_trim(reader.pool, entries.items[i]));
+	MG_EACH_TEXT (entry, entries) {
+		const char *error = read_entry(&reader, mg_trim(reader.pool, entry));
 
 		if (error)
 			add_invalid(hosts, error);
@@ -326,12 +326,12 @@ struct mg_hosts mg_hosts_of_launch(const struct mg_launch *launch, struct mg_fin
 	struct mg_hosts hosts = mg_hosts_new(findings, launch->launcher);
 	const struct mg_list *files = &launch->mpirun.hostfiles;
 
-	for (size_t i = 0; i < launch->mpirun.hosts.count; i++)
-		mg_hosts_add_list(&hosts, launch->mpirun.hosts.items[i]);
+	MG_EACH_TEXT (host, launch->mpirun.hosts)
+		mg_hosts_add_list(&hosts, host);
 	/* A pipe can be read only once, and that is mpirun's turn. */
-	for (size_t i = 0; i < files->count; i++)
-		if (!mg_among(files->items[i], "/dev/* /proc/* none HYDRA_USE_LOCALHOST") &&
-		    !mg_is_stream(files->items[i]))
-			mg_hosts_add_file(&hosts, files->items[i]);
+	MG_EACH_TEXT (file, *files)
+		if (!mg_among(file, "/dev/* /proc/* none HYDRA_USE_LOCALHOST") &&
+		    !mg_is_stream(file))
+			mg_hosts_add_file(&hosts, file);
 	return hosts;
 }

@@ -9,14 +9,13 @@
  */
 bool mg_sets_prefix(const struct mg_launch *launch, const char *bin)
 {
-	struct mg_elf *info =
+	MG_ELF_FILE info =
 		mg_elf_open(launch->env.pool, mg_path_in(launch->env.pool, bin, "ompi_info"));
 	struct mg_constants constants = mg_elf_constants(info);
-	bool sets = !mg_constants_find(constants, "'--prefix=") ||
-		    mg_constants_find(constants, "prefix-by-default");
 
-	mg_elf_close(info);
-	return sets || !mg_equal(launch->launcher->protocol, "orte") || launch->mpirun.by_path ||
+	return !mg_constants_find(constants, "'--prefix=") ||
+	       mg_constants_find(constants, "prefix-by-default") ||
+	       !mg_equal(launch->launcher->protocol, "orte") || launch->mpirun.by_path ||
 	       mg_env_first(&launch->env, "OPAL_PREFIX");
 }
 
@@ -37,7 +36,7 @@ void mg_read_slurm_support(struct mg_launch *launch, const struct mg_policy *pol
 	struct mg_pool *pool = launch->env.pool;
 	bool in_files = mg_equal(launch->launcher->protocol, "orte");
 	long own_slots = mg_number(
-		mg_before(pool, mg_or(mg_env_get(&launch->env, "SLURM_TASKS_PER_NODE"), ""), "(,"));
+		*mg_items(mg_task_counts(pool, mg_env_get(&launch->env, "SLURM_TASKS_PER_NODE"))));
 
 	if (in_files && mg_equal(mpirun->bootstrap, "slurm") && lacks_component(pool, bin, "plm")) {
 		mpirun->bootstrap = "ssh";

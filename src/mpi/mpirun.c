@@ -161,11 +161,7 @@ static void read_route(const struct reader *reader, const struct mg_env *env)
 /* A launcher's own configuration file can give the ranks other variables. */
 static bool has_config_file(const struct mg_launcher *launcher, const struct mg_env *env)
 {
-	struct mg_list files = mg_split(env->pool, launcher->config_files, " ");
-
-	for (size_t i = 0; i < files.count; i++) {
-		const char *file = files.items[i];
-
+	MG_EACH_TEXT (file, mg_split(env->pool, launcher->config_files, " ")) {
 		if (*file == '$'
 			    ? mg_env_get(env, file + 1) != NULL
 			    : mg_exists(*file == '~' ? mg_path_in(env->pool,
@@ -181,7 +177,7 @@ static void read_mapping(struct mg_mpirun *mpirun, struct mg_pool *pool, const c
 {
 	struct mg_list words = mg_split(pool, mg_lower(pool, policy), ":,");
 	bool counted = words.count >= 3 && mg_equal(words.items[0], "ppr");
-	const char *object = mg_list_array(&words)[counted ? 2 : 0];
+	const char *object = mg_items(words)[counted ? 2 : 0];
 
 	if (mg_equal(object, "node"))
 		mpirun->ranks_per_host = counted ? mg_number(words.items[1]) : 1;
@@ -203,10 +199,9 @@ void mg_read_mpirun(struct mg_launch *launch, const char *const *argv, const str
 	launch->programs.count = 0;
 	for (const char *const *word = argv + (*argv != NULL); word;)
 		word = read_program(&reader, word);
-	for (size_t i = 0; i < settings.count; i++)
-		if (setting_meaning(launcher, mg_after(settings.items[i], "_MCA_")) ==
-		    MG_OPTION_HIDES)
-			reader.last[MG_OPTION_HIDES] = settings.items[i];
+	MG_EACH_TEXT (setting, settings)
+		if (setting_meaning(launcher, mg_after(setting, "_MCA_")) == MG_OPTION_HIDES)
+			reader.last[MG_OPTION_HIDES] = setting;
 	launch->foreign_option |= reader.last[MG_OPTION_CHANGES] != NULL;
 	/* Launchers differ in which programs a directory or a variable is for. */
 	launch->foreign_option |=
@@ -252,7 +247,7 @@ const char *const *mg_rejoin_hosts(const struct mg_launcher *launcher, const cha
 		mg_list_add(&words, mg_buffer_text(&word));
 		is_list = !is_list && **argv == '-' && option && option->meaning == MG_OPTION_HOSTS;
 	}
-	return mg_list_array(&words);
+	return mg_items(words);
 }
 
 /* Hydra's "--control-port HOST:PORT" and "--upstream-port PORT"; Open MPI's ";tcp://A,B:PORT". */

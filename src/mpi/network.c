@@ -27,11 +27,8 @@ bool mg_has_rdma_device(struct mg_pool *pool)
 /* An entry is a name or, for Open MPI, a subnet. */
 static bool is_listed(struct mg_pool *pool, const char *list, const char *name, const char *address)
 {
-	struct mg_list entries = mg_split(pool, list, ", ");
-
-	for (size_t i = 0; i < entries.count; i++)
-		if (mg_equal(entries.items[i], name) ||
-		    mg_in_subnet(pool, address, entries.items[i]))
+	MG_EACH_TEXT (entry, mg_split(pool, list, ", "))
+		if (mg_equal(entry, name) || mg_in_subnet(pool, address, entry))
 			return true;
 	return false;
 }

@@ -30,10 +30,8 @@ struct search {
 
 static const char *find_dir(const struct mg_image *image, struct mg_pool *pool, const char *library)
 {
-	struct mg_list names = mg_split(pool, COMPONENT_DIRS, " ");
-
-	for (size_t i = 0; i < names.count; i++) {
-		const char *dir = mg_path_in(pool, mg_dirname(pool, library), names.items[i]);
+	MG_EACH_TEXT (name, mg_split(pool, COMPONENT_DIRS, " ")) {
+		const char *dir = mg_path_in(pool, mg_dirname(pool, library), name);
 
 		if (mg_image_glob(image, pool, dir, "mca_ess_*.so").count > 0)
 			return dir;
@@ -43,12 +41,11 @@ static const char *find_dir(const struct mg_image *image, struct mg_pool *pool, 
 
 static void add_built_in(struct search *search, const char *library, const char *symbols)
 {
-	struct mg_elf *elf = mg_elf_open_in(search->process->image, search->env->pool,
-					    mg_loaded_find(search->process, library));
+	MG_ELF_FILE elf = mg_elf_open_in(search->process->image, search->env->pool,
+					 mg_loaded_find(search->process, library));
 	struct mg_list exports = mg_elf_exports(elf, symbols);
 
-	mg_list_extend(&search->built_in, mg_list_array(&exports));
-	mg_elf_close(elf);
+	mg_list_extend(&search->built_in, mg_items(exports));
 }
 
 /* The component's file; "" if it is built in; or NULL if it is absent. */
@@ -93,11 +90,8 @@ static const char *working_types(struct search *search, struct mg_facts *facts)
 	struct mg_list types = { .pool = search->env->pool };
 
 	for (size_t i = 0; i < MG_COUNT(clients); i++) {
-		struct mg_list names = mg_split(types.pool, clients[i].names, " ");
-
-		for (size_t n = 0; n < names.count; n++) {
-			if (is_usable(search, facts, names.items[n],
-				      mg_equal(clients[i].types, "pmix"))) {
+		MG_EACH_TEXT (name, mg_split(types.pool, clients[i].names, " ")) {
+			if (is_usable(search, facts, name, mg_equal(clients[i].types, "pmix"))) {
 				mg_list_add(&types, clients[i].types);
 				break;
 			}

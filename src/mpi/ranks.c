@@ -2,25 +2,34 @@
 /* The variables that each launcher gives its ranks. */
 #include "mpiguard/read.h"
 
-/* SLURM_STEP_TASKS_PER_NODE is like "2(x3),1", in the order of SLURM_STEP_NODELIST. */
+struct mg_list mg_task_counts(struct mg_pool *pool, const char *text)
+{
+	struct mg_list counts = { .pool = pool };
+
+	MG_EACH_TEXT (run, mg_split(pool, text, ",")) {
+		const char *count = mg_before(pool, run, "(");
+		long nodes = mg_number(mg_before(pool, mg_or(mg_after(run, "(x"), "1"), ")"));
+
+		if (mg_number(count) < 0 || nodes < 0 ||
+		    counts.count + (size_t)nodes > MG_HOST_LIMIT)
+			return (struct mg_list){ .pool = pool };
+		while (nodes-- > 0)
+			mg_list_add(&counts, count);
+	}
+	return counts;
+}
+
+/* SLURM_NODEID follows the order of a heterogeneous step's components, and the counts do not. */
 static int tasks_on_this_node(const struct mg_env *env)
 {
-	struct mg_list runs =
-		mg_split(env->pool, mg_env_get(env, "SLURM_STEP_TASKS_PER_NODE"), ",");
+	struct mg_list counts =
+		mg_task_counts(env->pool, mg_env_get(env, "SLURM_STEP_TASKS_PER_NODE"));
 	struct mg_list nodes =
 		mg_hostlist_expand(env->pool, mg_env_get(env, "SLURM_STEP_NODELIST"));
-	long place = 0;
 
-	/* SLURM_NODEID follows the order of a heterogeneous step's components instead. */
-	while ((size_t)place < nodes.count &&
-	       !mg_equal(nodes.items[place], mg_env_get(env, "SLURMD_NODENAME")))
-		place++;
-	for (size_t i = 0; i < runs.count && nodes.count > 0; i++) {
-		place -= mg_number(
-			mg_before(env->pool, mg_or(mg_after(runs.items[i], "(x"), "1"), ")"));
-		if (place < 0)
-			return (int)mg_number(mg_before(env->pool, runs.items[i], "("));
-	}
+	for (size_t i = 0; i < nodes.count && i < counts.count; i++)
+		if (mg_equal(nodes.items[i], mg_env_get(env, "SLURMD_NODENAME")))
+			return (int)mg_number(counts.items[i]);
 	return 0;
 }
 

@@ -45,8 +45,8 @@ static void read_mpis_files(struct mg_env *settings, struct mg_facts *facts,
 	facts->interfaces_chosen |=
 		files.count == 0 || mg_env_names(env, "OMPI_MCA_mca_base_param_*").count > 0;
 	mg_list_add(&files, mg_path_in(pool, mg_env_get(env, "HOME"), mpi->settings_files[2]));
-	for (size_t i = 0; i < files.count; i++)
-		read_settings(settings, files.items[i], mpi->settings_prefix);
+	MG_EACH_TEXT (file, files)
+		read_settings(settings, file, mpi->settings_prefix);
 	facts->sources =
 		mg_format(pool, "%s\n%s", mg_or(facts->sources, ""), mg_join(&files, "\n"));
 }

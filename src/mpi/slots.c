@@ -3,28 +3,10 @@
 
 #include <string.h>
 
-/* SLURM_TASKS_PER_NODE is like "2(x3),1". Gives the slots on all nodes but the last, or -1. */
-static long slots_before_last(struct mg_pool *pool, const char *layout)
-{
-	struct mg_list runs = mg_split(pool, layout, ",");
-	long total = 0;
-	long slots = 1;
-
-	for (size_t i = 0; i < runs.count; i++) {
-		long nodes =
-			mg_number(mg_before(pool, mg_or(mg_after(runs.items[i], "(x"), "1"), ")"));
-
-		slots = mg_number(mg_before(pool, runs.items[i], "("));
-		if (slots < 0 || nodes < 0 || total > INT32_MAX)
-			return -1;
-		total += slots * nodes;
-	}
-	return total - slots;
-}
-
 bool mg_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env)
 {
-	long before_last = slots_before_last(env->pool, mg_env_get(env, "SLURM_TASKS_PER_NODE"));
+	struct mg_list counts = mg_task_counts(env->pool, mg_env_get(env, "SLURM_TASKS_PER_NODE"));
+	long before_last = 0;
 	long nodes = (long)mg_hostlist_expand(
 			     env->pool, mg_env_first(env, "SLURM_JOB_NODELIST SLURM_NODELIST"))
 			     .count;
@@ -35,7 +17,9 @@ bool mg_fills_job(const struct mg_mpirun *mpirun, const struct mg_env *env)
 		return true;
 	if (mpirun->ranks_per_host > 0)
 		return nodes > 0 && mpirun->ranks > mpirun->ranks_per_host * (nodes - 1);
-	return before_last >= 0 && mpirun->ranks > before_last;
+	for (size_t i = 0; i + 1 < counts.count; i++)
+		before_last += mg_number(counts.items[i]);
+	return counts.count > 0 && mpirun->ranks > before_last;
 }
 
 bool mg_fills_hosts(const struct mg_mpirun *mpirun, const struct mg_hosts *hosts,

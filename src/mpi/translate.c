@@ -110,10 +110,7 @@ void mg_translate(struct mg_env *env, struct mg_translation known)
 			      [WITH_HOSTFILE] = known.with_hostfile };
 
 	for (const struct row *row = rows; row < rows + MG_COUNT(rows); row++) {
-		struct mg_list names = mg_env_names(&given, mg_format(pool, OLD "%s", row->old));
-
-		for (size_t i = 0; i < names.count; i++) {
-			const char *name = names.items[i];
+		MG_EACH_TEXT (name, mg_env_names(&given, mg_format(pool, OLD "%s", row->old))) {
 			const char *why;
 
 			if (mg_list_has(&seen, name) || !mg_env_first(&given, name))

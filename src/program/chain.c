@@ -76,7 +76,7 @@ static const char *const *interpreter_command(struct mg_chain *chain, const char
 		words.items[1] = "--";
 	mg_list_add(&words, chain->path);
 	mg_list_extend(&words, command + 1);
-	return mg_unwrap(mg_list_array(&words), &chain->env);
+	return mg_unwrap(mg_items(words), &chain->env);
 }
 
 static void enter_interpreter(struct mg_chain *chain, const char *runner,
@@ -111,7 +111,7 @@ static const char *const *with_runscript(struct mg_chain *chain, const char *con
 
 	chain->runscript = NULL;
 	mg_list_extend(&command, arguments);
-	return mg_list_array(&command);
+	return mg_items(command);
 }
 
 /*
@@ -220,8 +220,7 @@ static void read_task_prolog(struct mg_chain *chain, const char *path)
 
 	if (!mg_starts(text, "#!") || strlen(text) > MG_SCRIPT_LIMIT)
 		mg_chain_stop(chain, MG_STOP_SYNTAX, path);
-	for (size_t i = 0; i < lines.count; i++) {
-		const char *line = lines.items[i];
+	MG_EACH_TEXT (line, lines) {
 		const char *name = mg_or(mg_after(line, "export "), "");
 
 		if (mg_names_rank(lines.pool, line) && !mg_after(line, "print ") &&
@@ -261,8 +260,7 @@ struct mg_chain mg_resolve(const struct mg_setup *setup)
 			      *setup->words));
 	}
 	searched = mg_env_names(&chain.env, MG_SEARCH_VARIABLES);
-	for (size_t i = 0; i < searched.count; i++)
-		chain.unsure |=
-			strpbrk(mg_env_get(&chain.env, searched.items[i]), MG_MARKS) != NULL;
+	MG_EACH_TEXT (name, searched)
+		chain.unsure |= strpbrk(mg_env_get(&chain.env, name), MG_MARKS) != NULL;
 	return chain;
 }

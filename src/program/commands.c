@@ -91,14 +91,14 @@ void mg_sh_source(struct mg_scan *scan, const char *path)
 static const char *const *later_arguments(struct mg_scan *scan, long count)
 {
 	struct mg_list all = mg_split(scan->pool, mg_sh_value(scan, "@"), FIELD_END);
-	const char *const *rest = mg_list_array(&all);
+	const char *const *rest = mg_items(all);
 
 	while (*rest &&
 	       (count >= 0 ? rest - all.items < count
 			   : !strpbrk(*rest, MG_MARKS) && !mg_chain_find(scan->chain, *rest)))
 		rest++;
 	mg_chain_note_words(scan->chain, rest, count < 0);
-	return *rest || count >= 0 ? rest : mg_list_array(&all);
+	return *rest || count >= 0 ? rest : mg_items(all);
 }
 
 static void change_dir(struct mg_scan *scan, const char *name)
@@ -254,7 +254,7 @@ bool mg_sh_command(struct mg_scan *scan, const char *const *written, const char 
 			mg_list_split(&words, mg_sh_expand(scan, *written), FIELD_END);
 	}
 	/* A word that is not known is taken for a tool, or for nothing, as $PROFILER often is. */
-	for (written = mg_list_array(&words); mg_is_only_marks(*written);)
+	for (written = mg_items(words); mg_is_only_marks(*written);)
 		written++;
 	if (*written)
 		return take_words(scan, written, &env, input, is_exec);

@@ -20,20 +20,17 @@ static const char *named_prefix(struct mg_chain *chain, const char *name)
 				       mg_path_in(pool, home, ".conda/envs"),
 				       mg_path_in(pool, home, "micromamba/envs"),
 				       mg_path_in(pool, home, ".local/share/mamba/envs")));
-	for (size_t i = 0; i < dirs.count; i++)
-		if (mg_exists(mg_path_in(pool, dirs.items[i], name)))
-			return mg_path_in(pool, dirs.items[i], name);
+	MG_EACH_TEXT (dir, dirs)
+		if (mg_exists(mg_path_in(pool, dir, name)))
+			return mg_path_in(pool, dir, name);
 	return NULL;
 }
 
 /* A package's activation script may set the loader's variables. */
 static bool activation_sets_paths(struct mg_pool *pool, const char *prefix)
 {
-	struct mg_list scripts = mg_glob(pool, prefix, "etc/conda/activate.d/*.sh");
-
-	for (size_t i = 0; i < scripts.count; i++) {
-		const char *text =
-			mg_image_read(NULL, pool, scripts.items[i], MG_SCRIPT_LIMIT, NULL);
+	MG_EACH_TEXT (script, mg_glob(pool, prefix, "etc/conda/activate.d/*.sh")) {
+		const char *text = mg_image_read(NULL, pool, script, MG_SCRIPT_LIMIT, NULL);
 
 		if (mg_after(text, "LD_LIBRARY_PATH") || mg_after(text, "LD_PRELOAD"))
 			return true;

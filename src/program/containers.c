@@ -61,8 +61,8 @@ static bool enter(struct mg_chain *chain, const char *path, const struct contain
 	if (!image)
 		return mg_chain_stop(chain, MG_STOP_IMAGE, path);
 	mg_chain_add_file(chain, path);
-	for (size_t i = 0; i < container->mounts.count; i++)
-		add_mount(chain, image, container->mounts.items[i]);
+	MG_EACH_TEXT (mount, container->mounts)
+		add_mount(chain, image, mount);
 	chain->image = image;
 	chain->dir = mg_or(container->dir, "/");
 	return true;
@@ -72,10 +72,9 @@ static bool enter(struct mg_chain *chain, const char *path, const struct contain
 static void put_lines(struct mg_chain *chain, const char *text)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct mg_list lines = mg_split(pool, text, "\r\n");
 
-	for (size_t i = 0; i < lines.count; i++) {
-		struct mg_list parts = mg_split(pool, mg_after(lines.items[i], "="), ":'\"");
+	MG_EACH_TEXT (line, mg_split(pool, text, "\r\n")) {
+		struct mg_list parts = mg_split(pool, mg_after(line, "="), ":'\"");
 
 		for (size_t n = 0; n < parts.count; n++)
 			if (strchr(parts.items[n], '$') && mg_names_rank(pool, parts.items[n]))
@@ -83,8 +82,7 @@ static void put_lines(struct mg_chain *chain, const char *text)
 			else if (*parts.items[n] == '$')
 				parts.items[n] =
 					mg_or(mg_chain_variable(chain, parts.items[n] + 1), "");
-		mg_env_set(&chain->env, mg_before(pool, lines.items[i], "="), mg_join(&parts, ":"),
-			   NULL);
+		mg_env_set(&chain->env, mg_before(pool, line, "="), mg_join(&parts, ":"), NULL);
 	}
 }
 
@@ -92,7 +90,7 @@ static void put_lines(struct mg_chain *chain, const char *text)
 static void add_named_mount(struct container *container, const char *text)
 {
 	struct mg_list fields = mg_split(container->mounts.pool, text, ",");
-	struct mg_env named = mg_env_from(fields.pool, mg_list_array(&fields));
+	struct mg_env named = mg_env_from(fields.pool, mg_items(fields));
 	const char *source = mg_env_first(&named, "source src");
 	const char *target = mg_env_first(&named, "destination dst target");
 
@@ -119,13 +117,11 @@ static void set_apptainer_environment(struct mg_chain *chain, struct container *
 				(struct mg_script){ files.items[i],
 						    mg_chain_read_script(chain, files.items[i]) });
 	mg_read_settings_script(chain, container->env_file);
-	for (size_t i = 0; i < passed.count; i++)
+	MG_EACH_TEXT (name, passed)
 		mg_list_add(&container->assignments,
-			    mg_format(pool, "%s=%s", mg_after(passed.items[i], "ENV_"),
-				      mg_env_get(&chain->env, passed.items[i])));
-	for (size_t i = 0; i < container->assignments.count; i++) {
-		const char *assignment = container->assignments.items[i];
-
+			    mg_format(pool, "%s=%s", mg_after(name, "ENV_"),
+				      mg_env_get(&chain->env, name)));
+	MG_EACH_TEXT (assignment, container->assignments) {
 		put_lines(chain, assignment);
 		chain->unsure |= mg_among(assignment, "PREPEND_PATH=* APPEND_PATH=*");
 		/* The user passes the launcher's variables by hand. */
@@ -143,7 +139,6 @@ static void take_option(struct mg_chain *chain, struct container *container, con
 			const char *value)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct mg_list values = mg_split(pool, value, ",");
 
 	container->contained |= mg_among(name, "-c --contain CONTAIN " ISOLATING);
 	container->names_app |= mg_among(name, "APP APPNAME");
@@ -155,10 +150,9 @@ static void take_option(struct mg_chain *chain, struct container *container, con
 	} else if (mg_among(name, "--mount MOUNT")) {
 		add_named_mount(container, value);
 	} else if (mg_equal(name, "CONTAINLIBS")) {
-		for (size_t i = 0; i < values.count; i++)
-			mg_list_add(&container->mounts,
-				    mg_format(pool, "%s:" HOST_LIBRARIES "/%s", values.items[i],
-					      mg_basename(values.items[i])));
+		MG_EACH_TEXT (path, mg_split(pool, value, ","))
+			mg_list_add(&container->mounts, mg_format(pool, "%s:" HOST_LIBRARIES "/%s",
+								  path, mg_basename(path)));
 	} else if (mg_among(name, "-H --home HOME")) {
 		container->home = value;
 	} else if (mg_among(name, "--no-mount NO_MOUNT")) {
@@ -180,10 +174,8 @@ static void take_option(struct mg_chain *chain, struct container *container, con
 static void take_variables(struct mg_chain *chain, struct container *container)
 {
 	struct mg_pool *pool = chain->env.pool;
-	struct mg_list names = mg_split(pool, VALUE_VARIABLES " " FLAG_VARIABLES, " ");
 
-	for (size_t i = 0; i < names.count; i++) {
-		const char *name = names.items[i];
+	MG_EACH_TEXT (name, mg_split(pool, VALUE_VARIABLES " " FLAG_VARIABLES, " ")) {
 		const char *old = mg_chain_variable(chain, mg_format(pool, "SINGULARITY_%s", name));
 		const char *value =
 			mg_or(mg_chain_variable(chain, mg_format(pool, "APPTAINER_%s", name)), old);
@@ -277,15 +269,14 @@ const char *const *mg_follow_charliecloud(struct mg_chain *chain, const char *co
 	word += mg_equal(*word, "--");
 	if (!enter(chain, *word ? path : NULL, &container))
 		return NULL;
-	for (size_t i = 0; i < container.assignments.count; i++) {
-		value = container.assignments.items[i];
-		if (!*value) {
-			value = mg_chain_read(chain, "/ch/environment", MG_SCRIPT_LIMIT);
-		} else if (!strchr(value, '=')) {
-			mg_chain_add_source(chain, value);
-			value = mg_image_read(NULL, pool, value, MG_SCRIPT_LIMIT, NULL);
+	MG_EACH_TEXT (text, container.assignments) {
+		if (!*text) {
+			text = mg_chain_read(chain, "/ch/environment", MG_SCRIPT_LIMIT);
+		} else if (!strchr(text, '=')) {
+			mg_chain_add_source(chain, text);
+			text = mg_image_read(NULL, pool, text, MG_SCRIPT_LIMIT, NULL);
 		}
-		put_lines(chain, value);
+		put_lines(chain, text);
 	}
 	mg_env_set(&chain->env, "PATH",
 		   mg_format(pool, "%s:/bin", mg_or(mg_env_get(&chain->env, "PATH"), "")), NULL);

@@ -68,7 +68,7 @@ struct mg_elf *mg_elf_open_in(const struct mg_image *image, struct mg_pool *pool
 	elf->file = elf_begin(elf->source.fd, ELF_C_READ_MMAP, NULL);
 	if (elf->file && elf_kind(elf->file) == ELF_K_ELF)
 		return elf;
-	mg_elf_close(elf);
+	mg_elf_close(&elf);
 	return NULL;
 }
 
@@ -77,12 +77,12 @@ struct mg_elf *mg_elf_open(struct mg_pool *pool, const char *path)
 	return mg_elf_open_in(NULL, pool, path);
 }
 
-void mg_elf_close(struct mg_elf *elf)
+void mg_elf_close(struct mg_elf **elf)
 {
-	if (!elf)
+	if (!*elf)
 		return;
-	elf_end(elf->file);
-	close(elf->source.fd);
+	elf_end((*elf)->file);
+	close((*elf)->source.fd);
 }
 
 static void fetch_section(const struct mg_elf *elf, size_t index)
@@ -157,7 +157,7 @@ const char *mg_elf_search_path(const struct mg_elf *elf, bool *inherited)
 	*inherited = paths.count == 0;
 	if (*inherited)
 		paths = dynamic_strings(elf, DT_RPATH);
-	return *mg_list_array(&paths);
+	return *mg_items(paths);
 }
 
 /* The file's bytes that the loader maps at an address. */

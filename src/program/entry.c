@@ -48,14 +48,13 @@ static bool a_library_calls_init(const struct mg_loaded *loaded)
 		mg_list_split(&names, (*mpi)->names[MG_INNER_INIT_CALLS], "");
 	for (size_t i = 0; i < loaded->paths.count && !calls; i++) {
 		const char *path = loaded->paths.items[i];
-		struct mg_elf *elf;
+		MG_ELF_FILE elf = NULL;
 
 		if (mg_among(mg_basename(path), mg_mpi_libraries) ||
 		    mg_among(mg_basename(path), ONLY_LINK_MPI))
 			continue;
 		elf = mg_elf_open_in(loaded->image, names.pool, path);
 		calls = mg_elf_imports(elf, mg_join(&names, " ")).count > 0;
-		mg_elf_close(elf);
 	}
 	return calls;
 }

@@ -76,21 +76,15 @@ const char *mg_chain_find(const struct mg_chain *chain, const char *name)
 void mg_chain_add_source(struct mg_chain *chain, const char *path)
 {
 	/* The path must be absolute, because srun checks it from another directory. */
-	path = mg_path_in(chain->env.pool, mg_current_dir(chain->env.pool), path);
-	if (!mg_list_has(&chain->sources, path))
-		mg_list_add(&chain->sources, path);
+	mg_list_add_once(&chain->sources,
+			 mg_path_in(chain->env.pool, mg_current_dir(chain->env.pool), path));
 }
 
 void mg_chain_add_links(struct mg_chain *chain, const char *path)
 {
-	struct mg_list links = mg_image_links(chain->image, chain->env.pool, path);
-
-	for (size_t i = 0; i < links.count; i++) {
-		const char *source = mg_format(links.pool, MG_LINK_MARK "%s", links.items[i]);
-
-		if (!mg_list_has(&chain->sources, source))
-			mg_list_add(&chain->sources, source);
-	}
+	MG_EACH_TEXT (link, mg_image_links(chain->image, chain->env.pool, path))
+		mg_list_add_once(&chain->sources,
+				 mg_format(chain->env.pool, MG_LINK_MARK "%s", link));
 }
 
 void mg_chain_add_file(struct mg_chain *chain, const char *path)

@@ -154,17 +154,16 @@ static void add_matches(const struct mg_image *image, struct mg_list *paths, con
 struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool, const char *dir,
 			     const char *pattern)
 {
-	struct mg_list parts = mg_split(pool, pattern, "/");
 	struct mg_list paths = mg_split(pool, dir, "");
 
 	if (!image)
 		return mg_glob(pool, dir, pattern);
-	for (size_t n = 0; n < parts.count; n++) {
+	MG_EACH_TEXT (part, mg_split(pool, pattern, "/")) {
 		struct mg_list dirs = paths;
 
 		paths = (struct mg_list){ .pool = pool };
 		for (size_t i = 0; i < dirs.count; i++)
-			add_matches(image, &paths, dirs.items[i], parts.items[n]);
+			add_matches(image, &paths, dirs.items[i], part);
 	}
 	return paths;
 }
@@ -172,8 +171,8 @@ struct mg_list mg_image_glob(const struct mg_image *image, struct mg_pool *pool,
 const char *mg_image_find(const struct mg_image *image, const struct mg_list *dirs,
 			  const char *name)
 {
-	for (size_t i = 0; i < dirs->count; i++) {
-		const char *path = mg_path_in(image->pool, dirs->items[i], name);
+	MG_EACH_TEXT (dir, *dirs) {
+		const char *path = mg_path_in(image->pool, dir, name);
 
 		if (*path == '/' && mg_image_realpath(image, image->pool, path))
 			return path;

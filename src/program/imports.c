@@ -100,7 +100,7 @@ struct mg_list mg_python_imports(struct mg_pool *pool, const char *source, bool 
 static void add_r_package(struct mg_list *names, const char *statement)
 {
 	struct mg_list words = mg_split(names->pool, statement, BLANKS ",()\"'");
-	const char *const *word = mg_list_array(&words);
+	const char *const *word = mg_items(words);
 
 	while (mg_among(*word, R_QUIET_CALLS))
 		word++;

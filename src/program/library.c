@@ -63,11 +63,10 @@ static bool applies(const struct mg_build *build, const struct mg_facts *facts,
 		    const struct mg_elf *elf, const struct mg_loaded *loaded,
 		    const struct mg_env *env)
 {
-	struct mg_list texts = mg_split(env->pool, build->if_texts, " ");
 	const char *value = mg_env_first(env, mg_before(env->pool, mg_or(build->if_set, ""), "="));
 
-	for (size_t i = 0; i < texts.count; i++)
-		if (!mg_constants_find(mg_elf_constants(elf), texts.items[i]))
+	MG_EACH_TEXT (text, mg_split(env->pool, build->if_texts, " "))
+		if (!mg_constants_find(mg_elf_constants(elf), text))
 			return false;
 	return (!build->if_versions || mg_among(facts->version, build->if_versions)) &&
 	       (!build->if_set || mg_among(value, mg_after(build->if_set, "="))) &&
@@ -79,13 +78,12 @@ static bool applies(const struct mg_build *build, const struct mg_facts *facts,
 /* PMIx 3 installs a libpmi and a libpmi2 of its own. */
 static void inspect_own_pmi_library(struct mg_facts *facts, struct mg_pool *pool, const char *path)
 {
-	struct mg_elf *pmi = mg_elf_open(pool, path);
+	MG_ELF_FILE pmi = mg_elf_open(pool, path);
 
 	facts->own_pmi_library = path;
 	facts->pmi_library_absent = mg_starts(path, "/") && !mg_exists(path);
 	facts->pmi_shim =
 		mg_elf_imports(pmi, "PMIx_Init").count + mg_elf_exports(pmi, "PMIx_Init").count > 0;
-	mg_elf_close(pmi);
 }
 
 /* Finds the library's own mpirun in a bin directory above it, by Debian's name or the usual one. */
@@ -108,15 +106,14 @@ static void describe(struct mg_facts *facts, const struct mg_mpi *mpi,
 		     const struct mg_signature *signature, const struct mg_elf *elf,
 		     const struct mg_loaded *loaded, const struct mg_env *env)
 {
-	struct mg_elf *inner = mg_elf_open_in(loaded->image, env->pool,
-					      mg_loaded_find(loaded, mpi->inner_library));
+	MG_ELF_FILE inner = mg_elf_open_in(loaded->image, env->pool,
+					   mg_loaded_find(loaded, mpi->inner_library));
 	const char *libpmix = mg_loaded_find(loaded, "libpmix.so*");
 	const struct mg_build *build = mpi->builds;
 
 	facts->family = mpi->name;
 	facts->version = mg_or(version_of(env->pool, elf, signature),
 			       mg_elf_symbol_text(inner, signature->version_symbol));
-	mg_elf_close(inner);
 	while (build->speaks && !applies(build, facts, elf, loaded, env))
 		build++;
 	if (!loaded->image && !mg_among(mpi->own_protocol, build->rejects))
@@ -147,7 +144,7 @@ static const struct mg_signature *signature_in(const struct mg_mpi *mpi, const s
 bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct mg_loaded *loaded,
 			const struct mg_env *env)
 {
-	struct mg_elf *elf = mg_elf_open_in(loaded->image, env->pool, path);
+	MG_ELF_FILE elf = mg_elf_open_in(loaded->image, env->pool, path);
 	bool is_mpi = mg_elf_exports(elf, "PMPI_Init").count > 0;
 	const struct mg_signature *signature = NULL;
 
@@ -157,6 +154,5 @@ bool mg_inspect_library(struct mg_facts *facts, const char *path, const struct m
 		facts->library = mg_or(mg_image_realpath(loaded->image, env->pool, path), path);
 		describe(facts, *mpi, signature, elf, loaded, env);
 	}
-	mg_elf_close(elf);
 	return signature != NULL;
 }

@@ -141,7 +141,7 @@ static struct command next_command(struct reader *reader)
 			*(*sign == '<' ? &command.input : &command.output) = next_token(reader);
 		} else if (mg_equal(token, "(") && reader->at[strspn(reader->at, " ")] == ')') {
 			next_token(reader);
-			reader->function = mg_or(*mg_list_array(&command.words), reader->function);
+			reader->function = mg_or(*mg_items(command.words), reader->function);
 			command.words = (struct mg_list){ .pool = scan->pool };
 		} else if (in_case && mg_equal(token, "(") &&
 			   mg_ends(mg_before(scan->pool, reader->at, " \t\n"), ")")) {
@@ -159,7 +159,7 @@ static struct command next_command(struct reader *reader)
 /* Notes the file that a command writes the rank into, if all tasks give it the same name. */
 static void note_written_file(struct mg_scan *scan, const struct command *command)
 {
-	const char *const *words = mg_list_array(&command->words);
+	const char *const *words = mg_items(command->words);
 	const char *name = mg_basename(*words);
 	bool writes_last = mg_among(name, "cp ln rsync tee") ||
 			   (mg_equal(name, "sed") && mg_starts(words[1], "-i"));
@@ -180,7 +180,7 @@ static const char *take_command(struct reader *reader, const struct command *com
 				const char *piped)
 {
 	struct mg_scan *scan = reader->scan;
-	const char *const *words = mg_list_array(&command->words);
+	const char *const *words = mg_items(command->words);
 	const char *input = mg_or(command->input, piped);
 	const char *text =
 		mg_format(scan->pool, "%s %s", mg_join(&command->words, " "), mg_or(input, ""));

@@ -123,7 +123,7 @@ static struct mg_loaded find_truncated(struct mg_child *loader, struct mg_env *s
 {
 	struct mg_loaded loaded = mg_loader_parse(search->pool, "");
 	const char *last = NULL;
-	struct mg_elf *elf;
+	MG_ELF_FILE elf = NULL;
 
 	mg_env_put(search, "LD_DEBUG=libs");
 	loader->envp = mg_env_array(search);
@@ -134,7 +134,6 @@ static struct mg_loaded find_truncated(struct mg_child *loader, struct mg_env *s
 	last = last ? mg_before(search->pool, last, "\n") : NULL;
 	elf = mg_elf_open(search->pool, last);
 	loaded.truncated = mg_elf_truncated(elf) ? last : NULL;
-	mg_elf_close(elf);
 	return loaded;
 }
 
@@ -142,18 +141,15 @@ static struct mg_loaded ask_loader(const char *path, const struct mg_env *env,
 				   const char *const *modes)
 {
 	struct mg_pool *pool = env->pool;
-	struct mg_list names = mg_env_names(env, SEARCH_VARIABLES);
 	struct mg_env search = mg_env_from(pool, modes);
 	struct mg_child loader = { .argv = MG_WORDS(system_loader(), path) };
-	struct mg_elf *elf = mg_elf_open(pool, path);
-	bool audited = mg_elf_audited(elf);
+	MG_ELF_FILE elf = mg_elf_open(pool, path);
 
 	/* The loader would run an audit library that the file names. */
-	mg_elf_close(elf);
-	if (audited)
+	if (mg_elf_audited(elf))
 		return mg_loader_parse(pool, "");
-	for (size_t i = 0; i < names.count; i++)
-		mg_env_set(&search, names.items[i], mg_env_get(env, names.items[i]), NULL);
+	MG_EACH_TEXT (name, mg_env_names(env, SEARCH_VARIABLES))
+		mg_env_set(&search, name, mg_env_get(env, name), NULL);
 	mg_env_put(&search, "LD_TRACE_LOADED_OBJECTS=1");
 	loader.envp = mg_env_array(&search);
 	mg_child_run(pool, &loader, mg_now() + LONGEST_WAIT);
@@ -174,8 +170,8 @@ struct mg_loaded mg_loader_bind(const char *path, const struct mg_env *env)
 
 const char *mg_loaded_find(const struct mg_loaded *loaded, const char *patterns)
 {
-	for (size_t i = 0; i < loaded->paths.count; i++)
-		if (mg_among(mg_basename(loaded->paths.items[i]), patterns))
-			return loaded->paths.items[i];
+	MG_EACH_TEXT (path, loaded->paths)
+		if (mg_among(mg_basename(path), patterns))
+			return path;
 	return NULL;
 }

@@ -27,8 +27,7 @@ const char *mg_chain_variable(struct mg_chain *chain, const char *name)
 	    !mg_among(name, MG_JOB_VARIABLES) &&
 	    (!value || value == mg_env_get(chain->setup->env, name)))
 		return MG_UNKNOWN_TEXT;
-	if (!mg_list_has(&chain->variables, name))
-		mg_list_add(&chain->variables, name);
+	mg_list_add_once(&chain->variables, name);
 	return value;
 }
 

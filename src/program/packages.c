@@ -24,23 +24,19 @@ static void add_prefix(const struct mg_chain *chain, struct mg_list *dirs, const
 {
 	struct mg_pool *pool = dirs->pool;
 
-	for (size_t i = 0; i < MG_COUNT(layouts); i++) {
-		struct mg_list found = mg_chain_glob(
-			chain, prefix,
-			mg_format(pool, "%s%s%s", layouts[i].before, version, layouts[i].after));
-
-		mg_list_extend(dirs, mg_list_array(&found));
-	}
+	for (size_t i = 0; i < MG_COUNT(layouts); i++)
+		mg_list_extend(dirs,
+			       mg_items(mg_chain_glob(chain, prefix,
+						      mg_format(pool, "%s%s%s", layouts[i].before,
+								version, layouts[i].after))));
 }
 
 /* A key's value in pyvenv.cfg, or "". */
 static const char *setting(struct mg_pool *pool, const char *config, const char *key)
 {
-	struct mg_list lines = mg_split(pool, config, "\n");
-
-	for (size_t i = 0; i < lines.count; i++)
-		if (mg_equal(mg_trim(pool, mg_before(pool, lines.items[i], "=")), key))
-			return mg_trim(pool, mg_or(mg_after(lines.items[i], "="), ""));
+	MG_EACH_TEXT (line, mg_split(pool, config, "\n"))
+		if (mg_equal(mg_trim(pool, mg_before(pool, line, "=")), key))
+			return mg_trim(pool, mg_or(mg_after(line, "="), ""));
 	return "";
 }
 
@@ -96,11 +92,11 @@ bool mg_requires_mpi4py(const struct mg_chain *chain, const struct mg_list *meta
 {
 	size_t length = strlen(name);
 
-	for (size_t i = 0; i < metadata->count; i++) {
-		const char *package = mg_basename(metadata->items[i]);
+	MG_EACH_TEXT (info, *metadata) {
+		const char *package = mg_basename(info);
 
 		if (strncasecmp(package, name, length) == 0 && strchr("-.", package[length]))
-			return lists_mpi4py(chain, metadata->items[i]);
+			return lists_mpi4py(chain, info);
 	}
 	return false;
 }

@@ -26,8 +26,8 @@ static void add_names(struct mg_list *names, const struct mg_list *found, const 
 {
 	struct mg_pool *pool = names->pool;
 
-	for (size_t i = 0; i < found->count; i++) {
-		const char *rest = mg_after(mg_basename(found->items[i]), framework);
+	MG_EACH_TEXT (path, *found) {
+		const char *rest = mg_after(mg_basename(path), framework);
 
 		if (rest && (mg_ends(rest, "_component") || mg_ends(rest, ".so")))
 			mg_list_add(names, mg_before(pool, rest, "_."));
@@ -53,11 +53,10 @@ static const char *components(const struct mg_image *image, struct mg_pool *pool
 void mg_inspect_pmix_client(struct mg_facts *facts, const struct mg_image *image,
 			    struct mg_pool *pool, const char *path)
 {
-	struct mg_elf *elf = mg_elf_open_in(image, pool, path);
+	MG_ELF_FILE elf = mg_elf_open_in(image, pool, path);
 
 	facts->client_path = mg_or(mg_image_realpath(image, pool, path), path);
 	facts->client_version = mg_pmix_version(pool, elf);
 	facts->client_psec = components(image, pool, elf, facts->client_path, "mca_psec_");
 	facts->client_gds = components(image, pool, elf, facts->client_path, "mca_gds_");
-	mg_elf_close(elf);
 }

@@ -41,10 +41,10 @@ static bool read_libraries(struct process *process)
 		"\n");
 
 	process->loaded = mg_loader_parse(pool, "");
-	for (size_t i = 0; i < lines.count; i++) {
-		const char *path = strchr(lines.items[i], '/');
+	MG_EACH_TEXT (line, lines) {
+		const char *path = strchr(line, '/');
 
-		if (mg_after(lines.items[i], " r-xp ") && mg_after(path, ".so"))
+		if (mg_after(line, " r-xp ") && mg_after(path, ".so"))
 			mg_list_add(&process->loaded.paths, mg_strdup(pool, path));
 	}
 	mg_pool_clear(&scratch);
@@ -56,10 +56,8 @@ static bool read_libraries(struct process *process)
 
 static void add_sockets(struct mg_list *inodes, const struct process *process)
 {
-	struct mg_list files = mg_glob(inodes->pool, process->dir, "fd/*");
-
-	for (size_t i = 0; i < files.count; i++) {
-		const char *link = mg_read_link(inodes->pool, files.items[i]);
+	MG_EACH_TEXT (file, mg_glob(inodes->pool, process->dir, "fd/*")) {
+		const char *link = mg_read_link(inodes->pool, file);
 
 		if (mg_starts(link, "socket:["))
 			mg_list_add(inodes, mg_before(inodes->pool, mg_after(link, "["), "]"));
@@ -81,7 +79,7 @@ static const char *shared_core(struct mg_pool *pool, const char *cpus, size_t ra
 static void describe(struct mg_facts *facts, const struct process *first)
 {
 	struct mg_pool *pool = first->env.pool;
-	struct mg_elf *elf = mg_elf_open(pool, mg_path_in(pool, first->dir, "exe"));
+	MG_ELF_FILE elf = mg_elf_open(pool, mg_path_in(pool, first->dir, "exe"));
 
 	for (size_t i = 0; i < first->loaded.paths.count && !facts->family; i++)
 		if (mg_among(mg_basename(first->loaded.paths.items[i]), mg_mpi_libraries))
@@ -94,7 +92,6 @@ static void describe(struct mg_facts *facts, const struct process *first)
 	/* A farm's Python may have MPI loaded only for HDF5. */
 	facts->calls_init =
 		mg_may_start_mpi(elf) || mg_loaded_find(&first->loaded, "MPI.* Rmpi.so pbdMPI.so");
-	mg_elf_close(elf);
 	facts->client_path = facts->client_psec = facts->client_gds = NULL;
 	facts->expected = mg_ranks_expected_here(facts, &first->env);
 }
@@ -108,8 +105,8 @@ static struct mg_facts world_facts(const struct mg_group *group)
 	struct mg_list stopped = { .pool = pool };
 	struct mg_groups cpus = { .pool = pool };
 
-	for (size_t i = 0; i < group->members.count; i++) {
-		struct mg_list words = mg_split(pool, group->members.items[i], " ");
+	MG_EACH_TEXT (member, group->members) {
+		struct mg_list words = mg_split(pool, member, " ");
 
 		if (words.count < 3 || mg_list_has(&ranks, words.items[0]))
 			continue;
@@ -137,20 +134,19 @@ static struct process *process_of_job(struct mg_pool *pool, const char *dir, con
 	if (!mg_list_has(&entries, mg_format(pool, "SLURM_JOB_ID=%s", job)) ||
 	    !(process = mg_alloc(pool, 1, sizeof(*process))))
 		return NULL;
-	*process = (struct process){ dir, mg_env_from(pool, mg_list_array(&entries)) };
+	*process = (struct process){ dir, mg_env_from(pool, mg_items(entries)) };
 	return process;
 }
 
 void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool)
 {
-	struct mg_list dirs = mg_glob(pool, "/proc", "[1-9]*");
 	struct mg_groups worlds = { .pool = pool };
 	struct mg_list inodes = { .pool = pool };
 	struct mg_list peers = { .pool = pool };
 	struct mg_buffer records = { .pool = pool };
 
-	for (size_t i = 0; i < dirs.count; i++) {
-		struct process *process = process_of_job(pool, dirs.items[i], job);
+	MG_EACH_TEXT (dir, mg_glob(pool, "/proc", "[1-9]*")) {
+		struct process *process = process_of_job(pool, dir, job);
 
 		if (!process)
 			continue;

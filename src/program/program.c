@@ -13,8 +13,8 @@ static void note_missing(struct mg_facts *facts, const struct mg_loaded *loaded)
 /* Loadable or not. */
 static bool has_mpi(const struct mg_loaded *loaded)
 {
-	for (size_t i = 0; i < loaded->missing.count; i++)
-		if (mg_among(mg_basename(loaded->missing.items[i]), mg_mpi_libraries))
+	MG_EACH_TEXT (library, loaded->missing)
+		if (mg_among(mg_basename(library), mg_mpi_libraries))
 			return true;
 	return mg_loaded_find(loaded, mg_mpi_libraries) != NULL;
 }
@@ -25,8 +25,7 @@ static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
 {
 	if (!has_mpi(loaded))
 		return false;
-	for (size_t i = 0; i < loaded->paths.count; i++) {
-		const char *path = loaded->paths.items[i];
+	MG_EACH_TEXT (path, loaded->paths) {
 		struct mg_facts other = { 0 };
 
 		if (mg_among(mg_basename(path), mg_mpi_libraries) &&
@@ -44,10 +43,8 @@ static bool find_mpi(struct mg_facts *facts, const struct mg_loaded *loaded,
 /* Most launches are of small tools. This spares them the loader. */
 static bool needs_only_libc(const struct mg_elf *elf)
 {
-	struct mg_list needed = mg_elf_needed(elf);
-
-	for (size_t i = 0; i < needed.count; i++)
-		if (!mg_among(needed.items[i], C_LIBRARY))
+	MG_EACH_TEXT (name, mg_elf_needed(elf))
+		if (!mg_among(name, C_LIBRARY))
 			return false;
 	return true;
 }
@@ -158,7 +155,7 @@ struct mg_loaded mg_inspect_program(struct mg_facts *facts, struct mg_chain *cha
 	const struct mg_env *env = &chain->env;
 	struct mg_loaded loaded = { 0 };
 	const char *real;
-	struct mg_elf *elf;
+	MG_ELF_FILE elf = NULL;
 
 	facts->program = chain->path;
 	if (!chain->path) {
@@ -171,7 +168,6 @@ struct mg_loaded mg_inspect_program(struct mg_facts *facts, struct mg_chain *cha
 	if (elf && (!chain->stop || chain->stop == MG_STOP_INTERPRETER) &&
 	    (!request->brief || mg_may_start_mpi(elf)))
 		loaded = inspect_executable(facts, elf, real, chain, request->symbols);
-	mg_elf_close(elf);
 	if (facts->kind != MG_PROGRAM_MPI && chain->runs_others) {
 		facts->kind = MG_PROGRAM_UNKNOWN;
 		inspect_modules(facts, chain);
@@ -186,12 +182,11 @@ struct mg_loaded mg_inspect_program(struct mg_facts *facts, struct mg_chain *cha
 
 bool mg_starts_mpi(struct mg_chain *chain)
 {
-	struct mg_elf *elf = mg_elf_open_in(chain->image, chain->env.pool, chain->path);
+	MG_ELF_FILE elf = mg_elf_open_in(chain->image, chain->env.pool, chain->path);
 	bool starts = chain->imports_mpi || (elf && mg_may_start_mpi(elf));
 	struct mg_facts facts = { 0 };
 
 	if (elf && !starts)
 		inspect_executable(&facts, elf, chain->path, chain, false);
-	mg_elf_close(elf);
 	return starts || facts.calls_init || facts.may_call_init;
 }

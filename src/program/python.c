@@ -41,13 +41,12 @@ struct search {
 /* Queues the file of each module in a dotted name. Tells whether any is below this directory. */
 static bool find_modules(struct search *search, const char *dir, const char *name)
 {
-	struct mg_list parts = mg_split(search->pool, name, ".");
 	bool found = false;
 
-	for (size_t i = 0; i < parts.count; i++) {
+	MG_EACH_TEXT (part, mg_split(search->pool, name, ".")) {
 		const char *file;
 
-		dir = mg_path_in(search->pool, dir, parts.items[i]);
+		dir = mg_path_in(search->pool, dir, part);
 		file = mg_format(search->pool, "%s/__init__.py", dir);
 		if (!mg_chain_has(search->chain, file))
 			file = mg_format(search->pool, "%s.py", dir);
@@ -102,15 +101,13 @@ static void follow_source(struct search *search, const char *source, const char 
 			  bool is_script)
 {
 	struct mg_list top = mg_python_imports(search->pool, is_script ? source : "", false);
-	struct mg_list all = mg_python_imports(search->pool, source, true);
 
 	search->names_rank |= mg_names_rank(search->pool, source);
 	search->defers_init |=
 		mg_after(source, "initialize = False") || mg_after(source, "initialize=False");
 	search->calls_init |= mg_after(source, "MPI.Init") != NULL;
-	for (size_t i = 0; i < all.count; i++)
-		follow(search, all.items[i], dir,
-		       mg_list_has(&top, all.items[i]) ? MG_CERTAIN : MG_WEAK_EVIDENCE);
+	MG_EACH_TEXT (name, mg_python_imports(search->pool, source, true))
+		follow(search, name, dir, mg_list_has(&top, name) ? MG_CERTAIN : MG_WEAK_EVIDENCE);
 }
 
 /* The evidence is weaker if the program reads the rank from its environment, as a farm does. */
@@ -173,11 +170,8 @@ static bool has_users_packages(struct mg_chain *chain, const char *const *argume
 static void add_matches(const struct mg_chain *chain, struct mg_list *list,
 			const struct mg_list *dirs, const char *pattern, bool first_only)
 {
-	for (size_t i = 0; i < dirs->count && !(first_only && list->count > 0); i++) {
-		struct mg_list found = mg_chain_glob(chain, dirs->items[i], pattern);
-
-		mg_list_extend(list, mg_list_array(&found));
-	}
+	for (size_t i = 0; i < dirs->count && !(first_only && list->count > 0); i++)
+		mg_list_extend(list, mg_items(mg_chain_glob(chain, dirs->items[i], pattern)));
 }
 
 /*
@@ -194,11 +188,11 @@ static void use_own_mpi(struct mg_chain *chain, const char *interpreter,
 	const char *abi = mg_lower(pool, mg_or(mg_chain_variable(chain, "MPI4PY_MPIABI"), ""));
 	const char *named = mg_format(pool, "MPI.%s.", mg_mpi4py_abi(abi));
 
-	for (size_t i = 0; i < chain->modules.count; i++)
-		if (mg_starts(mg_basename(chain->modules.items[i]), named))
-			chain->modules = mg_split(pool, chain->modules.items[i], "");
+	MG_EACH_TEXT (module, chain->modules)
+		if (mg_starts(mg_basename(module), named))
+			chain->modules = mg_split(pool, module, "");
 	add_matches(chain, &found, installed, "../../libmpi.so*", true);
-	chain->own_mpi = mg_or(mg_chain_variable(chain, "MPI4PY_LIBMPI"), *mg_list_array(&found));
+	chain->own_mpi = mg_or(mg_chain_variable(chain, "MPI4PY_LIBMPI"), *mg_items(found));
 	if (chain->own_mpi)
 		mg_env_set(&chain->env, "LD_LIBRARY_PATH",
 			   mg_format(pool, "%s:%s", mg_dirname(pool, chain->own_mpi),
@@ -221,8 +215,8 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 
 	if (pool->failed)
 		return 0;
-	mg_list_extend(&search.own_dirs, mg_list_array(&dirs));
-	mg_list_extend(&dirs, mg_list_array(&installed));
+	mg_list_extend(&search.own_dirs, mg_items(dirs));
+	mg_list_extend(&dirs, mg_items(installed));
 	add_matches(chain, &search.metadata, &dirs, "*-info", false);
 	read = read_arguments(&search, arguments);
 	for (size_t i = 0; i < search.files.count; i++) {
@@ -231,7 +225,7 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 		follow_source(&search, mg_or(mg_chain_read(chain, file, SOURCE_LIMIT), ""),
 			      mg_dirname(pool, file), i < search.scripts);
 	}
-	mg_list_extend(&search.files, mg_list_array(&installed));
+	mg_list_extend(&search.files, mg_items(installed));
 	for (size_t i = 0; i < search.files.count; i++)
 		mg_chain_add_file(chain, search.files.items[i]);
 	if (!search.package && !chain->setup->guess)
@@ -241,8 +235,8 @@ size_t mg_resolve_python(struct mg_chain *chain, const char *interpreter,
 		    mg_path_in(pool, mg_or(mg_chain_variable(chain, "PETSC_DIR"), "/usr/lib/petsc"),
 			       "lib/python3/dist-packages"));
 	patterns = mg_split(pool, (search.package ? search.package : packages)->modules, " ");
-	for (size_t i = 0; i < patterns.count; i++)
-		add_matches(chain, &chain->modules, &dirs, patterns.items[i], true);
+	MG_EACH_TEXT (pattern, patterns)
+		add_matches(chain, &chain->modules, &dirs, pattern, true);
 	if (chain->modules.count > 1)
 		use_own_mpi(chain, interpreter, &installed);
 	chain->imports_mpi = chain->modules.count > 0 ? evidence_of(&search) : MG_NO_EVIDENCE;

@@ -43,7 +43,7 @@ void mg_sh_try(struct mg_scan *scan, const char *const *words, const struct mg_e
 	chain = *own;
 	chain.env = mg_env_copy(&own->env);
 	chain.links = (struct mg_list){ .pool = scan->pool };
-	mg_list_extend(&chain.links, mg_list_array(&own->links));
+	mg_list_extend(&chain.links, mg_items(own->links));
 	for (size_t i = 0; i < env->count; i++)
 		mg_env_set(&chain.env, env->items[i].name, env->items[i].value, NULL);
 	if (scan->block.in_loop)

@@ -54,14 +54,13 @@ static const char *find(const struct search *search, const struct mg_list *dirs,
 static void add_needed(struct search *search, const char *path)
 {
 	struct mg_pool *pool = search->env->pool;
-	struct mg_elf *elf = mg_elf_open_in(search->loaded.image, pool, path);
+	MG_ELF_FILE elf = mg_elf_open_in(search->loaded.image, pool, path);
 	struct mg_list needed = mg_elf_needed(elf);
 	bool inherited;
 	const char *own =
 		with_origin(pool, mg_elf_search_path(elf, &inherited), mg_dirname(pool, path));
 	struct mg_list dirs;
 
-	mg_elf_close(elf);
 	if (inherited && *own)
 		search->inherited = mg_format(pool, "%s:%s", search->inherited, own);
 	dirs = mg_split(pool, inherited ? search->inherited : NULL, ":");
@@ -91,7 +90,7 @@ struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *p
 				 "" };
 	struct mg_list debians = mg_image_glob(image, pool, "/lib", "*-linux-gnu");
 
-	mg_list_extend(&search.system, mg_list_array(&debians));
+	mg_list_extend(&search.system, mg_items(debians));
 	mg_list_split(&search.system, SYSTEM_DIRS, ":");
 	search.loaded.image = image;
 	search.loaded.listed = true;

@@ -93,7 +93,7 @@ bool mg_sh_has_rank(struct mg_scan *scan, const char *text)
 static const char *printed_by(struct mg_scan *scan, const char *text)
 {
 	struct mg_list words = mg_split(scan->pool, mg_sh_expand(scan, text), FIELD_END ";&>");
-	const char *const *word = mg_list_array(&words);
+	const char *const *word = mg_items(words);
 	const char *command = *word;
 
 	while (*word && (word == words.items || **word == '-'))

@@ -80,13 +80,13 @@ static void plugstack(struct input *in)
 	size_t ours = 0;
 
 	for (size_t i = 0; i < file.count; i++)
-		mg_settings_of_site(in->pool, file.lines[i].args.items, file.lines[i].args.count);
+		mg_settings_of_site(in->pool, file.items[i].args.items, file.items[i].args.count);
 	mg_stack_rewrite(in->pool, &stack, line, false);
 	if (rewrites.count > 0)
 		file = mg_stack_parse(in->pool, file.path,
 				      rewrites.items[rewrites.count - 1].after);
 	for (size_t i = 0; i < file.count; i++)
-		ours += mg_line_is_ours(&file.lines[i]);
+		ours += mg_line_is_ours(&file.items[i]);
 	require(ours == 1);
 }
 
@@ -229,7 +229,7 @@ static void library(struct input *in)
 	int fd;
 	const char *path = as_file(in, &fd);
 	struct mg_facts facts = { 0 };
-	struct mg_elf *elf;
+	MG_ELF_FILE elf = NULL;
 
 	mg_inspect_library(&facts, path, &none, &env);
 	mg_inspect_pmix_client(&facts, NULL, in->pool, path);
@@ -239,7 +239,6 @@ static void library(struct input *in)
 	mg_elf_truncated(elf);
 	mg_elf_x86_level(elf);
 	mg_loader_can_list(in->pool, path, elf);
-	mg_elf_close(elf);
 	close(fd);
 }
 
@@ -278,7 +277,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	mg_append_bytes(&bytes, (const char *)data, size);
 	in.text = mg_buffer_text(&bytes);
 	lines = mg_split(&pool, in.text, "\n");
-	in.lines = mg_list_array(&lines);
+	in.lines = mg_items(lines);
 	while (!mg_equal(targets[i].name, getenv("FUZZ_TARGET")))
 		require(++i < MG_COUNT(targets));
 	targets[i].run(&in);

@@ -10,7 +10,7 @@ static struct mg_decision decide(enum mg_origin origin, struct mg_facts *nodes, 
 	struct mg_launch launch = mg_launch_new(origin, &env);
 
 	launch.multi_rank = true;
-	return mg_decide(&launch, &(struct mg_survey){ .nodes = nodes, .count = count },
+	return mg_decide(&launch, &(struct mg_survey){ .items = nodes, count, count },
 			 &(struct mg_policy){ .active = true });
 }
 

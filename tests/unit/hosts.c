@@ -100,14 +100,14 @@ START_TEST(hosts_that_mpirun_contacts)
 	struct mg_list variables = mg_split(&pool, reaches[_i].variables, " ");
 	struct mg_list words =
 		mg_split(&pool, mg_format(&pool, "mpirun %s app", reaches[_i].options), " ");
-	struct mg_env env = mg_env_from(&pool, mg_list_array(&variables));
+	struct mg_env env = mg_env_from(&pool, mg_items(variables));
 	struct mg_launch launch = mg_launch_new(MG_COMMAND_RUN, &env);
 	struct mg_findings findings = { .pool = &pool };
 	struct mg_hosts hosts = mg_hosts_new(&findings, mg_launcher_of_daemon(reaches[_i].daemon));
 	struct mg_reach reach;
 
 	launch.launcher = hosts.launcher;
-	mg_read_mpirun(&launch, mg_list_array(&words), &env);
+	mg_read_mpirun(&launch, mg_items(words), &env);
 	mg_hosts_add_text(&hosts, "f", reaches[_i].hostfile, strlen(reaches[_i].hostfile));
 	reach = mg_hosts_reached(&launch, &hosts);
 	ck_assert_uint_eq(reach.certain, reaches[_i].certain);

@@ -38,7 +38,7 @@ const char *const *words(const char *text)
 	for (size_t i = 0; i < list.count; i++)
 		for (char *mark = strchr(list.items[i], '~'); mark; mark = strchr(mark, '~'))
 			*mark = ' ';
-	return mg_list_array(&list);
+	return mg_items(list);
 }
 
 struct mg_env env_of(const char *text)

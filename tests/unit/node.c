@@ -207,7 +207,7 @@ START_TEST(a_running_job_is_judged_by_what_its_ranks_have_loaded)
 {
 	struct mg_facts nodes[] = { changed(worlds[_i][0], "n1", worlds[_i][1]),
 				    changed(worlds[_i][0], "n2", worlds[_i][2]) };
-	struct mg_survey survey = { .nodes = nodes, .count = MG_COUNT(nodes) };
+	struct mg_survey survey = { .items = nodes, .count = MG_COUNT(nodes) };
 	struct mg_decision decision = { .findings.pool = &pool };
 	struct mg_worlds found;
 

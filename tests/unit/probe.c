@@ -15,7 +15,7 @@ static const char *link_with(const char *name, const char *source, const char *c
 		       MG_WORDS(mg_which(&pool, "cc", mg_env_get(&env, "PATH")), "-shared", "-fPIC",
 				"-o", path, write_file(scratch_dir(), "x.c", source)));
 	mg_list_extend(&argv, options);
-	cc.argv = mg_list_array(&argv);
+	cc.argv = mg_items(argv);
 	ck_assert_msg(mg_child_run(&pool, &cc, mg_now() + 100), "%s", mg_buffer_text(&cc.output));
 	return path;
 }
@@ -147,13 +147,12 @@ START_TEST(a_program_starts_mpi_by_any_name_of_the_call)
 {
 	const char *path = compile("libcaller.so", calls[_i].source);
 	struct mg_loaded loaded = mg_loader_parse(&pool, "");
-	struct mg_elf *program = mg_elf_open(&pool, path);
+	MG_ELF_FILE program = mg_elf_open(&pool, path);
 	struct mg_facts facts = { 0 };
 
 	mg_inspect_entry(&facts, program, &loaded, NULL);
 	ck_assert_int_eq(facts.calls_init, calls[_i].starts);
 	ck_assert_int_eq(mg_may_start_mpi(program), calls[_i].starts);
-	mg_elf_close(program);
 }
 
 START_TEST(a_profilers_library_is_no_evidence_that_mpi_is_started)
