@@ -29,7 +29,6 @@ AC_SUBST([plugindir], [$with_plugindir])
 
 MG_WARNINGS
 MG_SLURM
-MG_PMIX
 MG_LIBELF
 MG_SQUASHFS
 MG_CHECK

@@ -24,6 +24,7 @@ struct supervisor {
 	atomic_bool exiting;
 	atomic_long busy_until;
 	uint32_t job_to_end;
+	bool task_failed;
 	int kills_left;
 	double next_kill;
 };

@@ -17,7 +17,7 @@
 
 #define VALUE_LIMIT 128
 #define PAUSE_SECONDS 2
-#define RECALL_SECONDS 5
+#define HELPER_SECONDS 5
 
 static struct {
 	bool from_srun;
@@ -53,6 +53,7 @@ void remote_init(spank_t spank)
 	uint32_t step = 0;
 
 	remote.started = mg_now();
+	remote.reported_status = -1;
 	remote.from_srun = !spank_get_item(spank, S_JOB_STEPID, &step) && is_ordinary_step(step);
 	remote.is_gate = remote.from_srun && mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
 	if (remote.is_gate)
@@ -93,13 +94,12 @@ static void send_to_supervisor(const char *address, const char *port, const char
 void remote_task_exit(spank_t spank)
 {
 	struct mg_pool *pool = &plugin.pool;
-	int seconds = (int)(mg_now() - remote.started);
 	const char *watch, *token;
 	uint32_t task = 0;
 	int status = 0;
 
-	if (!remote.from_srun || seconds >= MG_STARTUP_SECONDS ||
-	    spank_get_item(spank, S_TASK_EXIT_STATUS, &status) || status == 0 ||
+	if (!remote.from_srun || mg_now() - remote.started >= MG_STARTUP_SECONDS ||
+	    spank_get_item(spank, S_TASK_EXIT_STATUS, &status) ||
 	    status == remote.reported_status || !(watch = job_value(spank, MG_STEP_WATCH)))
 		return;
 	remote.reported_status = status;
@@ -109,11 +109,9 @@ void remote_task_exit(spank_t spank)
 		return;
 	send_to_supervisor(
 		job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"), mg_before(pool, watch, ":"),
-		mg_format(pool,
-			  "%1$s node %2$s%1$s task %3$u%1$s status %4$d%1$s seconds %5$d%1$s token "
-			  "%6$s\n",
+		mg_format(pool, "%1$s node %2$s%1$s task %3$u%1$s status %4$d%1$s token %5$s\n",
 			  "\n" MG_REPORT_TAG "0", mg_or(job_value(spank, "SLURMD_NODENAME"), ""),
-			  task, status, seconds, token));
+			  task, status, token));
 }
 
 static void apply(spank_t spank, struct mg_env *env)
@@ -182,11 +180,11 @@ static _Noreturn void end_refused_task(const struct mg_env *sent)
 	_exit(1);
 }
 
-/* Slurm has emptied the output of a job that was requeued, so the helper says why that happened. */
-static void recall_refusal(const struct mg_env *env)
+/* The helper says why a job was requeued, or leaves a process that watches for a wrong mpirun. */
+static void help_batch_script(const struct mg_env *env, const char *command)
 {
-	double deadline = mg_now() + RECALL_SECONDS;
-	pid_t helper = mg_spawn(MG_WORDS(HELPER, "recall"), mg_env_pack(env),
+	double deadline = mg_now() + HELPER_SECONDS;
+	pid_t helper = mg_spawn(MG_WORDS(HELPER, command), mg_env_pack(env),
 				(int[]){ -1, STDERR_FILENO, -1, -1 });
 
 	while (helper > 0 && waitpid(helper, NULL, WNOHANG) == 0) {
@@ -226,7 +224,10 @@ void remote_task(spank_t spank)
 	apply(spank, &env);
 	if (!plugin.policy.disabled)
 		edit_job(spank, &env, &sent);
-	if (step == SLURM_BATCH_SCRIPT && plugin.policy.active && plugin.policy.recover &&
-	    mg_env_get(&env, "SLURM_RESTART_COUNT"))
-		recall_refusal(&env);
+	if (step != SLURM_BATCH_SCRIPT || !plugin.policy.active)
+		return;
+	if (plugin.policy.recover && mg_env_get(&env, "SLURM_RESTART_COUNT"))
+		help_batch_script(&env, "recall");
+	if (plugin.policy.intercept && plugin.policy.check != MG_CHECK_OFF)
+		help_batch_script(&env, "watch-script");
 }

@@ -81,15 +81,16 @@ static inline bool slurm_has_slingshot(const slurm_conf_t *conf)
 }
 
 /* With the flag, srun's status is that of the task which failed by itself. */
-static inline void slurm_end_step(uint32_t job, uint32_t step)
+static inline void slurm_end_step(uint32_t job, uint32_t step, bool task_failed)
 {
 #if SLURM_SINCE(25, 11)
 	slurm_kill_job_step(
 		&(slurm_step_id_t){ .job_id = job, .step_id = step, .step_het_comp = NO_VAL },
-		SIGKILL, KILL_NO_SIG_FAIL);
+		SIGKILL, task_failed ? KILL_NO_SIG_FAIL : 0);
 #elif SLURM_SINCE(23, 11)
-	slurm_kill_job_step(job, step, SIGKILL, KILL_NO_SIG_FAIL);
+	slurm_kill_job_step(job, step, SIGKILL, task_failed ? KILL_NO_SIG_FAIL : 0);
 #else
+	(void)task_failed;
 	slurm_kill_job_step(job, step, SIGKILL);
 #endif
 }

@@ -221,6 +221,7 @@ static void follow_in_thread(enum mg_command command, const char *value)
 		return;
 	supervisor->job_to_end = (uint32_t)strtoul(value, &seconds, 10);
 	supervisor->next_kill = mg_now() + strtod(seconds, NULL);
+	supervisor->task_failed = mg_ends(value, MG_TASK_FAILED);
 	supervisor->kills_left = MOST_KILLS;
 }
 
@@ -234,7 +235,8 @@ static void *listen_until_it_ends(void *unused)
 			follow_in_thread(command, value);
 		if (supervisor->kills_left > 0 && mg_now() >= supervisor->next_kill) {
 			if (!supervisor->exiting)
-				slurm_end_step(supervisor->job_to_end, local.step);
+				slurm_end_step(supervisor->job_to_end, local.step,
+					       supervisor->task_failed);
 			supervisor->kills_left--;
 			supervisor->next_kill = mg_now() + 1;
 		}

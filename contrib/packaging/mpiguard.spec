@@ -7,7 +7,7 @@ Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Slurm plugin that makes MPI launches start, or say why not
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
-BuildRequires:  gcc, make, elfutils-libelf-devel, pmix-devel, slurm-devel
+BuildRequires:  gcc, make, elfutils-libelf-devel, slurm-devel
 Requires:       slurm >= %{slurm_release}
 Requires:       slurm < %{slurm_release}.999
 # The command loads these on first use, so rpm cannot detect them. libsquashfs is optional: it is

@@ -63,7 +63,7 @@ build() {
 		install_libelf_headers &&
 		cd "$work/source" &&
 		./configure --prefix="$prefix" --libdir="$prefix/lib" --with-slurm="$prefix" \
-			--with-pmix=/opt/pmix LDFLAGS="-Wl,--disable-new-dtags,-rpath,$bundle" &&
+			LDFLAGS="-Wl,--disable-new-dtags,-rpath,$bundle" &&
 		make -j"$(nproc)" &&
 		make install DESTDIR="$work/stage"
 }

@@ -154,6 +154,7 @@ struct mg_groups {
 	size_t slot_count;
 };
 
+const struct mg_group *mg_groups_find(const struct mg_groups *groups, const char *key);
 /* Tells whether the key is new. */
 bool mg_groups_add(struct mg_groups *groups, const char *key, const char *member, const void *data);
 

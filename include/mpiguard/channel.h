@@ -11,6 +11,9 @@
 
 #define MG_END_OF_EVENT "end="
 
+/* Follows the seconds of MG_DO_END if a task has failed, and so has given srun its status. */
+#define MG_TASK_FAILED " failed"
+
 #define MG_INTERRUPTED "mpiguard: interrupted; no rank was started\n"
 
 /* For any deadline of the supervisor's, the plugin waits this much longer. */

@@ -16,7 +16,6 @@
 	X(variable_missing)                                                                        \
 	X(pmix_missing)                                                                            \
 	X(slurmd_stale)                                                                            \
-	X(pmix_handshake)                                                                          \
 	X(daemon_missing)                                                                          \
 	X(callback_unresolved)                                                                     \
 	X(program_missing)                                                                         \
@@ -86,6 +85,7 @@ struct mg_case {
 
 enum mg_certainty {
 	MG_DOUBTFUL,	   /* it may well be harmless */
+	MG_POSSIBLE,	   /* it is probably harmless, and the running step can show if it is not */
 	MG_SUSPECTED_HANG, /* it may stop the launch, and then no task would fail to show it */
 	MG_SUSPECTED,	   /* it may stop the launch */
 	MG_CERTAIN_FAULT   /* the launch will fail, or run wrong */

@@ -16,19 +16,13 @@ struct mg_decision mg_decide(const struct mg_launch *launch, const struct mg_sur
 /* Why not even this host need look at the launch. */
 enum mg_skip mg_skip_here(const struct mg_launch *launch, const struct mg_policy *policy);
 
+/* What the supervisor is to look for in the real step, from enum mg_watch. */
+unsigned mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
+		     const struct mg_policy *policy, const struct mg_decision *decision);
+
 /* judge.c: adds one finding for each cause, with its nodes as a range. */
 void mg_judge(struct mg_decision *decision, const struct mg_launch *launch,
 	      const struct mg_survey *survey, const struct mg_policy *policy);
-
-/* checks/rank_died.c: a task that fails at start-up, while the others wait for it in MPI_Init. */
-
-enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
-			  const struct mg_policy *policy, const struct mg_decision *decision);
-/* Do the held findings explain it? */
-bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_death *death);
-/* Adds the finding by which the step is ended, if it is to be. */
-void mg_judge_death(struct mg_findings *findings, const struct mg_decision *decision,
-		    const struct mg_death *death);
 
 /* nested.c: launches inside launches. */
 
@@ -46,26 +40,6 @@ bool mg_holds_whole_job(const struct mg_launch *launch);
 bool mg_waits_for_parent(const struct mg_launch *launch);
 /* Adds why a launcher's srun gave up before it had a step. */
 void mg_judge_unmade_step(struct mg_findings *findings, const struct mg_launch *launch);
-
-/* running.c: a job that has started. */
-
-/* The ranks of one srun or mpirun, with facts for each MPI on each node. */
-struct mg_world {
-	const char *name;
-	struct mg_survey survey;
-};
-
-struct mg_worlds {
-	struct mg_world *items;
-	size_t count, capacity;
-};
-
-/* From the nodes' reports. With a `step`, only those that have ranks in it. */
-struct mg_worlds mg_worlds_of(struct mg_pool *pool, const struct mg_survey *survey,
-			      const char *step);
-/* `nodes` are those of its step, which may be NULL, and are where its missing ranks should be. */
-void mg_judge_world(struct mg_findings *findings, const struct mg_world *world, const char *nodes);
-void mg_judge_connections(struct mg_findings *findings, const struct mg_survey *survey);
 
 /* recover.c */
 

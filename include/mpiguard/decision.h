@@ -29,7 +29,8 @@ enum mg_blame {
 	X(MG_HOST_UNREACHABLE, "host-unreachable", MG_BLAMES_JOB)                                  \
 	X(MG_HOSTFILE_INVALID, "hostfile-invalid", MG_BLAMES_JOB)                                  \
 	X(MG_HOSTFILE_MISREAD, "hostfile-misread", MG_BLAMES_JOB)                                  \
-	X(MG_PMIX_HANDSHAKE, "pmix-handshake", MG_BLAMES_JOB)                                      \
+	X(MG_MPI_FAILED, "mpi-failed", MG_BLAMES_JOB)                                              \
+	X(MG_NODE_SLOW, "node-slow", MG_BLAMES_JOB)                                                \
 	X(MG_CHECK_INCOMPLETE, "check-incomplete", MG_BLAMES_JOB)                                  \
 	X(MG_SETTING_INVALID, "setting-invalid", MG_BLAMES_JOB)                                    \
 	X(MG_PLUGIN_MISSING, "plugin-missing", MG_BLAMES_JOB)                                      \
@@ -59,6 +60,8 @@ enum mg_blame {
 	X(MG_LAUNCHER_NO_SLURM, "launcher-no-slurm", MG_BLAMES_JOB)                                \
 	X(MG_RANKS_MISSING, "ranks-missing", MG_BLAMES_JOB)                                        \
 	X(MG_RANKS_ON_ONE_CORE, "ranks-on-one-core", MG_BLAMES_JOB)                                \
+	X(MG_NODES_IDLE, "nodes-idle", MG_BLAMES_JOB)                                              \
+	X(MG_LAUNCHER_MISSING, "launcher-missing", MG_BLAMES_JOB)                                  \
 	X(MG_VARIABLE_MISSING, "variable-missing", MG_BLAMES_JOB)
 
 enum mg_finding_kind {
@@ -90,12 +93,13 @@ struct mg_findings {
 	size_t capacity;
 };
 
-/* What srun does when a task fails at start-up. */
+/* What the supervisor looks for while the step starts. Any of these may be combined. */
 enum mg_watch {
-	MG_WATCH_NOTHING,
-	MG_WATCH_REPORT, /* shows the held findings */
-	MG_WATCH_WARN,	 /* and names the task, if the others go on */
-	MG_WATCH_END	 /* and ends the step, since they are waiting for it */
+	MG_WATCH_HELD = 1,    /* whether a held finding comes true */
+	MG_WATCH_FAILURE = 2, /* whether the others wait for a task that has failed */
+	MG_WATCH_EXIT = 4,    /* or for one that has exited with 0 */
+	MG_WATCH_SPLIT = 8,   /* whether the tasks are identical one-rank jobs */
+	MG_WATCH_ENDS = 16    /* it may end a step that is stuck */
 };
 
 struct mg_decision {
@@ -108,8 +112,8 @@ struct mg_decision {
 	struct mg_findings held;
 	const char *avoid; /* interfaces that Open MPI is to leave out, separated by commas */
 	bool refuse;
-	bool cancelled; /* the gate was, and so the launch */
-	enum mg_watch watch;
+	bool cancelled;	       /* the gate was, and so the launch */
+	unsigned watch;	       /* from enum mg_watch */
 	enum mg_skip remember; /* why a repeat of the launch may be skipped, if it may */
 };
 

@@ -64,7 +64,8 @@ enum mg_failure {
 	X(settings, WORDS) /* NAME=VALUE for what the MPI's own files set */                       \
 	X(transport_error, TEXT, MG_SHOWN)                                                         \
 	X(addresses, WORDS, MG_SHOWN) /* INTERFACE=ADDRESS for those that the MPI may use */       \
-	X(tcp_port, NUMBER)	/* one in the range of its ranks; 0 if it has an RDMA device */    \
+	X(tcp_port, NUMBER)	      /* one in the range of its ranks */                          \
+	X(has_rdma, BOOLEAN)                                                                       \
 	X(peer, TEXT, MG_SHOWN) /* the next node of the ring */                                    \
 	X(peer_reached, STATE, MG_SHOWN)                                                           \
 	X(launcher_reached, STATE)                                                                 \
@@ -72,9 +73,7 @@ enum mg_failure {
 	X(daemon_error, TEXT, MG_SHOWN)                                                            \
 	X(daemon_lacks, WORDS)                                                                     \
 	X(callback, STATE, MG_SHOWN)                                                               \
-	X(callback_error, TEXT, MG_SHOWN)                                                          \
-	X(handshake, STATE, MG_SHOWN) /* from the PMIx client to a server from Slurm's libpmix */  \
-	X(handshake_error, TEXT, MG_SHOWN)
+	X(callback_error, TEXT, MG_SHOWN)
 
 /* The program and its MPI library. From `position` to `unsure`, they are as in struct mg_chain. */
 #define MG_PROGRAM_FACTS(X)                                                                        \
@@ -89,6 +88,7 @@ enum mg_failure {
 	X(stop, STOP, MG_SHOWN)                                                                    \
 	X(stop_place, TEXT, MG_SHOWN)                                                              \
 	X(unsure, BOOLEAN)                                                                         \
+	X(in_image, BOOLEAN)                                                                       \
 	X(doubted, BOOLEAN) /* the program is known, and `stop` says why it may not be one job */  \
 	X(cut_off, TEXT)    /* what keeps the launcher's PMI from it */                            \
 	X(cut_off_by_option, BOOLEAN)                                                              \
@@ -125,18 +125,42 @@ enum mg_failure {
 	X(libfabric, TEXT)                                                                         \
 	X(libucp, TEXT)
 
-/* A running job, for `mpiguard why`. A world is the ranks of one srun or mpirun. */
+/* What a process that has loaded MPI is doing. */
+#define MG_ACTIVITIES(X)                                                                           \
+	X(MG_RUNNING, "running", "computing, or spinning in an MPI call")                          \
+	X(MG_OUTSIDE, "outside", "computing, with no MPI connection open")                         \
+	X(MG_SLEEPING, "sleeping", "asleep, and not seen to wait for other ranks")                 \
+	X(MG_IN_KERNEL, "disk", "waiting for a file system or a device")                           \
+	X(MG_STOPPED, "stopped", "stopped by a signal")                                            \
+	X(MG_ASKING, "asking", "waiting for PMI to bring word of other ranks")                     \
+	X(MG_POLLING, "polling", "waiting for other ranks in MPI_Init or MPI_Finalize")
+
+enum mg_activity {
+	MG_ACTIVITIES(MG_ENUMERATOR) MG_ACTIVITY_COUNT
+};
+
+/* A running job, as /proc shows it. A world is the ranks of one srun or mpirun. */
 #define MG_JOB_FACTS(X)                                                                            \
 	X(worlds, TEXT)	     /* a record of facts for each world that has ranks here */            \
+	X(starting, NUMBER)  /* how many tasks or ranks have loaded no MPI */                      \
+	X(ports, WORDS)	     /* on which ranks and daemons listen */                               \
 	X(unanswered, WORDS) /* ADDRESS:PORT for each connection that gets no answer */            \
-	X(world, TEXT)	     /* the rest are in such a record */                                   \
+	X(linked, BOOLEAN)   /* a rank has a TCP connection with another host */                   \
+	X(uses_rdma, BOOLEAN)                                                                      \
+	X(calls_itself, BOOLEAN) /* a rank's connections come back to this node, and fail */       \
+	X(crowded_core, TEXT)	 /* to which ranks of different launches are bound */              \
+	X(world, TEXT)		 /* the rest are in such a record */                               \
 	X(step, TEXT)                                                                              \
 	X(offered, TEXT) /* its --mpi type, or its launcher's protocol */                          \
 	X(size, NUMBER)                                                                            \
-	X(ranks, WORDS) /* those that have loaded MPI */                                           \
-	X(stopped, WORDS)                                                                          \
+	X(ranks, WORDS)	    /* those that have loaded MPI */                                       \
+	X(doing, WORDS)	    /* an activity for each of them */                                     \
+	X(likeness, WORDS)  /* a hash for each way in which they were started */                   \
 	X(expected, NUMBER) /* how many ranks this node was given */                               \
 	X(one_core, TEXT)   /* that all of them share */
+
+/* The world of an MPI program that a job's script runs by itself. */
+#define MG_NO_LAUNCHER "no launcher"
 
 struct mg_node_facts {
 	MG_NODE_FACTS(MG_MEMBER)
@@ -166,13 +190,12 @@ struct mg_survey {
 	size_t capacity;
 };
 
-/* A task that failed, as its node tells the supervisor. */
+/* A task that has ended, as its node tells the supervisor. */
 #define MG_DEATH(X)                                                                                \
 	X(token, TEXT) /* shows that it comes from this step */                                    \
 	X(node, TEXT)                                                                              \
 	X(task, NUMBER)                                                                            \
-	X(status, NUMBER)  /* as from waitpid() */                                                 \
-	X(seconds, NUMBER) /* since the step started there */
+	X(status, NUMBER) /* as from waitpid() */
 
 struct mg_death {
 	MG_DEATH(MG_MEMBER)
@@ -181,6 +204,7 @@ struct mg_death {
 /* How a node's report ends. */
 #define MG_REPORT_END " complete true\n"
 
+extern const char *const mg_activity_names[];
 extern const struct mg_field mg_facts_fields[];
 extern const struct mg_field mg_death_fields[];
 

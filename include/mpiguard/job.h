@@ -40,7 +40,6 @@ struct mg_policy {
 	bool recover;
 	bool clean_inherited;
 	bool must_see_program; /* check: an unknown one is a problem */
-	bool deep;	       /* check --deep */
 	enum mg_bootstrap bootstrap;
 	const char *bootstrap_name;
 	bool bootstrap_by_site;
@@ -170,7 +169,7 @@ void mg_settings_receive(struct mg_settings *settings, struct mg_env *env);
 #define MG_STEP_AVOID "SLURM_MPIGUARD_STEP_AVOID"     /* interfaces with a duplicate address */
 #define MG_STEP_PSEC "SLURM_MPIGUARD_STEP_PSEC" /* the PMIx components of the program's client */
 #define MG_STEP_GDS "SLURM_MPIGUARD_STEP_GDS"
-#define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of failed tasks */
+#define MG_STEP_WATCH "SLURM_MPIGUARD_STEP_WATCH" /* PORT:TOKEN, for reports of tasks that end */
 
 /*
  * These are set after the gate. By then srun has copied its environment for all components but one,
@@ -185,7 +184,7 @@ void mg_settings_receive(struct mg_settings *settings, struct mg_env *env);
 #define MG_NODE_STALE "SLURM_MPIGUARD_NODE_STALE"
 #define MG_NODE_OTHER_ROOT "SLURM_MPIGUARD_NODE_OTHER_ROOT" /* a plugin has changed the task's */
 
-/* A task's failure counts as one at start-up for this long. */
+/* A step's start-up lasts this long. */
 #define MG_STARTUP_SECONDS 60
 
 /* edit.c: the edits to a job's environment, in order. */
@@ -196,6 +195,8 @@ void mg_job_send(struct mg_env *env, const struct mg_policy *policy);
 struct mg_env mg_job_receive(struct mg_env *env);
 /* In a task, or for salloc's command: makes every change that the user can see. */
 void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_policy *policy);
+/* The part of that which makes the task's MPI work with its --mpi type. */
+void mg_edit_pmi(struct mg_env *env, const struct mg_env *sent);
 /* The value that the user had given a variable before Slurm touched it, or NULL. */
 const char *mg_own_value(const struct mg_env *sent, const char *name);
 

@@ -174,6 +174,7 @@ struct mg_srun {
 	bool counts_per_node; /* it has --ntasks-per-node */
 	bool task_epilog;     /* the user's own */
 	bool keeps_going;     /* the user wants the other tasks to outlive one that fails */
+	bool sets_wait;	      /* the user says how long they may outlive one that ends */
 };
 
 /* mpirun's own options and variables. */

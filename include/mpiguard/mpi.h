@@ -74,6 +74,7 @@ struct mg_launcher {
 	bool needs_dir;		   /* fails on a node that lacks its working directory */
 	bool needs_named_dir;	   /* the same, but only if an option names that */
 	bool one_slot;		   /* a host without a count has one slot, in a hostfile too */
+	bool hides_failures;	   /* its daemons exit with 0 together when a rank fails */
 	bool outlives_daemons;	   /* waits for ever when its daemons do not start */
 };
 
@@ -117,7 +118,8 @@ struct mg_mpi {
 	const char *names[MG_NAME_KINDS];
 	const char *choosing_variables; /* with one of these set, a task may start without a type */
 	const char *inner_library;	/* holds the version where libmpi is a thin layer */
-	bool yearly;			/* all releases with one first number work together */
+	bool polls_in_fence; /* so a rank that is blocked on PMIx wants one other rank's address */
+	bool yearly;	     /* all releases with one first number work together */
 	const struct mg_build *builds;
 	const char *own_protocol;	/* its mpirun's, if some builds reject that */
 	const char *loading_variables;	/* they decide which of its files load */
@@ -128,7 +130,6 @@ struct mg_mpi {
 	const char *settings_prefix; /* makes a variable of a name in those */
 	const char *needs_home;	     /* the versions that do not start without HOME */
 	bool own_tcp; /* it has a TCP transport apart from libfabric and UCX, on all interfaces */
-	const char *pmix_prefix; /* that the functions of a PMIx inside it may have */
 	const char *debian_launcher;
 	const struct mg_launcher *launchers[3];
 };

@@ -8,6 +8,8 @@
 
 #define MG_GATES_PER_JOB 100
 
+struct mg_pipeline;
+
 /* What the caller knows of this host. Anything that it does not need may be absent. */
 struct mg_context {
 	const char *helper;
@@ -30,7 +32,7 @@ struct mg_context {
 	/* Is another plugin loaded that may change a task? May be NULL. */
 	bool (*other_plugins)(struct mg_pool *pool);
 	/* Asks the controller for a range, or gives NULL. */
-	const char *(*step_nodes)(struct mg_pool *pool, const struct mg_step *step);
+	const char *(*step_nodes)(const struct mg_pipeline *pipeline, const struct mg_step *step);
 };
 
 /* The nodes that a step of ours is to run on. */
@@ -72,12 +74,19 @@ void mg_judge_here(struct mg_pipeline *pipeline, enum mg_skip why);
 /* Asks the step's nodes and decides, unless earlier gates of the job have told enough. */
 void mg_gate_step(struct mg_pipeline *pipeline);
 
+/* Asks the nodes of a step that has started. None, if that is only this host or no step may be
+ * added. */
+struct mg_survey mg_look_at_step(struct mg_pipeline *pipeline, struct mg_request request);
+
 /* ask_here.c, ask_step.c and ask_ssh.c: each node gives its facts, or its name and a failure. */
 
 struct mg_facts mg_ask_here(const struct mg_pipeline *pipeline, struct mg_request request,
 			    double deadline);
 /* Reads a finished child's reports, one for each of the names. */
 struct mg_survey mg_child_reports(const struct mg_child *child, const struct mg_list *names);
+/* Adds srun's options for a step of ours on these nodes, beside whatever runs there. */
+void mg_add_step_options(struct mg_list *argv, const struct mg_pipeline *pipeline,
+			 const char *nodes);
 /* One task on each of the targets, in a step that overlaps any other. */
 struct mg_survey mg_ask_step(const struct mg_pipeline *pipeline, struct mg_request request);
 /*
@@ -132,6 +141,8 @@ struct mg_log_entry mg_log_entry_of(const struct mg_pipeline *pipeline);
 
 /* How a job's comment starts, if it is ours. */
 #define MG_COMMENT_MARK "mpiguard: "
+/* And how it ends, if the launch went on. */
+#define MG_ONLY_WARNED "; only a warning"
 /* The longest that mg_record_refusal() takes. */
 #define MG_RECORD_SECONDS 30
 
@@ -162,6 +173,10 @@ const char *mg_job_comment(struct mg_pool *pool, const char *job);
 
 /* supervisor.c: serves one srun, on standard input and output. `helper` is this program's path. */
 void mg_supervise(struct mg_pool *pool, const char *helper);
+
+/* script_watch.c: for a batch script, which is this process's parent. It returns twice, as fork().
+ */
+void mg_watch_script(const struct mg_env *env);
 
 /* srun.c: srun takes its type from the environment before it tells a plugin anything. */
 

@@ -11,9 +11,6 @@
 #include "mpiguard/mpi.h"
 #include "mpiguard/protocol.h"
 
-/* pmix_handshake.c: its two processes, `mpiguard handshake WORD...`. Gives the error, or NULL. */
-const char *mg_handshake_part(const char *const *words, struct mg_env *env);
-
 /* elf.c */
 
 struct mg_elf;
@@ -86,6 +83,8 @@ struct mg_loaded mg_search_libraries(const struct mg_image *image, const char *p
 
 /* entry.c: how a program comes to call MPI_Init. */
 
+extern const char mg_only_link_mpi[];
+
 bool mg_may_start_mpi(const struct mg_elf *program);
 /* A result that depends on the program's arguments is noted in the chain. */
 void mg_inspect_entry(struct mg_facts *facts, const struct mg_elf *program,
@@ -137,10 +136,8 @@ bool mg_has_rdma_device(struct mg_pool *pool);
 /* As in the facts. Both lists may be NULL. */
 const char *mg_addresses(struct mg_pool *pool, const char *include, const char *exclude);
 
-/* processes.c: what this user's processes in a job have loaded, from /proc. */
-void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool);
-/* sockets.c: adds the unanswered connections in /proc/net/tcp that have these inodes. */
-void mg_add_unanswered(struct mg_list *peers, const char *table, const struct mg_list *inodes);
+/* processes.c: what this user's processes in a job have loaded and are doing, from /proc. */
+void mg_inspect_job(struct mg_facts *facts, const struct mg_request *request, struct mg_pool *pool);
 
 /* reach.c */
 

@@ -29,9 +29,11 @@
 	X(callback, TEXT)                                                                          \
 	X(timeout, TEXT)                                                                           \
 	X(prefix, TEXT)	    /* mpirun's, which goes before the search paths over ssh */            \
-	X(deep, BOOLEAN)    /* make a PMIx handshake */                                            \
+	X(avoid, TEXT)	    /* for the canary, as in a decision */                                 \
 	X(node, TEXT)	    /* the name to report under */                                         \
 	X(in_step, BOOLEAN) /* the helper is a task, and reports under its number */               \
+	X(rank, NUMBER)	    /* of the canary, since a wrapper may clear its variables */           \
+	X(size, NUMBER)                                                                            \
 	X(symbols, BOOLEAN) /* also look for those that nothing defines */                         \
 	X(spool, TEXT)	    /* SlurmdSpoolDir */                                                   \
 	X(tmp_fs, TEXT)                                                                            \
@@ -42,8 +44,11 @@
 	X(contact, COMMAS) /* mpirun's addresses or name */                                        \
 	X(contact_ports, COMMAS) /* beside mpirun's own, and held by the supervisor */             \
 	X(job, TEXT)		 /* in place of all else: look at this job's processes */          \
+	X(step, TEXT)		 /* and only at those of this step */                              \
+	X(glance, BOOLEAN)	 /* and take no time to see what they are doing */                 \
 	X(daemons, LIST)                                                                           \
 	X(assignments, LIST)                                                                       \
+	X(cure, LIST) /* for the canary: NAME=VALUE to set, or NAME to unset */                    \
 	X(words, LIST)
 
 struct mg_request {
@@ -51,7 +56,7 @@ struct mg_request {
 };
 
 struct mg_request mg_request_new(struct mg_pool *pool);
-/* "probe" and its arguments. */
+/* As arguments for the helper. */
 struct mg_list mg_request_write(const struct mg_request *request);
 struct mg_request mg_request_read(struct mg_pool *pool, const char *const *words);
 

@@ -98,6 +98,9 @@ void mg_read_slurm_support(struct mg_launch *launch, const struct mg_policy *pol
 
 /* ranks.c */
 
+/* Variables that differ between the ranks of any launch. */
+extern const char mg_set_for_each_rank[];
+
 /* Counts such as "2(x3),1" as one for each node. None if they are not understood. */
 struct mg_list mg_task_counts(struct mg_pool *pool, const char *text);
 

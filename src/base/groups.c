@@ -32,6 +32,13 @@ static bool make_room(struct mg_groups *groups)
 	return true;
 }
 
+const struct mg_group *mg_groups_find(const struct mg_groups *groups, const char *key)
+{
+	size_t place = groups->slots ? *slot_for(groups, key) : 0;
+
+	return place ? &groups->items[place - 1] : NULL;
+}
+
 bool mg_groups_add(struct mg_groups *groups, const char *key, const char *member, const void *data)
 {
 	size_t *slot;

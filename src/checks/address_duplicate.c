@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Several nodes have one address, as on docker0, and Open MPI would try to connect to it. */
+/* Several nodes have one address, as on docker0, and the MPI may try to connect to it. */
 #include "check.h"
-
-static bool uses_all_interfaces(const struct mg_facts *node)
-{
-	return node->addresses && mg_mpi_named(node->family)->own_tcp;
-}
 
 /* Each address has its nodes as members, and as `first` its interface on the first of them. */
 static struct mg_groups by_address(const struct mg_case *c)
@@ -13,8 +8,7 @@ static struct mg_groups by_address(const struct mg_case *c)
 	struct mg_groups groups = { .pool = c->pool };
 
 	MG_EACH (node, c->survey) {
-		struct mg_list words =
-			mg_split(c->pool, uses_all_interfaces(node) ? node->addresses : NULL, " =");
+		struct mg_list words = mg_split(c->pool, node->addresses, " =");
 
 		for (size_t i = 0; i + 1 < words.count; i += 2)
 			mg_groups_add(&groups, words.items[i + 1], node->node, words.items[i]);
@@ -39,12 +33,14 @@ static struct mg_fault address_duplicate(const struct mg_case *c)
 	/* Open MPI rejects our list beside one that a task prolog adds. */
 	bool chosen = c->launch->may_change || c->launch->foreign_option || c->launch->unsure;
 	size_t reported = 0;
+	const struct mg_mpi *mpi = NULL;
 	bool over_tcp = false;
 
 	MG_EACH (node, c->survey) {
-		reported += uses_all_interfaces(node);
+		reported += node->addresses != NULL;
+		mpi = node->addresses ? mg_mpi_named(node->family) : mpi;
 		chosen |= node->interfaces_chosen;
-		over_tcp |= node->tcp_port > 0;
+		over_tcp |= node->addresses && !node->has_rdma;
 	}
 	MG_EACH (address, &addresses) {
 		if (is_shared(address))
@@ -59,17 +55,22 @@ static struct mg_fault address_duplicate(const struct mg_case *c)
 		mg_list_add_once(&interfaces, address->first);
 	}
 	/* Nodes without an address of their own are one machine under several names. */
-	if (interfaces.count == 0 || distinct.count < reported)
+	if (!mpi || interfaces.count == 0 || distinct.count < reported)
 		return HEALTHY;
-	c->decision->avoid = chosen ? NULL : mg_join(&interfaces, ",");
-	if (!chosen || !over_tcp)
+	if (mpi->own_tcp && !chosen) {
+		c->decision->avoid = mg_join(&interfaces, ",");
 		return HEALTHY;
+	}
 	return (struct mg_fault){
 		TEXT("%s has the same address on several nodes, and %s may hang trying it",
-		     mg_join(&interfaces, ", "), mg_openmpi.name),
-		MG_DOUBTFUL,
-		TEXT("add %s to %s, or leave it out of %s", mg_join(&interfaces, ","),
-		     mg_exclude_variable, mg_include_variable),
+		     mg_join(&interfaces, ", "), mpi->name),
+		mpi->own_tcp && over_tcp && c->launch->origin >= MG_COMMAND_RUN ? MG_DOUBTFUL
+										: MG_POSSIBLE,
+		mpi->own_tcp
+			? TEXT("add %s to %s, or leave it out of %s", mg_join(&interfaces, ","),
+			       mg_exclude_variable, mg_include_variable)
+			: TEXT("export FI_TCP_IFACE=%1$s UCX_NET_DEVICES=%1$s",
+			       mg_shell_word(c->pool, mg_or(*mg_items(own), ""))),
 		.nodes = mg_hostlist_fold(c->pool, &nodes)
 	};
 }

@@ -85,12 +85,11 @@ static struct mg_fault shared_memory_full(const struct mg_case *c)
 {
 	if (!c->node->shared_memory_full || !c->launch->ranks_share_node)
 		return HEALTHY;
-	/* Under srun, the rank's failure ends the step. */
 	return (struct mg_fault){
 		TEXT("no free space in %s, through which the ranks of one node talk",
 		     c->node->shared_memory_full),
 		MG_SUSPECTED, mg_or_exclude(c, "remove what earlier jobs left there"),
-		.hangs_silently = c->launch->launcher
+		.hangs_silently = c->launch->launcher && c->launch->launcher->hides_failures
 	};
 }
 

@@ -129,7 +129,7 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 	}
 }
 
-#define OPEN_TCP "if the launch hangs, ask your administrator to open TCP between those nodes"
+#define OPEN_TCP "ask your administrator to open TCP between those nodes"
 
 /* A firewall may admit mpirun's own port, and none beside it. */
 static struct mg_fault launcher_unreached(const struct mg_case *c)
@@ -142,12 +142,12 @@ static struct mg_fault launcher_unreached(const struct mg_case *c)
 	return (struct mg_fault){ TEXT("cannot connect to mpirun on %s, beside TCP port %ld",
 				       mg_or(host, "its host"), c->launch->contact_port),
 				  MG_SUSPECTED, OPEN_TCP ", or start the program with srun",
-				  .hangs_silently = true, .may_be_elsewhere = true };
+				  .may_be_elsewhere = true };
 }
 
 static struct mg_fault peer_unreached(const struct mg_case *c)
 {
-	struct mg_fault fault = { .certainty = MG_SUSPECTED_HANG };
+	struct mg_fault fault = { .certainty = MG_POSSIBLE };
 	struct mg_list sources = { .pool = c->pool };
 	struct mg_list targets = { .pool = c->pool };
 	int port = 0;
@@ -158,6 +158,8 @@ static struct mg_fault peer_unreached(const struct mg_case *c)
 		mg_list_add(&sources, node->node);
 		mg_list_add(&targets, node->peer);
 		port = node->tcp_port;
+		if (!node->has_rdma)
+			fault.certainty = MG_SUSPECTED;
 	}
 	if (targets.count == 0)
 		return HEALTHY;

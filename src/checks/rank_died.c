@@ -1,109 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Slurm cannot see where start-up ends, so all of this is kept narrow. */
-#include "mpiguard/decide.h"
+/* A task has ended during start-up, and the other ranks wait for it. */
+#include "mpiguard/running.h"
 
 #include <string.h>
 #include <sys/wait.h>
 
-/* A crash counts as one at start-up only for this long. */
-#define CRASH_SECONDS 10
-
-/* A task farm may name a type too, so the type alone never ends a step. */
-static enum mg_watch watch_for_job(const struct mg_launch *launch, const struct mg_facts *here,
-				   const struct mg_policy *policy)
+/*
+ * While any task does something else, the others may be waiting for that one. A rank that spins may
+ * be computing, with the one that ended past its MPI_Finalize. But once all have started MPI, a
+ * rank that still asks for another's address asks for that of one which never did.
+ */
+enum mg_stuck mg_survivors_wait(const struct mg_look *look)
 {
-	const char *type = mg_type_family(launch->type);
+	bool polls =
+		look->count > 0 && mg_mpi_named(look->items->survey.items->family)->polls_in_fence;
+	size_t waiting = look->doing[MG_ASKING] + (polls ? look->doing[MG_POLLING] : 0);
 
-	if (launch->origin != MG_SRUN_TASKS || !launch->multi_rank || mg_equal(type, "none") ||
-	    launch->srun.keeps_going || mg_facts_is_farm(here))
-		return MG_WATCH_NOTHING;
-	/* A job's --mpi-library reaches all of its scripts. */
-	if (mg_facts_surely_mpi(here) && !policy->library && mg_among(type, here->speaks))
-		return MG_WATCH_END;
-	return (launch->type_source == MG_TYPE_FLAG || launch->type_source == MG_TYPE_CHOSEN) &&
-			       here->kind != MG_PROGRAM_PLAIN && !mg_among(type, here->rejects)
-		       ? MG_WATCH_WARN
-		       : MG_WATCH_NOTHING;
+	if (look->ranks == 0 || look->starting > 0 ||
+	    waiting + look->doing[MG_RUNNING] < look->ranks)
+		return MG_NOT_STUCK;
+	return waiting == look->ranks || (polls && look->doing[MG_ASKING] > 0) ? MG_STUCK
+									       : MG_MAY_BE_STUCK;
 }
 
-enum mg_watch mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
-			  const struct mg_policy *policy, const struct mg_decision *decision)
+bool mg_death_matters(const struct mg_decision *decision, const struct mg_death *death)
 {
-	enum mg_watch watch = watch_for_job(launch, here, policy);
-
-	if (!policy->active || policy->check == MG_CHECK_OFF || policy->check == MG_CHECK_WARN ||
-	    decision->refuse || launch->skip)
-		return MG_WATCH_NOTHING;
-	return !watch && decision->held.count > 0 ? MG_WATCH_REPORT : watch;
-}
-
-static bool did_not_start(const struct mg_death *death)
-{
-	return WIFEXITED(death->status) && (WEXITSTATUS(death->status) == MG_CANNOT_EXECUTE ||
-					    WEXITSTATUS(death->status) == MG_NOT_FOUND);
-}
-
-static bool crashed(const struct mg_death *death)
-{
-	int number = WIFSIGNALED(death->status) ? WTERMSIG(death->status) : 0;
-
-	return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
-}
-
-static bool on_held_node(const struct mg_decision *decision, const struct mg_death *death)
-{
-	for (size_t i = 0; i < decision->held.count; i++) {
-		struct mg_pool pool = { 0 };
-		struct mg_list nodes = mg_hostlist_expand(&pool, decision->held.items[i].nodes);
-		bool found = mg_list_has(&nodes, death->node);
-
-		mg_pool_clear(&pool);
-		if (found)
-			return true;
-	}
-	return false;
+	return decision->watch & (death->status ? MG_WATCH_FAILURE : MG_WATCH_EXIT);
 }
 
 /* Somebody's signal says nothing about the program. */
-static bool failed_early(const struct mg_death *death)
+static bool failed_by_itself(int status)
 {
-	return death->seconds < MG_STARTUP_SECONDS && death->status != 0 &&
-	       (WIFEXITED(death->status) || crashed(death) || WTERMSIG(death->status) == SIGABRT);
+	int number = WTERMSIG(status);
+
+	return WIFEXITED(status) ? status != 0
+				 : number == SIGSEGV || number == SIGBUS || number == SIGILL ||
+					   number == SIGFPE || number == SIGABRT;
+}
+
+bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *death)
+{
+	/* It is the rank that calls a blocked node which fails. */
+	bool anywhere = death->status == W_EXITCODE(MG_CANNOT_EXECUTE, 0) ||
+			death->status == W_EXITCODE(MG_NOT_FOUND, 0) ||
+			mg_findings_have(&decision->held, MG_PORT_BLOCKED);
+
+	MG_EACH (held, &decision->held)
+		MG_EACH_TEXT (node, mg_hostlist_expand(decision->held.pool, held->nodes))
+			if (mg_equal(node, death->node))
+				return true;
+	return anywhere && decision->held.count > 0;
 }
 
 bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_death *death)
 {
-	return failed_early(death) && decision->held.count > 0 &&
-	       (did_not_start(death) || on_held_node(decision, death));
+	return failed_by_itself(death->status) && mg_is_held_for(decision, death);
 }
 
+static const char *how_it_ended(struct mg_pool *pool, int status)
+{
+	if (WIFEXITED(status))
+		return mg_format(pool, "exited with %d", WEXITSTATUS(status));
+	return mg_format(pool, "died (%s%s)", strsignal(WTERMSIG(status)),
+			 WTERMSIG(status) == SIGKILL ? ", perhaps for lack of memory" : "");
+}
+
+/*
+ * Under pmix a rank may finish long before the others, so status 0 is no fault. There the evidence
+ * is also weaker than under PMI-1 and PMI-2, where it is a read of the launcher's own socket.
+ */
 void mg_judge_death(struct mg_findings *findings, const struct mg_decision *decision,
-		    const struct mg_death *death)
+		    const struct mg_launch *launch, const struct mg_death *death,
+		    enum mg_stuck evidence)
 {
 	struct mg_pool *pool = findings->pool;
-	const char *how =
-		WIFEXITED(death->status)
-			? mg_format(pool, "exited with %d", WEXITSTATUS(death->status))
-			: mg_format(pool, "died (%s)", strsignal(WTERMSIG(death->status)));
+	bool by_pmix = launch->launcher ? launch->launcher->daemon_everywhere
+					: mg_starts(launch->type, "pmix");
+	bool ends = evidence == MG_STUCK && (decision->watch & MG_WATCH_ENDS) &&
+		    (death->status || !by_pmix);
+	/* A node counts the tasks of its own component. */
+	const char *who = launch->launcher	       ? "mpirun's daemon"
+			  : launch->srun.heterogeneous ? "a rank"
+						       : mg_format(pool, "rank %d", death->task);
 
-	bool ends = decision->watch == MG_WATCH_END;
-
-	if (decision->watch < MG_WATCH_WARN || !failed_early(death) ||
-	    !(did_not_start(death) || (crashed(death) && death->seconds < CRASH_SECONDS) ||
-	      on_held_node(decision, death)))
+	if (evidence < (death->status ? MG_MAY_BE_STUCK : MG_STUCK))
 		return;
 	mg_findings_add(
 		findings,
-		(struct mg_finding){
-			MG_RANK_DIED, ends ? MG_REFUSE : MG_WARN, death->node,
-			mg_format(pool, "%s %s at start-up, and %s",
-				  death->task < 0 ? "a rank"
-						  : mg_format(pool, "rank %d", death->task),
-				  how,
-				  ends ? "the others would wait for it for ever"
-				       : "if this is one MPI job, the others will wait for ever"),
-			.fix = mg_format(pool,
-					 "see what it printed; if only that node has the fault, "
-					 "submit with --exclude=%s",
-					 death->node) });
+		(struct mg_finding){ MG_RANK_DIED, ends ? MG_REFUSE : MG_WARN, death->node,
+				     mg_format(pool, "%s %s at start-up, and %s", who,
+					       how_it_ended(pool, death->status),
+					       evidence == MG_STUCK
+						       ? "the other ranks are waiting for it"
+						       : "if it had not finished with MPI, the "
+							 "others will wait for ever"),
+				     .fix = mg_format(pool,
+						      "see what it printed; if only that node has "
+						      "the fault, submit with --exclude=%s",
+						      death->node) });
 }

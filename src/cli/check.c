@@ -26,17 +26,11 @@ static bool in_allocation(const struct cli *cli)
 	       (!script || (in_task && mg_among(script, "prolog_task prolog_srun")));
 }
 
-static const char *slurm_cell(struct mg_pool *pool, const struct mg_facts *node)
+static const char *slurm_cell(const struct mg_facts *node)
 {
-	static const char *const handshakes[] = { "", ", handshake ok", ", handshake failed",
-						  ", handshake unsure" };
-
 	if (node->pmix == MG_UNCHECKED)
 		return "-";
-	if (node->pmix != MG_GOOD)
-		return "cannot load";
-	return mg_format(pool, "%s%s", mg_or(node->pmix_version, "loads"),
-			 handshakes[node->handshake]);
+	return node->pmix == MG_GOOD ? mg_or(node->pmix_version, "loads") : "cannot load";
 }
 
 static const char *program_cell(struct mg_pool *pool, const struct mg_facts *node)
@@ -62,7 +56,7 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 	MG_EACH (node, survey)
 		if (node->complete)
 			mg_groups_add(&rows,
-				      mg_format(pool, "%-28s %s", slurm_cell(pool, node),
+				      mg_format(pool, "%-28s %s", slurm_cell(node),
 						program_cell(pool, node)),
 				      node->node, node);
 	for (size_t i = 0; i < rows.count; i++)
@@ -73,15 +67,16 @@ static void print_table(const struct cli *cli, const struct mg_survey *survey)
 			  rows.items[i].key);
 }
 
-static void print_json(const struct cli *cli, const struct mg_survey *survey, bool ok)
+static void print_json(const struct cli *cli, const struct mg_survey *survey, bool ok,
+		       const char *deep)
 {
 	struct mg_list objects = { .pool = cli->pool };
 
-	for (size_t i = 0; i < survey->count; i++)
-		if (survey->items[i].complete)
-			mg_list_add(&objects, mg_facts_json(cli->pool, &survey->items[i]));
+	MG_EACH (node, survey)
+		if (node->complete)
+			mg_list_add(&objects, mg_facts_json(cli->pool, node));
 	cli_print_json(cli, { "ok", .json = ok ? "true" : "false" },
-		       { "nodes", .json = mg_json_array(&objects) });
+		       { "nodes", .json = mg_json_array(&objects) }, { "deep", .json = deep });
 }
 
 static struct mg_survey survey_nodes(const struct cli *cli, struct mg_pipeline *pipeline)
@@ -123,6 +118,9 @@ static int check(struct cli *cli)
 	struct mg_facts plugins = { 0 };
 	struct mg_pipeline pipeline;
 	struct mg_survey survey;
+	double start = mg_now();
+	bool json = cli_option(cli, "json");
+	const char *deep = NULL;
 	bool ok;
 
 	if (!cli_prepare(cli, cli->operands.count > 0))
@@ -137,22 +135,26 @@ static int check(struct cli *cli)
 		pipeline.launch.type = mg_among("pmix", plugins.slurm_types) ? "pmix" : NULL;
 	survey = survey_nodes(cli, &pipeline);
 	mg_findings_extend(&cli->findings, &pipeline.decision.findings);
-	ok = (pipeline.launch.origin != MG_COMMAND_LOCAL || listed_plugin_fits(cli)) &&
-	     !pipeline.decision.refuse && survey.count > 0 &&
-	     !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
-	if (cli_option(cli, "json")) {
-		print_json(cli, &survey, ok);
-	} else {
+	ok = pipeline.launch.origin != MG_COMMAND_LOCAL || listed_plugin_fits(cli);
+	if (!json)
 		print_table(cli, &survey);
-		if (survey.count > 0 && mg_chain_text(cli->pool, survey.items))
-			cli_print(cli, "followed %s", mg_chain_text(cli->pool, survey.items));
+	if (!json && survey.count > 0 && mg_chain_text(cli->pool, survey.items))
+		cli_print(cli, "followed %s", mg_chain_text(cli->pool, survey.items));
+	if (cli_option(cli, "deep") && cli->operands.count == 0)
+		cli_say(cli, "no MPI was run: --deep needs the program whose MPI it is to test");
+	else if (cli_option(cli, "deep"))
+		deep = cli_test_mpi(cli, &pipeline, &survey, start);
+	ok &= survey.count > 0 && !mg_findings_have_error(&cli->findings) &&
+	      !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
+	if (json)
+		print_json(cli, &survey, ok, deep);
+	else
 		cli_report(cli);
-	}
 	return ok ? EXIT_FINE : EXIT_PROBLEM;
 }
 
 static const struct cli_option options[] = {
-	{ "deep", NULL, "also make a real PMIx connection" },
+	{ "deep", NULL, "also start the program's MPI, pass messages, and try cures" },
 	{ "json", NULL, "print one JSON object" },
 	{ "local", NULL, "check only this node, even inside an allocation" },
 	{ "timeout", "SECONDS", "give up after this long (default 10)" },

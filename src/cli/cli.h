@@ -40,7 +40,8 @@ struct cli_command {
 
 extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait, cli_why;
 extern const struct cli_command cli_doctor, cli_enable, cli_disable, cli_log_report;
-extern const struct cli_command cli_probe, cli_gate, cli_handshake, cli_supervise, cli_recall;
+extern const struct cli_command cli_probe, cli_gate, cli_canary, cli_canary_rank, cli_supervise,
+	cli_recall, cli_watch_script;
 
 /* output.c */
 
@@ -61,6 +62,10 @@ void cli_say(const struct cli *cli, const char *format, ...) MG_PRINTF(2, 3);
 #define cli_fail(...) (cli_say(__VA_ARGS__), EXIT_PROBLEM)
 /* Prints the findings so far on stderr, and forgets them. Returns the exit status they call for. */
 int cli_report(struct cli *cli);
+
+/* deep.c: tests the MPI of the survey's program, and adds findings. Gives JSON, or NULL. */
+const char *cli_test_mpi(struct cli *cli, const struct mg_pipeline *pipeline,
+			 const struct mg_survey *survey, double start);
 
 /* shared.c */
 

@@ -2,7 +2,7 @@
 /* The commands that only mpiguard itself runs. */
 #include "cli.h"
 
-#include "mpiguard/probe.h"
+#include "mpiguard/canary.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -27,6 +27,16 @@ static int recall(struct cli *cli)
 }
 
 const struct cli_command cli_recall = { "recall", "", NULL, recall };
+
+static int watch_script(struct cli *cli)
+{
+	struct mg_env env = mg_env_unpack(&cli->env);
+
+	mg_watch_script(&env);
+	return EXIT_FINE;
+}
+
+const struct cli_command cli_watch_script = { "watch-script", "", NULL, watch_script };
 
 static int answer(struct cli *cli, struct mg_request request)
 {
@@ -58,20 +68,28 @@ static int gate(struct cli *cli)
 {
 	struct mg_request request = mg_request_read(cli->pool, mg_items(cli->operands));
 
-	request.deep = request.read_config = false;
+	request.read_config = false;
 	return answer(cli, request);
 }
 
 const struct cli_command cli_gate = { "gate", "-- [KEY=VALUE...]", NULL, gate };
 
-static int handshake(struct cli *cli)
+static int canary(struct cli *cli)
 {
-	const char *error = mg_handshake_part(mg_items(cli->operands), &cli->env);
+	struct mg_request request = mg_request_read(cli->pool, mg_items(cli->operands));
 
-	if (error)
-		mg_write_all(STDOUT_FILENO, mg_format(cli->pool, "\n%s\n", error));
-	/* libpmix's threads are still running, and its destructors would wait for them. */
-	_exit(error ? EXIT_PROBLEM : EXIT_FINE);
+	mg_canary_task(&request, &cli->env);
+	return EXIT_PROBLEM;
 }
 
-const struct cli_command cli_handshake = { "handshake", "WORD...", NULL, handshake };
+const struct cli_command cli_canary = { "canary", "[KEY=VALUE...]", NULL, canary };
+
+static int canary_rank(struct cli *cli)
+{
+	struct mg_request request = mg_request_read(cli->pool, mg_items(cli->operands));
+
+	/* The MPI's threads may still be running, and its destructors would wait for them. */
+	_exit(mg_canary_rank(&request, &cli->env) ? EXIT_FINE : EXIT_PROBLEM);
+}
+
+const struct cli_command cli_canary_rank = { "canary-rank", "[KEY=VALUE...]", NULL, canary_rank };

@@ -77,7 +77,6 @@ struct mg_pipeline cli_pipeline(const struct cli *cli, enum mg_origin origin,
 			     slurm->srun ? mg_slurm_library_path(&cli->env) : NULL,
 			     .progress = cli_show_progress },
 		.policy = { .active = true,
-			    .deep = cli_option(cli, "deep"),
 			    .library =
 				    mg_env_first(&cli->env, mg_setting_table[MG_LIBRARY].variable),
 			    .timeout = timeout },

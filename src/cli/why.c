@@ -2,6 +2,8 @@
 /* Asks a running job's nodes what its ranks have loaded, from a step that overlaps all others. */
 #include "cli.h"
 
+#include "mpiguard/running.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -20,6 +22,7 @@ struct job {
 	struct mg_list steps; /* scontrol's lines */
 	struct mg_list summary;
 	struct mg_list launches; /* as JSON */
+	const char *next;	 /* the command that tests the MPI of a launch, or NULL */
 };
 
 /* NULL unless the step is running. A heterogeneous one has a line for each component. */
@@ -63,6 +66,38 @@ static void judge_steps(const struct job *job)
 		mg_findings_add(&job->cli->findings, finding);
 }
 
+#define DESCRIPTION_OF(name, word, description) description,
+
+/* Adds a line for each thing that the ranks with this library are doing, and gives them as JSON. */
+static const char *describe_ranks(struct job *job, const struct mg_world *world,
+				  const char *library)
+{
+	static const char *const descriptions[] = { MG_ACTIVITIES(DESCRIPTION_OF) };
+	struct mg_pool *pool = job->cli->pool;
+	struct mg_list objects = { .pool = pool };
+
+	for (enum mg_activity activity = 0; activity < MG_ACTIVITY_COUNT; activity++) {
+		struct mg_list ranks = { .pool = pool };
+		struct mg_list nodes = { .pool = pool };
+
+		MG_EACH (node, &world->survey)
+			MG_EACH_TEXT (rank, mg_ranks_doing(pool, node, activity))
+				if (mg_equal(mg_or(node->library, ""), library)) {
+					mg_list_add(&ranks, rank);
+					mg_list_add(&nodes, node->node);
+				}
+		if (ranks.count == 0)
+			continue;
+		mg_list_add(&job->summary,
+			    mg_format(pool, "  %s on %s: %s", mg_fold_ranks(&ranks),
+				      mg_hostlist_fold(pool, &nodes), descriptions[activity]));
+		mg_list_add(&objects, MG_JSON(pool, { "activity", mg_activity_names[activity] },
+					      { "ranks", mg_after(mg_fold_ranks(&ranks), " ") },
+					      { "nodes", mg_hostlist_fold(pool, &nodes) }));
+	}
+	return mg_json_array(&objects);
+}
+
 /* One line, and one JSON object, for each MPI of a launch. */
 static void describe(struct job *job, const struct mg_world *world)
 {
@@ -75,25 +110,30 @@ static void describe(struct job *job, const struct mg_world *world)
 	MG_EACH (mpi, &mpis) {
 		const struct mg_facts *facts = mpi->first;
 		const char *nodes = mg_hostlist_fold(pool, &mpi->members);
-		bool by_mpirun = mg_starts(facts->world, "mpirun");
+		bool by_srun = facts->step && !mg_starts(facts->world, "mpirun");
+		const char *launcher = by_srun				   ? "srun"
+				       : mg_starts(facts->world, "mpirun") ? "mpirun"
+									   : MG_NO_LAUNCHER;
 
 		mg_list_add(&job->summary,
-			    mg_format(pool, "%s%s: %zu of %d ranks of %s on %s, %s (%s), by %s%s",
+			    mg_format(pool, "%s%s: %zu of %d ranks of %s on %s, %s (%s), by %s%s%s",
 				      world->name ? "step " : "no step", mg_or(world->name, ""),
 				      mpi->members.count, facts->size,
 				      mg_or(facts->program, "a program"), nodes,
-				      mg_facts_mpi(pool, facts), mpi->key,
-				      by_mpirun ? "mpirun" : "srun --mpi=",
-				      by_mpirun ? "" : facts->offered));
+				      mg_facts_mpi(pool, facts), mpi->key, launcher,
+				      by_srun ? " --mpi=" : "", by_srun ? facts->offered : ""));
+		job->next = mg_or(job->next,
+				  mg_format(pool, "mpiguard check --deep %s",
+					    mg_shell_word(pool, mg_or(facts->program, "PROGRAM"))));
 		mg_list_add(&job->launches,
-			    MG_JSON(pool, { "step", world->name },
-				    { "launcher", by_mpirun ? "mpirun" : "srun" },
+			    MG_JSON(pool, { "step", world->name }, { "launcher", launcher },
 				    { "pmi", facts->offered },
 				    { "size", .json = mg_format(pool, "%d", facts->size) },
 				    { "ranks", .json = mg_format(pool, "%zu", mpi->members.count) },
 				    { "nodes", nodes }, { "program", facts->program },
 				    { "family", facts->family }, { "version", facts->version },
-				    { "library", facts->library }));
+				    { "library", facts->library },
+				    { "doing", .json = describe_ranks(job, world, mpi->key) }));
 	}
 }
 
@@ -103,7 +143,7 @@ static void look_at_nodes(struct job *job)
 	struct mg_pipeline pipeline = cli_pipeline(cli, MG_COMMAND_WHY, &cli->slurm, cli->timeout);
 	struct mg_request request = mg_request_new(cli->pool);
 	struct mg_survey survey;
-	struct mg_worlds worlds;
+	struct mg_look look;
 
 	request.job = pipeline.targets.job = job->id;
 	pipeline.targets.nodes = job->nodes;
@@ -113,14 +153,20 @@ static void look_at_nodes(struct job *job)
 	pipeline.deadline = job->deadline;
 	survey = mg_ask_step(&pipeline, request);
 	cli->findings = mg_decide(&pipeline.launch, &survey, &pipeline.policy).findings;
-	worlds = mg_worlds_of(cli->pool, &survey, job->step);
-	MG_EACH (world, &worlds) {
+	look = mg_look_at(cli->pool, survey, job->step);
+	MG_EACH (world, &look) {
 		describe(job, world);
 		mg_judge_world(&cli->findings, world, step_nodes(job, world->name));
 	}
-	if (worlds.count == 0 && cli->findings.count == 0)
+	if (look.count == 0 && cli->findings.count == 0)
 		mg_list_add(&job->summary, "no rank has loaded an MPI library");
-	mg_judge_connections(&cli->findings, &survey);
+	mg_list_add(&job->summary, mg_format(cli->pool,
+					     "looked on %s at each rank's MPI, state, CPUs and "
+					     "connections, and at the job's steps",
+					     job->nodes));
+	if (!job->step)
+		mg_judge_nodes(&cli->findings, &look);
+	mg_judge_connections(&cli->findings, &look);
 }
 
 static struct mg_child ask_slurm(const struct job *job, const char *const *words)
@@ -214,7 +260,8 @@ static int print(const struct job *job)
 	const char *record = mg_starts(job->comment, MG_COMMENT_MARK)
 				     ? mg_after(job->comment, MG_COMMENT_MARK)
 				     : NULL;
-	bool ok = (!record || mg_after(record, "; requeued") || mg_equal(job->state, "RUNNING")) &&
+	bool ok = (!record || mg_after(record, "; requeued") || mg_ends(record, MG_ONLY_WARNED) ||
+		   mg_equal(job->state, "RUNNING")) &&
 		  !mg_findings_have_error(&cli->findings) &&
 		  !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
 
@@ -222,16 +269,22 @@ static int print(const struct job *job)
 		cli_print_json(cli, { "ok", .json = ok ? "true" : "false" }, { "job", job->id },
 			       { "state", job->state }, { "nodes", mg_or(job->nodes, NULL) },
 			       { "launches", .json = mg_json_array(&job->launches) },
-			       { "record", record });
+			       { "record", record }, { "next", job->next });
 	} else {
 		cli_print(cli, "job %s: %s%s%s", job->id, job->state,
 			  mg_is_set(job->nodes) ? " on " : "", mg_or(job->nodes, ""));
 		if (record)
-			cli_print(cli, "a launch was stopped: %s", record);
+			cli_print(cli, "a launch %s: %s",
+				  mg_ends(record, MG_ONLY_WARNED) ? "had a finding" : "was stopped",
+				  record);
 		MG_EACH_TEXT (line, job->summary)
 			cli_print(cli, "%s", line);
-		if (ok && cli->findings.count == 0 && job->launches.count > 0)
-			cli_print(cli, "no fault was found");
+		if (ok && job->next)
+			cli_print(cli,
+				  "%sif the job is stuck, test its MPI on the same nodes, with the "
+				  "same modules: %s",
+				  cli->findings.count ? "" : "no fault was found there; ",
+				  job->next);
 		cli_report(cli);
 	}
 	return ok ? EXIT_FINE : EXIT_PROBLEM;

@@ -32,7 +32,7 @@ const char *mg_own_value(const struct mg_env *sent, const char *name)
 	return mg_env_get(sent, mg_format(sent->pool, MG_OWN_VALUE "%s", name));
 }
 
-static void edit_pmi(struct mg_env *env, const struct mg_env *sent)
+void mg_edit_pmi(struct mg_env *env, const struct mg_env *sent)
 {
 	const char *type = mg_env_get(sent, MG_STEP_TYPE);
 	struct mg_list settings = mg_env_names(sent, MG_STEP_SETTING "*");
@@ -83,7 +83,7 @@ void mg_job_edit(struct mg_env *env, const struct mg_env *sent, const struct mg_
 		if (policy->translate)
 			mg_translate(env, (struct mg_translation){ 0 });
 		mg_bootstrap_choose(env, sent, policy);
-		edit_pmi(env, sent);
+		mg_edit_pmi(env, sent);
 		intercept(env, policy);
 	}
 	mg_avoid_interfaces(env, mg_env_get(sent, MG_STEP_AVOID));

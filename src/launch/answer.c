@@ -61,7 +61,7 @@ struct mg_facts mg_answer(const struct mg_request *request, const struct mg_env 
 	struct mg_facts facts = { mg_or(request->node, mg_node_name(env)) };
 
 	if (request->job)
-		mg_inspect_job(&facts, request->job, env->pool);
+		mg_inspect_job(&facts, request, env->pool);
 	else
 		facts = answer_for_launch(request, env, facts.node);
 	facts.has_plugin = mg_env_get(env, MG_NODE_PLUGIN_DIR) != NULL;

@@ -63,14 +63,14 @@ struct mg_facts mg_ask_here(const struct mg_pipeline *pipeline, struct mg_reques
 {
 	const struct mg_launch *launch = &pipeline->launch;
 	struct mg_env env = mg_srun_exported(&launch->env, launch->srun.export);
-	struct mg_list words = mg_request_write(&request);
 	struct mg_list argv = mg_split(env.pool, pipeline->context.helper, "");
 	struct mg_list names = mg_split(env.pool, mg_node_name(&env), "");
 	struct mg_child child = { .envp = mg_env_pack(&env),
 				  .cancelled = pipeline->context.cancelled };
 	struct mg_survey answer;
 
-	mg_list_extend(&argv, mg_items(words));
+	mg_list_add(&argv, "probe");
+	mg_list_extend(&argv, mg_items(mg_request_write(&request)));
 	child.argv = mg_items(argv);
 	mg_child_run(env.pool, &child, deadline);
 	answer = mg_child_reports(&child, &names);

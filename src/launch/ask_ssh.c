@@ -112,7 +112,7 @@ static struct mg_child probe_child(const struct mg_pipeline *pipeline, struct mg
 	words = mg_request_write(&request);
 	return ssh_child(&pipeline->launch.mpirun.shell, host, MG_WORDS(limit, "-oBatchMode=yes"),
 			 envp,
-			 mg_format(pool, "env PATH=\"$PATH\":%s mpiguard %s",
+			 mg_format(pool, "env PATH=\"$PATH\":%s mpiguard probe %s",
 				   mg_shell_word(pool, mg_dirname(pool, pipeline->context.helper)),
 				   mg_join(&words, " ")));
 }

@@ -6,32 +6,37 @@
 /* srun's status after scancel. */
 #define KILLED (128 + SIGKILL)
 
-static void add_component(struct mg_list *argv, const struct mg_pipeline *pipeline,
-			  const char *nodes, const struct mg_request *request)
+void mg_add_step_options(struct mg_list *argv, const struct mg_pipeline *pipeline,
+			 const char *nodes)
 {
 	const struct mg_launch *launch = &pipeline->launch;
-	struct mg_list words = mg_request_write(request);
 	struct mg_pool *pool = argv->pool;
-	size_t count = mg_hostlist_expand(pool, nodes).count;
 
-	mg_list_extend(argv, MG_WORDS("--job-name=mpiguard", "--mpi=none", "--overlap",
-				      "--ntasks-per-node=1", "--cpu-bind=none", "--gres=none",
+	mg_list_extend(argv, MG_WORDS("--job-name=mpiguard", "--overlap", "--cpu-bind=none",
 				      "--input=none", "--prolog=none", "--epilog=none", "--quiet",
-				      "--kill-on-bad-exit=0", "--wait=0", "--resv-ports=0",
-				      "--cpus-per-task=1"));
+				      "--wait=0", "--cpus-per-task=1"));
 	mg_list_add(argv, mg_format(pool, "--jobid=%s", pipeline->targets.job));
-	mg_list_add(argv, mg_format(pool, "--nodes=%zu", count));
-	mg_list_add(argv, mg_format(pool, "--ntasks=%zu", count));
+	mg_list_add(argv, mg_format(pool, "--nodes=%zu", mg_hostlist_expand(pool, nodes).count));
 	mg_list_add(argv, mg_format(pool, "--nodelist=%s", nodes));
-	if (launch->site.slingshot)
-		mg_list_add(argv, "--network=no_vni");
 	/* `mpiguard check` asks with all variables, and judges what a plain srun would lose. */
 	if (launch->srun.export && mg_launch_by_srun(launch))
 		mg_list_add(argv, mg_format(pool, "--export=%s", launch->srun.export));
 	if (launch->srun.chdir)
 		mg_list_add(argv, mg_format(pool, "--chdir=%s", launch->srun.chdir));
-	mg_list_add(argv, pipeline->context.helper);
-	mg_list_extend(argv, mg_items(words));
+}
+
+static void add_component(struct mg_list *argv, const struct mg_pipeline *pipeline,
+			  const char *nodes, const struct mg_request *request)
+{
+	mg_add_step_options(argv, pipeline, nodes);
+	mg_list_extend(argv, MG_WORDS("--mpi=none", "--gres=none", "--kill-on-bad-exit=0",
+				      "--resv-ports=0", "--ntasks-per-node=1"));
+	mg_list_add(argv, mg_format(argv->pool, "--ntasks=%zu",
+				    mg_hostlist_expand(argv->pool, nodes).count));
+	if (pipeline->launch.site.slingshot)
+		mg_list_add(argv, "--network=no_vni");
+	mg_list_extend(argv, MG_WORDS(pipeline->context.helper, "probe"));
+	mg_list_extend(argv, mg_items(mg_request_write(request)));
 }
 
 static struct mg_list srun_command(const struct mg_pipeline *pipeline, struct mg_request request)
@@ -69,8 +74,7 @@ struct mg_survey mg_ask_step(const struct mg_pipeline *pipeline, struct mg_reque
 	request.in_step = true;
 	request.library_path = NULL;
 	argv = srun_command(pipeline, request);
-	/* The deep check loads the user's libpmix, so it is an ordinary step. */
-	mg_env_set(&env, MG_STEP_ROLE, request.deep ? NULL : "gate", NULL);
+	mg_env_set(&env, MG_STEP_ROLE, "gate", NULL);
 	child.argv = mg_items(argv);
 	child.envp = mg_env_array(&env);
 	mg_child_run(pool, &child, pipeline->deadline);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* How often children that were left to end by themselves are reaped. */
@@ -72,9 +73,12 @@ bool mg_srun_is_exiting(int other, double deadline)
 	struct pollfd files[] = { { STDIN_FILENO, POLLIN }, { other, POLLIN } };
 
 	(void)fflush(stdout);
-	for (double left; (left = deadline - mg_now()) > 0; mg_children_reap())
-		if (poll(files, MG_COUNT(files),
-			 (int)((left < REAP_SECONDS ? left : REAP_SECONDS) * 1000) + 1) > 0)
+	do {
+		double left = MAX(deadline - mg_now(), 0);
+
+		mg_children_reap();
+		if (poll(files, MG_COUNT(files), (int)(MIN(left, REAP_SECONDS) * 1000) + 1) > 0)
 			break;
+	} while (mg_now() < deadline);
 	return files[0].revents;
 }

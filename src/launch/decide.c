@@ -79,6 +79,47 @@ static void edit_tasks(struct mg_decision *decision, const struct mg_launch *lau
 		mg_edit_type(decision, launch, here, policy);
 }
 
+/* Any tasks that have a type may be one MPI job. Only a look at them can end the step. */
+static unsigned watch_for_ends(const struct mg_launch *launch, const struct mg_facts *here)
+{
+	if (launch->launcher)
+		return MG_WATCH_FAILURE | MG_WATCH_EXIT;
+	if (mg_equal(mg_type_family(launch->type), "none") || mg_facts_is_farm(here))
+		return 0;
+	return MG_WATCH_FAILURE |
+	       (here->kind == MG_PROGRAM_MPI || launch->type_source == MG_TYPE_FLAG ? MG_WATCH_EXIT
+										    : 0);
+}
+
+/* The gate has judged a program that is certain to start MPI. */
+static bool may_split(const struct mg_launch *launch, const struct mg_facts *here,
+		      const struct mg_decision *decision)
+{
+	return !(launch->type_source >= MG_TYPE_VARIABLE && mg_equal(launch->type, "none") &&
+		 !launch->launcher) &&
+	       !mg_facts_is_farm(here) && launch->hidden != MG_SKIP_FARM &&
+	       !(mg_facts_surely_mpi(here) && !here->unsure && mg_has_one_command(launch)) &&
+	       !mg_findings_have(&decision->findings, MG_PMI_MISMATCH) &&
+	       !mg_findings_have(&decision->findings, MG_LAUNCHER_MISMATCH);
+}
+
+unsigned mg_watch_of(const struct mg_launch *launch, const struct mg_facts *here,
+		     const struct mg_policy *policy, const struct mg_decision *decision)
+{
+	unsigned watch = decision->held.count > 0 ? MG_WATCH_HELD : 0;
+
+	if (!policy->active || policy->check == MG_CHECK_OFF || decision->refuse || launch->skip ||
+	    !mg_launch_by_srun(launch))
+		return 0;
+	if (launch->multi_rank && policy->pmi != MG_PMI_OFF && may_split(launch, here, decision))
+		watch |= MG_WATCH_SPLIT;
+	if (policy->check == MG_CHECK_WARN || launch->srun.keeps_going)
+		return watch;
+	if (launch->multi_rank && launch->hidden != MG_SKIP_FARM)
+		watch |= watch_for_ends(launch, here);
+	return watch && !launch->srun.sets_wait ? watch | MG_WATCH_ENDS : watch;
+}
+
 struct mg_decision mg_decide(const struct mg_launch *launch, const struct mg_survey *survey,
 			     const struct mg_policy *policy)
 {

@@ -16,6 +16,7 @@ static const char *const kinds[] = { "unknown", "absent", "plain", "mpi", NULL }
 static const char *const failures[] = { MG_FAILURES(MG_WORD_OF) NULL };
 static const char *const stops[] = { MG_STOPS(MG_WORD_OF) NULL };
 
+const char *const mg_activity_names[] = { MG_ACTIVITIES(MG_WORD_OF) };
 const struct mg_field mg_facts_fields[] = { ALL_FACTS(FACT){ 0 } };
 const struct mg_field mg_death_fields[] = { MG_DEATH(DEATH){ 0 } };
 static const struct mg_field request_fields[] = { MG_REQUEST(REQUEST){ 0 } };
@@ -24,12 +25,13 @@ struct mg_request mg_request_new(struct mg_pool *pool)
 {
 	return (struct mg_request){ .daemons.pool = pool,
 				    .assignments.pool = pool,
+				    .cure.pool = pool,
 				    .words.pool = pool };
 }
 
 struct mg_list mg_request_write(const struct mg_request *request)
 {
-	struct mg_list words = mg_split(request->words.pool, "probe", "");
+	struct mg_list words = { .pool = request->words.pool };
 
 	mg_arguments_write(&words, request_fields, request);
 	return words;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/pipeline.h"
 
+#include <limits.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -85,23 +86,22 @@ static uint64_t step_key(const struct mg_pipeline *pipeline)
 				      pipeline->policy.pmi, pipeline->policy.check));
 }
 
-/* Counts one more gate against the job, unless it has had all that it may. */
-static bool take_gate(const struct mg_pipeline *pipeline, bool for_new_node)
+/* Counts one more step of a kind against the job, unless it has had all that it may. */
+static bool take_step(const struct mg_pipeline *pipeline, const char *kind, long most)
 {
 	struct mg_pool *pool = pipeline->launch.env.pool;
 	const char *cache = pipeline->context.cache;
-	uint64_t key = mg_hash(0, mg_leading_job(&pipeline->launch.step));
-	long gates =
+	uint64_t key = mg_hash(mg_hash(0, kind), mg_leading_job(&pipeline->launch.step));
+	long taken =
 		mg_number(mg_or(mg_cache_find(pool, cache, &key, 1, time(NULL), JOB_SECONDS), "0"));
 
-	if ((gates >= MG_GATES_PER_JOB && !for_new_node) ||
-	    gates >= pipeline->launch.site.most_steps / STEPS_PER_GATE)
+	if (taken >= most || taken >= pipeline->launch.site.most_steps / STEPS_PER_GATE)
 		return false;
 	/*
 	 * The count is dated one second ahead, so that it is evicted last. Without the file, the
 	 * step's number is the only count that there is.
 	 */
-	return mg_cache_store(cache, key, mg_format(pool, "%ld", gates + 1), time(NULL) + 1) ||
+	return mg_cache_store(cache, key, mg_format(pool, "%ld", taken + 1), time(NULL) + 1) ||
 	       pipeline->launch.step.id < 2 * MG_GATES_PER_JOB;
 }
 
@@ -122,7 +122,7 @@ static void find_nodes(struct mg_pipeline *pipeline)
 		return;
 	}
 	if (several || mg_hostlist_expand(pool, range).count != step->nodes)
-		range = pipeline->context.step_nodes(pool, step);
+		range = pipeline->context.step_nodes(pipeline, step);
 	if (several || mg_hostlist_expand(pool, range).count == step->nodes)
 		pipeline->targets.nodes = range;
 }
@@ -200,7 +200,7 @@ static void ask_nodes(struct mg_pipeline *pipeline, bool for_new_node)
 		own.has_plugin = true;
 		MG_APPEND(launch->env.pool, &answer, own);
 		mg_judge_answers(pipeline, answer);
-	} else if (take_gate(pipeline, for_new_node)) {
+	} else if (take_step(pipeline, "gate", for_new_node ? LONG_MAX : MG_GATES_PER_JOB)) {
 		launch->may_change |= launch->site.task_prolog ||
 				      (pipeline->context.other_plugins &&
 				       pipeline->context.other_plugins(launch->env.pool));
@@ -307,4 +307,32 @@ void mg_gate_step(struct mg_pipeline *pipeline)
 	}
 	if (turn >= 0)
 		close(turn);
+}
+
+/* The plugin answers no question once the step has started. */
+static const char *ask_scontrol(const struct mg_pipeline *pipeline, const struct mg_step *step)
+{
+	struct mg_pool *pool = pipeline->launch.env.pool;
+	struct mg_child scontrol =
+		mg_slurm_run(&pipeline->launch.env, pipeline->context.srun,
+			     MG_WORDS("scontrol", "--oneliner", "show", "step",
+				      mg_format(pool, "%s.%u", step->job, step->id)),
+			     pipeline->deadline);
+	struct mg_list ranges = { .pool = pool };
+
+	MG_EACH_TEXT (line, mg_split(pool, scontrol.output.data, "\n"))
+		mg_list_split(&ranges, mg_slurm_field(pool, line, "NodeList"), "");
+	return mg_or(mg_join(&ranges, ","), NULL);
+}
+
+struct mg_survey mg_look_at_step(struct mg_pipeline *pipeline, struct mg_request request)
+{
+	pipeline->deadline = mg_now() + pipeline->policy.timeout;
+	pipeline->context.step_nodes = ask_scontrol;
+	find_nodes(pipeline);
+	if (!pipeline->targets.nodes || !pipeline->launch.site.known ||
+	    mg_equal(pipeline->targets.nodes, mg_node_name(&pipeline->launch.env)) ||
+	    !take_step(pipeline, "look", LONG_MAX))
+		return (struct mg_survey){ 0 };
+	return mg_ask_step(pipeline, request);
 }

@@ -69,7 +69,7 @@ void mg_target_components(struct mg_pipeline *pipeline)
 
 		part.job = part.components.items[i];
 		if (launch->srun.heterogeneous || mg_equal(part.job, launch->step.job))
-			range = pipeline->context.step_nodes(ranges.pool, &part);
+			range = pipeline->context.step_nodes(pipeline, &part);
 		mg_list_add(&ranges, mg_or(range, ""));
 		nodes += mg_hostlist_expand(ranges.pool, range).count;
 	}

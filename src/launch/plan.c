@@ -67,7 +67,6 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 	request.library_path = pipeline->context.library_path;
 	request.library = pipeline->policy.library;
 	request.timeout = mg_format(launch->env.pool, "%.3f", pipeline->policy.timeout);
-	request.deep = pipeline->policy.deep;
 	request.prefix = launch->origin == MG_COMMAND_RUN ? launch->mpirun.prefix : NULL;
 	request.daemons = launch->daemons;
 	request.callback = launch->callback;

@@ -23,6 +23,7 @@ static void copy_chain(struct mg_facts *facts, struct mg_chain *chain)
 	facts->may_call_init |= chain->may_not_run && mg_facts_surely_mpi(facts);
 	facts->calls_init &= !chain->may_not_run;
 	facts->unsure = chain->unsure;
+	facts->in_image = chain->image != NULL;
 	/* An interpreted program, or an earlier command, can choose them unseen. */
 	facts->interfaces_chosen |= chain->runs_others || chain->supplies_files;
 	facts->cut_off_by_option = chain->clean_option != NULL;
@@ -48,9 +49,11 @@ static struct mg_facts facts_of(const char *const *words, const struct mg_reques
 	struct mg_env settings = mg_env_from(env->pool, NULL);
 	struct mg_scene scene = { request, &chain.env, .chain = &chain, &loaded, &settings };
 
-	if (facts.family && !chain.image && !request->brief) {
-		settings = mg_mpi_settings(&facts, &chain.env);
-		mg_inspect_network(&facts, &settings);
+	if (facts.family && !request->brief) {
+		/* An image's settings files are not read, and may choose any interface. */
+		facts.interfaces_chosen |= chain.image != NULL;
+		settings = chain.image ? settings : mg_mpi_settings(&facts, &chain.env);
+		mg_inspect_network(&facts, chain.image ? &chain.env : &settings);
 	}
 	for (const struct mg_checker *const *check = mg_checks; *check; check++)
 		if ((*check)->probe_program)

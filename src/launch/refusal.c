@@ -26,9 +26,9 @@ static struct refusal refusal_of(const struct mg_pipeline *pipeline,
 {
 	struct refusal refusal = { pipeline, { findings->pool }, mg_log_entry_of(pipeline) };
 
-	for (size_t i = 0; i < findings->count; i++)
-		if (findings->items[i].verdict != MG_WARN)
-			mg_findings_add(&refusal.errors, findings->items[i]);
+	MG_EACH (finding, findings)
+		if (finding->verdict != MG_WARN)
+			mg_findings_add(&refusal.errors, *finding);
 	return refusal;
 }
 
@@ -72,7 +72,9 @@ static void comment(const struct refusal *refusal, const char *ending)
 	}
 	/* The first refusal of a run is the one that explains it. */
 	if (!*before ||
-	    (mg_starts(before, MG_COMMENT_MARK) && (*ending || mg_after(before, "; requeued"))))
+	    (mg_starts(before, MG_COMMENT_MARK) &&
+	     (*ending ? !mg_equal(ending, MG_ONLY_WARNED)
+		      : mg_after(before, "; requeued") || mg_ends(before, MG_ONLY_WARNED))))
 		update_job(refusal, "Comment",
 			   mg_format(pool, MG_COMMENT_MARK "%.*s%s", COMMENT_LIMIT,
 				     mg_join(&parts, ", "), ending));
@@ -81,9 +83,12 @@ static void comment(const struct refusal *refusal, const char *ending)
 void mg_comment_on_job(const struct mg_pipeline *pipeline, const struct mg_findings *findings)
 {
 	struct refusal refusal = refusal_of(pipeline, findings);
+	bool only_warned = refusal.errors.count == 0;
 
+	if (only_warned)
+		refusal.errors = *findings;
 	if (find_job(&refusal))
-		comment(&refusal, "");
+		comment(&refusal, only_warned ? MG_ONLY_WARNED : "");
 }
 
 /* A pipe with the text in it, or -1. A file might meet the full disk that is being reported. */

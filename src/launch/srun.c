@@ -117,6 +117,7 @@ static void read_launcher(struct mg_pipeline *pipeline)
 	struct mg_env env = mg_env_from(launch->env.pool, pipeline->context.parent_env);
 	struct mg_list job_nodes = mg_hostlist_expand(env.pool, launch->step.job_nodes);
 	size_t nodes;
+	long ranks;
 
 	launch->skip = launch->skip ? launch->skip : launch->hidden;
 	mg_read_daemons(launch, launch->step.command);
@@ -132,12 +133,11 @@ static void read_launcher(struct mg_pipeline *pipeline)
 	launch->ranks_here =
 		launcher->daemon_everywhere && mg_list_has(&job_nodes, mg_node_name(&env));
 	nodes = launch->step.nodes + launch->ranks_here;
+	ranks = launch->mpirun.ranks ? launch->mpirun.ranks
+				     : mg_number(mg_env_get(&env, "SLURM_NTASKS"));
 	launch->multi_rank =
-		(launch->mpirun.ranks > 1 || (launch->mpirun.ranks == 0 && nodes > 1)) &&
-		!asks_for_help(launch);
-	launch->ranks_share_node =
-		(launch->mpirun.ranks ? launch->mpirun.ranks
-				      : mg_number(mg_env_get(&env, "SLURM_NTASKS"))) > (long)nodes;
+		(ranks > 1 || (launch->mpirun.ranks == 0 && nodes > 1)) && !asks_for_help(launch);
+	launch->ranks_share_node = ranks > (long)nodes;
 	/* The ranks might all go to a node of the job that is neither in the step nor ours. */
 	if (launch->maybe_idle && nodes != job_nodes.count)
 		launch->hidden = MG_SKIP_UNKNOWN_PLACES;

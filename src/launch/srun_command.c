@@ -91,6 +91,7 @@ static void take(struct reader *reader, struct srun_option option, const char *v
 	launch->srun.counts_per_node |= mg_among(name, COUNTING_OPTIONS);
 	launch->srun.counts_nodes |= mg_equal(name, "nodes");
 	launch->srun.exclusive |= mg_equal(name, "exclusive");
+	launch->srun.sets_wait |= mg_equal(name, "wait");
 	launch->srun.own_export |= mg_equal(name, "export");
 	launch->srun.names_groups |= mg_among(name, GROUP_OPTIONS);
 	launch->srun.heterogeneous |=
@@ -243,6 +244,7 @@ static void read_variables(struct reader *reader, const struct mg_env *env)
 	launch->srun.task_epilog = mg_env_get(env, "SLURM_TASK_EPILOG");
 	launch->srun.keeps_going = mg_equal(mg_env_get(env, "SLURM_KILL_BAD_EXIT"), "0") ||
 				   mg_env_get(env, "SLURM_NO_KILL");
+	launch->srun.sets_wait = mg_env_get(env, "SLURM_WAIT");
 	launch->may_change = mg_env_first(env, "LD_AUDIT");
 	if (differs_by_task(mg_env_get(env, "SLURM_STDINMODE")))
 		launch->hidden = MG_SKIP_FARM;

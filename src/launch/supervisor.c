@@ -38,9 +38,9 @@ static unsigned number_in(const struct event *event, const char *name)
 	return (unsigned)strtoul(mg_or(mg_env_get(&event->values, name), "0"), NULL, 10);
 }
 
-static const char *ask_for_nodes(struct mg_pool *pool, const struct mg_step *step)
+static const char *ask_for_nodes(const struct mg_pipeline *pipeline, const struct mg_step *step)
 {
-	return mg_ask_plugin(pool, MG_DO_ASK_NODES, step->job);
+	return mg_ask_plugin(pipeline->launch.env.pool, MG_DO_ASK_NODES, step->job);
 }
 
 static bool ask_for_other_plugins(struct mg_pool *pool)
@@ -296,11 +296,9 @@ static void supervise_step(struct supervisor *supervisor, struct event *made)
 	mg_command(MG_DO_DONE, NULL);
 	/* A cli_filter may have changed --export unseen, so some tasks may start in any case. */
 	if (refused && pipeline->launch.srun.heterogeneous)
-		mg_end_step(supervisor, supervisor->marks_reach_all ? REFUSAL_SECONDS : 0);
-	if (!refused && !(mg_watch(supervisor) &&
-			  mg_findings_have(&pipeline->decision.held, MG_DAEMON_MISSING)))
-		return;
-	mg_dismiss_parent(supervisor);
+		mg_end_step(supervisor, supervisor->marks_reach_all ? REFUSAL_SECONDS : 0, true);
+	if (refused || mg_watch(supervisor))
+		mg_dismiss_parent(supervisor);
 }
 
 /* MPICH's mpiexec would wait for ever for an srun that has given up before it had a step. */

@@ -57,10 +57,17 @@ void mg_repeat_findings(const struct supervisor *supervisor, const struct mg_fin
 /* Once its daemons have failed: ends an mpirun that would wait, or corrects one that misleads. */
 void mg_dismiss_parent(const struct supervisor *supervisor);
 
+/* task_reports.c */
+
+/* Opens the port for reports of tasks that end, if need be, and names it to the tasks. */
+void mg_watch_listen(struct supervisor *supervisor, enum mg_command setter);
+/* Tells whether a connection was waiting. `death` has no node unless that brought a report. */
+bool mg_read_task_report(const struct supervisor *supervisor, struct mg_death *death);
+
 /* watch.c */
 
-/* Opens the port for reports of failed tasks, if need be, and names it to the tasks. */
-void mg_watch_listen(struct supervisor *supervisor, enum mg_command setter);
-/* Returns when start-up is over or srun is exiting. Tells whether held findings were shown. */
+/* Returns when start-up is over or srun is exiting. Tells whether an mpirun has lost its daemons.
+ */
 bool mg_watch(struct supervisor *supervisor);
-void mg_end_step(const struct supervisor *supervisor, double seconds);
+/* Unless a task has failed, and so has given srun its status, the kill gives it one. */
+void mg_end_step(const struct supervisor *supervisor, double seconds, bool task_failed);

@@ -1,170 +1,336 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Slurm tells srun's plugins nothing of a task's end, so the nodes report early failures to a port
- * here. If all tasks fail, srun ends by itself and nothing changes. If it is still waiting a moment
- * later, the rest are stuck in MPI_Init.
+ * The supervisor watches the step start. A look at its own host costs nothing. A look at the other
+ * nodes is a step, so it takes a reason. Nothing is ended before two looks in a row have agreed.
  */
 #include "supervisor.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <netinet/in.h>
+#include "mpiguard/probe.h"
+#include "mpiguard/running.h"
+
+#include <math.h>
 #include <stdio.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+/* If all tasks end within this time, srun exits and nothing is looked at. */
 #define GRACE_SECONDS 1.0
-/* Other ranks may be writing their core files too. */
-#define CORE_SECONDS 4.0
 /* A job that srun made for this step ends with it, and then takes no comment. */
 #define COMMENT_SECONDS 0.5
 /* A slow prolog can start a node's tasks long after srun has launched them. */
 #define LISTEN_SECONDS (5 * MG_STARTUP_SECONDS)
-/* srun needs a few ports of SrunPortRange itself. */
-#define FEWEST_PORTS 16
-#define MOST_TRIES 64
-#define REPORT_LIMIT 1024
+/* A connection that is merely slow has been made by then. */
+#define CONNECTION_SECONDS 2.5
+#define FIRST_GLANCE_SECONDS 0.125
+/* The longest pause between looks that cost nothing, or that are likely to find something. */
+#define SHORT_PAUSE 2.5
 
-struct watch {
-	struct mg_findings died;
-	bool shows_held;
+/* One thing that is looked for. The pauses double, so that a step is seldom looked at for long. */
+struct question {
+	double due; /* INFINITY while there is no reason, and once it is answered */
+	double pause;
 	double end;
-	bool has_failure;
+	enum mg_stuck last;
+	bool warned;
 };
 
-/* An IPv6 socket takes IPv4 too, but a kernel may have none. */
-static int listen_in(unsigned first_port, unsigned last_port, unsigned *port)
-{
-	const int type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
-	struct sockaddr_in6 address = { .sin6_family = AF_INET6 };
-	socklen_t size = sizeof(address);
-	int fd = socket(AF_INET6, type, 0);
+struct watch {
+	struct supervisor *supervisor;
+	struct question gone, held, split;
+	struct mg_death death;
+	double show_held; /* when a failure makes the held findings due, or INFINITY */
+	bool shown_held;
+	struct mg_findings errors; /* by which the step is ended */
+};
 
-	if (fd >= 0)
-		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+static struct question ask_after(bool wanted, double seconds)
+{
+	return (struct question){ wanted ? mg_now() + seconds : INFINITY, seconds,
+				  mg_now() + MG_STARTUP_SECONDS };
+}
+
+static void ask_again(struct question *question, double longest_pause)
+{
+	question->pause = MIN(2 * question->pause, longest_pause);
+	question->due =
+		mg_now() + question->pause < question->end ? mg_now() + question->pause : INFINITY;
+}
+
+/* The weaker of this look's evidence and the last one's. */
+static enum mg_stuck twice(struct question *question, enum mg_stuck evidence)
+{
+	enum mg_stuck both = MIN(question->last, evidence);
+
+	question->last = evidence;
+	return both;
+}
+
+static struct mg_request request_of(const struct watch *watch, struct mg_pool *pool)
+{
+	const struct mg_launch *launch = &watch->supervisor->pipeline.launch;
+	struct mg_request request = mg_request_new(pool);
+
+	request.job = mg_leading_job(&launch->step);
+	request.step = mg_format(pool, "%u", launch->step.id);
+	request.daemons = launch->daemons;
+	return request;
+}
+
+static struct mg_look look_here(const struct watch *watch, struct mg_pool *pool, bool glance)
+{
+	const struct mg_launch *launch = &watch->supervisor->pipeline.launch;
+	struct mg_request request = request_of(watch, pool);
+	struct mg_facts here = { mg_node_name(&launch->env), .complete = true };
+	struct mg_survey nodes = { 0 };
+
+	request.glance = glance;
+	mg_inspect_job(&here, &request, pool);
+	MG_APPEND(pool, &nodes, here);
+	return mg_look_at(pool, nodes, NULL);
+}
+
+/* It is incomplete if no step may be added. */
+static struct mg_look look_everywhere(const struct watch *watch, const struct mg_look *here)
+{
+	struct mg_pipeline *pipeline = &watch->supervisor->pipeline;
+	struct mg_survey nodes = mg_look_at_step(pipeline, request_of(watch, here->pool));
+
+	if (mg_equal(pipeline->targets.nodes, here->nodes.items->node))
+		return *here;
+	if (nodes.count > 0 && pipeline->launch.ranks_here)
+		MG_APPEND(here->pool, &nodes, *here->nodes.items);
+	return mg_look_at(here->pool, nodes, NULL);
+}
+
+/* Prints and logs a warning now. An error is kept, since it ends the watch. */
+static void tell(struct watch *watch, struct question *question, const struct mg_findings *found)
+{
+	if (mg_findings_have_error(found)) {
+		mg_findings_extend(&watch->errors, found);
+	} else if (found->count > 0 && !question->warned) {
+		question->warned = true;
+		/* Only the launches of MPI programs are logged, and this has turned out to be one.
+		 */
+		watch->supervisor->pipeline.survey.here.kind = MG_PROGRAM_MPI;
+		mg_say_findings(watch->supervisor, found, NULL);
+		mg_repeat_findings(watch->supervisor, found);
+		mg_log_launch(&watch->supervisor->pipeline, found, NULL, false);
+	}
+}
+
+static void show_held(struct watch *watch)
+{
+	const struct supervisor *supervisor = watch->supervisor;
+
+	watch->show_held = INFINITY;
+	watch->shown_held = true;
+	mg_say(supervisor,
+	       mg_line(supervisor->pool,
+		       "the step failed at start-up; this was found before it, and may be why:"));
+	mg_say_findings(supervisor, &supervisor->pipeline.decision.held, NULL);
+	mg_repeat_findings(supervisor, &supervisor->pipeline.decision.held);
+}
+
+static void look_for_survivors(struct watch *watch, struct mg_pool *pool)
+{
+	const struct mg_pipeline *pipeline = &watch->supervisor->pipeline;
+	bool is_mpi = mg_facts_surely_mpi(&pipeline->survey.here);
+	struct mg_findings found = { .pool = watch->supervisor->pool };
+	struct mg_look look = look_here(watch, pool, false);
+	enum mg_stuck evidence;
+
+	if (look.ranks + look.starting == 0 || mg_survivors_wait(&look))
+		look = look_everywhere(watch, &look);
+	evidence = look.complete ? mg_survivors_wait(&look)
+		   : is_mpi	 ? MG_MAY_BE_STUCK
+				 : MG_NOT_STUCK;
+	mg_judge_death(&found, &pipeline->decision, &pipeline->launch, &watch->death,
+		       twice(&watch->gone, evidence));
+	if (found.count > 0 && !watch->shown_held &&
+	    mg_is_held_for(&pipeline->decision, &watch->death))
+		show_held(watch);
+	tell(watch, &watch->gone, &found);
+	if (evidence == MG_STUCK || (evidence && watch->death.status && !watch->gone.warned))
+		ask_again(&watch->gone, GRACE_SECONDS);
+	else if (look.starting > 0 && (is_mpi || look.ranks > 0))
+		ask_again(&watch->gone, SHORT_PAUSE);
 	else
-		fd = socket(address.sin6_family = AF_INET, type, 0);
-	for (unsigned i = 0; fd >= 0 && i < MOST_TRIES; i++) {
-		/* The port is at the same place in both kinds of address. */
-		address.sin6_port =
-			htons((uint16_t)(first_port +
-					 ((unsigned)getpid() + i) % (last_port - first_port + 1)));
-		if (bind(fd, (struct sockaddr *)&address, size) == 0 &&
-		    listen(fd, SOMAXCONN) == 0 &&
-		    getsockname(fd, (struct sockaddr *)&address, &size) == 0) {
-			*port = ntohs(address.sin6_port);
-			return fd;
+		ask_again(&watch->gone, INFINITY);
+	/* After status 0, ranks that have all started MPI and do not wait are simply finishing. */
+	if ((watch->gone.warned && evidence == MG_STUCK) ||
+	    (!watch->death.status && look.starting == 0 && evidence != MG_STUCK))
+		watch->gone.due = INFINITY;
+}
+
+static void look_for_held(struct watch *watch, struct mg_pool *pool)
+{
+	const struct mg_pipeline *pipeline = &watch->supervisor->pipeline;
+	struct mg_findings found = { .pool = watch->supervisor->pool };
+	struct mg_look here = look_here(watch, pool, false);
+	struct mg_look look = look_everywhere(watch, &here);
+	struct mg_finding finding = { 0 };
+	enum mg_stuck evidence = MG_NOT_STUCK;
+	enum mg_stuck agreed;
+
+	MG_EACH (held, &pipeline->decision.held) {
+		const char *seen = NULL;
+		enum mg_stuck own = look.complete
+					    ? mg_confirm(held, &look, &pipeline->launch, &seen)
+					    : MG_NOT_STUCK;
+
+		if (own <= evidence)
+			continue;
+		evidence = own;
+		finding = *held;
+		finding.details = mg_split(found.pool, seen, "");
+	}
+	agreed = twice(&watch->held, evidence);
+	finding.verdict = agreed == MG_STUCK && (pipeline->decision.watch & MG_WATCH_ENDS)
+				  ? MG_REFUSE
+				  : MG_WARN;
+	if (agreed)
+		mg_findings_add(&found, finding);
+	tell(watch, &watch->held, &found);
+	ask_again(&watch->held, (evidence && !watch->held.warned) || look.starting > 0
+					? CONNECTION_SECONDS
+					: INFINITY);
+}
+
+/* One task on this host shows a one-rank job. It takes a second to show that it is no farm. */
+static void look_for_split(struct watch *watch, struct mg_pool *pool)
+{
+	const struct mg_pipeline *pipeline = &watch->supervisor->pipeline;
+	enum mg_verdict verdict = pipeline->policy.check == MG_CHECK_STRICT ? MG_REFUSE : MG_WARN;
+	struct mg_findings found = { .pool = watch->supervisor->pool };
+	struct mg_look look = look_here(watch, pool, true);
+	enum mg_split split = mg_judge_split(&found, &look, verdict);
+	bool alone = split == MG_SPLIT_POSSIBLE && look.starting == 0 &&
+		     pipeline->policy.check != MG_CHECK_LOCAL;
+
+	if (alone && watch->split.pause >= GRACE_SECONDS) {
+		look = look_everywhere(watch, &look);
+		split = mg_judge_split(&found, &look, verdict);
+	}
+	tell(watch, &watch->split, &found);
+	if (watch->split.warned)
+		mg_comment_on_job(pipeline, &found);
+	ask_again(&watch->split, alone ? INFINITY : SHORT_PAUSE);
+	if (split >= MG_SPLIT_NONE)
+		watch->split.due = INFINITY;
+}
+
+/* The first failure is the one to name. It also replaces an earlier exit with 0. */
+static void read_reports(struct watch *watch)
+{
+	const struct mg_decision *decision = &watch->supervisor->pipeline.decision;
+	double end = mg_now() + GRACE_SECONDS;
+	struct mg_death death;
+
+	while (mg_now() < end && mg_read_task_report(watch->supervisor, &death)) {
+		if (death.node && !watch->shown_held && mg_death_shows_held(decision, &death))
+			watch->show_held = MIN(watch->show_held, mg_now() + GRACE_SECONDS);
+		if (death.node && mg_death_matters(decision, &death) &&
+		    (!watch->death.node || (death.status && !watch->death.status))) {
+			watch->death = death;
+			watch->gone = ask_after(true, GRACE_SECONDS);
 		}
 	}
-	if (fd >= 0)
-		close(fd);
-	return -1;
 }
 
-/* getrandom() is newer than the C library of some sites. */
-static bool read_random(uint64_t *number)
+void mg_end_step(const struct supervisor *supervisor, double seconds, bool task_failed)
 {
-	int fd = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
-	bool whole = read(fd, number, sizeof(*number)) == sizeof(*number);
-
-	close(fd);
-	return whole;
-}
-
-void mg_watch_listen(struct supervisor *supervisor, enum mg_command setter)
-{
-	const struct mg_site *site = &supervisor->pipeline.launch.site;
-	uint64_t secret;
-	unsigned port;
-
-	if (supervisor->listener >= 0 || !supervisor->pipeline.decision.watch ||
-	    (site->last_port && site->last_port - site->first_port < FEWEST_PORTS) ||
-	    !read_random(&secret) ||
-	    (supervisor->listener = listen_in(site->first_port, site->last_port, &port)) < 0)
-		return;
-	supervisor->token = mg_format(supervisor->pool, "%016" PRIx64, secret);
-	mg_command(setter,
-		   mg_format(supervisor->pool, MG_STEP_WATCH "=%u:%s", port, supervisor->token));
-}
-
-/* Reads one report, and tells whether one was waiting. Anybody may connect to the port. */
-static bool read_report(const struct supervisor *supervisor, struct watch *watch)
-{
-	const struct mg_pipeline *pipeline = &supervisor->pipeline;
-	int fd = accept4(supervisor->listener, NULL, NULL, SOCK_CLOEXEC);
-	char text[REPORT_LIMIT] = "";
-	struct mg_death death = { 0 };
-
-	if (fd < 0)
-		return false;
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 1 }, sizeof(struct timeval));
-	(void)!recv(fd, text, sizeof(text) - 1, MSG_WAITALL);
-	close(fd);
-	if (mg_after(text, supervisor->token))
-		mg_records_read(supervisor->pool, mg_death_fields, text, &death, sizeof(death), 1);
-	if (!death.node || !mg_equal(death.token, supervisor->token))
-		return true;
-	/* A node counts the tasks of its own component. */
-	if (pipeline->launch.srun.heterogeneous)
-		death.task = -1;
-	watch->shows_held |= mg_death_shows_held(&pipeline->decision, &death);
-	if (watch->died.count == 0)
-		mg_judge_death(&watch->died, &pipeline->decision, &death);
-	if (!watch->has_failure && (watch->died.count > 0 || watch->shows_held)) {
-		watch->has_failure = true;
-		watch->end = mg_now() + (WCOREDUMP(death.status) ? CORE_SECONDS : GRACE_SECONDS);
-	}
-	return true;
-}
-
-void mg_end_step(const struct supervisor *supervisor, double seconds)
-{
-	mg_command(MG_DO_END, mg_format(supervisor->pool, "%s %.1f",
-					supervisor->pipeline.launch.step.job, seconds));
+	mg_command(MG_DO_END,
+		   mg_format(supervisor->pool, "%s %.1f%s", supervisor->pipeline.launch.step.job,
+			     seconds, task_failed ? MG_TASK_FAILED : ""));
 	(void)fflush(stdout);
 }
 
 /* The plugin keeps the time, so neither the controller nor notify= can delay the step's end. */
-static void end_and_record(const struct supervisor *supervisor, const struct mg_findings *findings)
+static void end_and_record(const struct watch *watch)
 {
+	const struct supervisor *supervisor = watch->supervisor;
+	const struct mg_pipeline *pipeline = &supervisor->pipeline;
+	struct mg_findings all = { .pool = supervisor->pool };
+
+	mg_say_findings(supervisor, &watch->errors,
+			pipeline->launch.launcher
+				? "ending the step; MPIGUARD_CHECK=warn leaves it running"
+				: "ending the step; --mpi-check=warn leaves it running");
+	mg_repeat_findings(supervisor, &watch->errors);
+	if (watch->shown_held && watch->errors.items->kind == MG_RANK_DIED)
+		mg_findings_extend(&all, &pipeline->decision.held);
+	mg_findings_extend(&all, &watch->errors);
 	mg_command_busy(MG_RECORD_SECONDS);
-	mg_end_step(supervisor, COMMENT_SECONDS);
-	mg_log_launch(&supervisor->pipeline, findings, NULL, true);
-	mg_comment_on_job(&supervisor->pipeline, findings);
-	mg_end_step(supervisor, 0);
-	mg_notify_site(&supervisor->pipeline, findings);
+	mg_end_step(supervisor, COMMENT_SECONDS, watch->death.status);
+	mg_log_launch(pipeline, &all, NULL, true);
+	mg_comment_on_job(pipeline, &all);
+	mg_end_step(supervisor, 0, watch->death.status);
+	mg_notify_site(pipeline, &all);
+}
+
+static double next_due(const struct watch *watch)
+{
+	return MIN(MIN(watch->gone.due, watch->held.due), MIN(watch->split.due, watch->show_held));
+}
+
+/* A look at a large node takes much memory, so it is given back unless a finding holds some. */
+static void take_turn(struct watch *watch)
+{
+	struct mg_pool scratch = { 0 };
+
+	if (mg_now() >= watch->show_held)
+		show_held(watch);
+	else if (mg_now() >= watch->gone.due)
+		look_for_survivors(watch, &scratch);
+	else if (mg_now() >= watch->held.due)
+		look_for_held(watch, &scratch);
+	else if (mg_now() >= watch->split.due)
+		look_for_split(watch, &scratch);
+	if (watch->errors.count > 0)
+		end_and_record(watch);
+	mg_pool_clear(&scratch);
+}
+
+static struct watch start_watch(struct supervisor *supervisor)
+{
+	const struct mg_pipeline *pipeline = &supervisor->pipeline;
+	struct mg_list nodes =
+		mg_hostlist_expand(supervisor->pool, pipeline->launch.step.job_nodes);
+	bool tasks_here = mg_list_has(&nodes, mg_node_name(&pipeline->launch.env)) ||
+			  mg_env_get(&pipeline->launch.env, "SLURMD_NODENAME");
+	bool confirmable = false;
+
+	MG_EACH (held, &pipeline->decision.held)
+		confirmable |= mg_can_be_confirmed(held);
+	return (struct watch){ supervisor,
+			       ask_after(false, 0),
+			       ask_after(confirmable && (pipeline->decision.watch & MG_WATCH_HELD),
+					 CONNECTION_SECONDS),
+			       ask_after(tasks_here && (pipeline->decision.watch & MG_WATCH_SPLIT),
+					 FIRST_GLANCE_SECONDS),
+			       .show_held = INFINITY,
+			       .errors.pool = supervisor->pool };
 }
 
 bool mg_watch(struct supervisor *supervisor)
 {
-	struct watch watch = { .died.pool = supervisor->pool, .end = mg_now() + LISTEN_SECONDS };
-	struct mg_findings findings = { .pool = supervisor->pool };
+	struct watch watch = start_watch(supervisor);
+	double listen_until = mg_now() + (supervisor->listener >= 0 ? LISTEN_SECONDS : 0);
 	bool exiting = false;
 
-	if (supervisor->listener < 0)
-		return false;
-	while (!exiting && mg_now() < watch.end) {
-		exiting = mg_srun_is_exiting(supervisor->listener, watch.end);
-		for (double end = mg_now() + GRACE_SECONDS;
-		     mg_now() < end && read_report(supervisor, &watch);)
-			continue;
+	while (!exiting && watch.errors.count == 0 &&
+	       (next_due(&watch) < INFINITY || mg_now() < listen_until)) {
+		exiting = mg_srun_is_exiting(supervisor->listener, next_due(&watch) < INFINITY
+									   ? next_due(&watch)
+									   : listen_until);
+		read_reports(&watch);
+		if (!exiting)
+			take_turn(&watch);
 	}
+	if (watch.show_held < INFINITY)
+		show_held(&watch);
 	close(supervisor->listener);
-	if (watch.shows_held) {
-		mg_say(supervisor,
-		       mg_line(supervisor->pool, "the step failed at start-up; this was found "
-						 "before it, and may be why:"));
-		mg_findings_extend(&findings, &supervisor->pipeline.decision.held);
-	}
-	if (!exiting)
-		mg_findings_extend(&findings, &watch.died);
-	mg_say_findings(supervisor, &findings,
-			mg_findings_have_error(&findings)
-				? "ending the step; --kill-on-bad-exit=0 leaves it running"
-				: NULL);
-	mg_repeat_findings(supervisor, &findings);
-	if (mg_findings_have_error(&findings))
-		end_and_record(supervisor, &findings);
-	return watch.shows_held;
+	return watch.errors.count > 0 ||
+	       (watch.shown_held &&
+		mg_findings_have(&supervisor->pipeline.decision.held, MG_DAEMON_MISSING));
 }

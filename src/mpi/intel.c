@@ -27,6 +27,7 @@ static const struct mg_launcher hydra = {
 	.callback_option = "--upstream-host --control-port",
 	.cuts_host_list = true,
 	.exports_all = true,
+	.hides_failures = true,
 };
 
 /*

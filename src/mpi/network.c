@@ -87,8 +87,9 @@ void mg_inspect_network(struct mg_facts *facts, const struct mg_env *settings)
 	const char *include =
 		mg_env_first(settings, mpi->own_tcp ? mg_include_variable : INTERFACE_LISTS);
 	const char *exclude = mpi->own_tcp ? mg_env_first(settings, mg_exclude_variable) : NULL;
-	long port = mg_has_rdma_device(settings->pool) ? 0 : tcp_port(mpi, settings);
+	long port = tcp_port(mpi, settings);
 
+	facts->has_rdma = mg_has_rdma_device(settings->pool);
 	facts->interfaces_chosen |= include || exclude;
 	facts->addresses =
 		mg_addresses(settings->pool, mg_equal(include, "all") ? NULL : include, exclude);

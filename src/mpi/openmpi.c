@@ -140,7 +140,7 @@ const struct mg_mpi mg_openmpi = {
 			    "/etc/openmpi*/openmpi-mca-params*.conf", ".openmpi/mca-params.conf" },
 	.settings_prefix = "OMPI_MCA_",
 	.own_tcp = true,
-	.pmix_prefix = "OPAL_MCA_PMIX3X_",
+	.polls_in_fence = true,
 	.needs_home = "5* 6*",
 	.debian_launcher = "mpirun.openmpi",
 	.launchers = { &orte, &prte },

@@ -2,6 +2,9 @@
 /* The variables that each launcher gives its ranks. */
 #include "mpiguard/read.h"
 
+const char mg_set_for_each_rank[] =
+	"SLURM* PMI* TMPDIR APPTAINER* SINGULARITY* MPI_LOCAL* HYDI_* HYDRA_* PRTE_* OMPI_*";
+
 struct mg_list mg_task_counts(struct mg_pool *pool, const char *text)
 {
 	struct mg_list counts = { .pool = pool };
@@ -35,6 +38,8 @@ static int tasks_on_this_node(const struct mg_env *env)
 
 int mg_ranks_expected_here(const struct mg_facts *facts, const struct mg_env *env)
 {
+	if (mg_equal(facts->world, MG_NO_LAUNCHER))
+		return (int)mg_number(mg_env_first(env, "SLURM_NTASKS SLURM_JOB_NUM_NODES"));
 	if (!mg_starts(facts->world, "mpirun"))
 		return tasks_on_this_node(env);
 	return (int)mg_number(mg_env_first(env, "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS"));
@@ -45,11 +50,14 @@ void mg_read_rank(struct mg_facts *facts, const struct mg_env *env)
 {
 	const char *rank = mg_env_first(env, "OMPI_COMM_WORLD_RANK PMI_RANK SLURM_PROCID");
 
-	facts->step = mg_env_get(env, "SLURM_STEP_ID");
-	facts->size = (int)mg_number(
-		mg_env_first(env, "OMPI_COMM_WORLD_SIZE PMI_SIZE SLURM_STEP_NUM_TASKS"));
-	facts->ranks = facts->size > 0 && mg_number(rank) >= 0 ? rank : NULL;
-	facts->world = facts->step;
+	/* The interactive step's number is too long to pass for one. */
+	facts->step = mg_number(mg_env_get(env, "SLURM_STEP_ID")) >= 0
+			      ? mg_env_get(env, "SLURM_STEP_ID")
+			      : NULL;
+	facts->size = (int)mg_number(mg_or(
+		mg_env_first(env, "OMPI_COMM_WORLD_SIZE PMI_SIZE SLURM_STEP_NUM_TASKS"), "1"));
+	facts->ranks = mg_number(rank) >= 0 ? rank : "0";
+	facts->world = mg_or(facts->step, MG_NO_LAUNCHER);
 	if (mg_env_get(env, "OMPI_COMM_WORLD_RANK")) {
 		facts->offered = mg_env_first(env, "OMPI_MCA_orte_hnp_uri") ? "orte" : "prte";
 		facts->world = mg_format(env->pool, "mpirun %s",

@@ -12,7 +12,7 @@
 		   "pmpi_init_thread_*"
 #define SPAWN_CALLS "MPI_Comm_spawn MPI_Comm_spawn_multiple mpi_comm_spawn_*"
 /* Serial tools use these libraries too. HDF5 imports MPI_Init only for one of its file drivers. */
-#define ONLY_LINK_MPI "libhdf5* libnetcdf* libpnetcdf* libadios* libcgns*"
+const char mg_only_link_mpi[] = "libhdf5* libnetcdf* libpnetcdf* libadios* libcgns*";
 
 /* The first row starts MPI directly. The others do if their library was built with MPI. */
 static const struct entry {
@@ -51,7 +51,7 @@ static bool a_library_calls_init(const struct mg_loaded *loaded)
 		MG_ELF_FILE elf = NULL;
 
 		if (mg_among(mg_basename(path), mg_mpi_libraries) ||
-		    mg_among(mg_basename(path), ONLY_LINK_MPI))
+		    mg_among(mg_basename(path), mg_only_link_mpi))
 			continue;
 		elf = mg_elf_open_in(loaded->image, names.pool, path);
 		calls = mg_elf_imports(elf, mg_join(&names, " ")).count > 0;

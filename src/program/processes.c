@@ -1,33 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* It only reads /proc, as the job's owner: no signal, no ptrace and no connection. */
-#include "mpiguard/probe.h"
-#include "mpiguard/read.h"
+/* Finds a job's ranks on this node, and sorts them into worlds. */
+#include "process.h"
 
-#include <limits.h>
+#include "mpiguard/read.h"
+#include "mpiguard/resolve.h"
+
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define PROC_LIMIT ((size_t)64 << 20)
-
-struct process {
-	const char *dir;
-	struct mg_env env;
-	struct mg_loaded loaded;
-	struct mg_facts facts;
-};
-
-static const char *proc_file(const struct process *process, const char *name)
-{
-	return mg_read_file(process->env.pool, mg_path_in(process->env.pool, process->dir, name),
-			    PROC_LIMIT, NULL);
-}
-
-static const char *status_of(const struct process *process, const char *key)
-{
-	return mg_before(process->env.pool, mg_or(mg_after(proc_file(process, "status"), key), ""),
-			 "\n");
-}
 
 /* A process sees its files from its own root, which may be a container's. */
 static bool read_libraries(struct process *process)
@@ -35,13 +16,10 @@ static bool read_libraries(struct process *process)
 	struct mg_pool scratch = { 0 };
 	struct mg_pool *pool = process->env.pool;
 	struct mg_image *root = mg_alloc(pool, 1, sizeof(*root));
-	struct mg_list lines = mg_split(
-		&scratch,
-		mg_read_file(&scratch, mg_path_in(pool, process->dir, "maps"), PROC_LIMIT, NULL),
-		"\n");
+	const char *maps = mg_proc_file(&scratch, process->dir, "maps");
 
 	process->loaded = mg_loader_parse(pool, "");
-	MG_EACH_TEXT (line, lines) {
+	MG_EACH_TEXT (line, mg_split(&scratch, mg_after(maps, "/libmpi") ? maps : NULL, "\n")) {
 		const char *path = strchr(line, '/');
 
 		if (mg_after(line, " r-xp ") && mg_after(path, ".so"))
@@ -54,26 +32,38 @@ static bool read_libraries(struct process *process)
 	return mg_loaded_find(&process->loaded, mg_mpi_libraries);
 }
 
-static void add_sockets(struct mg_list *inodes, const struct process *process)
+static const char *cpus_of(const struct process *process)
 {
-	MG_EACH_TEXT (file, mg_glob(inodes->pool, process->dir, "fd/*")) {
-		const char *link = mg_read_link(inodes->pool, file);
-
-		if (mg_starts(link, "socket:["))
-			mg_list_add(inodes, mg_before(inodes->pool, mg_after(link, "["), "]"));
-	}
+	return mg_proc_status(process, "\nCpus_allowed_list:\t");
 }
 
-/* The CPUs, if they are one core's and fewer than the ranks. */
-static const char *shared_core(struct mg_pool *pool, const char *cpus, size_t ranks)
+/* Are these CPUs one core's, and fewer than the ranks? */
+static bool is_crowded(struct mg_pool *pool, const char *cpus, size_t ranks)
 {
-	const char *path =
-		mg_format(pool, "/sys/devices/system/cpu/cpu%s/topology/thread_siblings_list",
-			  mg_before(pool, cpus, ",-"));
+	const char *dir = mg_format(pool, "/sys/devices/system/cpu/cpu%s/topology",
+				    mg_before(pool, cpus, ",-"));
 	size_t count = mg_hostlist_expand(pool, mg_format(pool, "[%s]", cpus)).count;
-	const char *siblings = mg_trim(pool, mg_or(mg_read_file(pool, path, PATH_MAX, NULL), ""));
 
-	return count > 0 && count < ranks && (count == 1 || mg_equal(cpus, siblings)) ? cpus : NULL;
+	return count > 0 && count < ranks &&
+	       (count == 1 ||
+		mg_equal(cpus, mg_trim(pool, mg_proc_file(pool, dir, "thread_siblings_list"))));
+}
+
+/* A farm's tasks differ in their arguments, their directory, their input or a variable. */
+static const char *likeness_of(const struct process *process)
+{
+	struct mg_pool *pool = process->env.pool;
+	const char *input = mg_read_link(pool, mg_path_in(pool, process->dir, "fd/0"));
+	uint64_t hash = mg_hash(0, mg_read_link(pool, mg_path_in(pool, process->dir, "cwd")));
+
+	MG_EACH_TEXT (word, mg_read_strings(pool, mg_path_in(pool, process->dir, "cmdline")))
+		hash = mg_hash(hash, word);
+	hash = mg_hash(hash, mg_among(input, "pipe:* socket:* /dev/*") ? NULL : input);
+	MG_EACH (variable, &process->env)
+		if (!mg_among(variable->name, mg_set_for_each_rank) &&
+		    !mg_is_rank_variable(variable->name) && !mg_may_carry_rank(variable->name))
+			hash += mg_hash(mg_hash(0, variable->name), variable->value);
+	return mg_format(pool, "%" PRIx64, hash);
 }
 
 static void describe(struct mg_facts *facts, const struct process *first)
@@ -81,98 +71,168 @@ static void describe(struct mg_facts *facts, const struct process *first)
 	struct mg_pool *pool = first->env.pool;
 	MG_ELF_FILE elf = mg_elf_open(pool, mg_path_in(pool, first->dir, "exe"));
 
-	for (size_t i = 0; i < first->loaded.paths.count && !facts->family; i++)
-		if (mg_among(mg_basename(first->loaded.paths.items[i]), mg_mpi_libraries))
-			mg_inspect_library(facts, first->loaded.paths.items[i], &first->loaded,
-					   &first->env);
+	MG_EACH_TEXT (path, first->loaded.paths)
+		if (!facts->family && mg_among(mg_basename(path), mg_mpi_libraries))
+			mg_inspect_library(facts, path, &first->loaded, &first->env);
 	facts->library = mg_or(facts->library, mg_loaded_find(&first->loaded, mg_mpi_libraries));
 	facts->name = facts->program = mg_read_link(pool, mg_path_in(pool, first->dir, "exe"));
 	facts->kind = MG_PROGRAM_MPI;
 	facts->complete = true;
-	/* A farm's Python may have MPI loaded only for HDF5. */
+	/* A farm's Python may have MPI loaded only for HDF5. An MPI that has started listens. */
+	facts->may_call_init = first->listens || first->uses_rdma || first->has_pmix;
 	facts->calls_init =
-		mg_may_start_mpi(elf) || mg_loaded_find(&first->loaded, "MPI.* Rmpi.so pbdMPI.so");
+		mg_may_start_mpi(elf) ||
+		mg_loaded_find(&first->loaded, "MPI.* Rmpi.so pbdMPI.so") ||
+		(facts->may_call_init && !mg_loaded_find(&first->loaded, mg_only_link_mpi));
 	facts->client_path = facts->client_psec = facts->client_gds = NULL;
 	facts->expected = mg_ranks_expected_here(facts, &first->env);
 }
 
-/* The group's members are "RANK STATE CPUS". A rank's own children repeat it. */
-static struct mg_facts world_facts(const struct mg_group *group)
+static const char *world_key(const struct process *process)
 {
-	struct mg_pool *pool = group->members.pool;
-	struct mg_facts facts = ((const struct process *)group->first)->facts;
+	return mg_format(process->env.pool, "%s %s", process->facts.world,
+			 mg_loaded_find(&process->loaded, mg_mpi_libraries));
+}
+
+static struct mg_facts world_facts(const struct mg_group *world, const struct processes *all)
+{
+	struct mg_pool *pool = world->members.pool;
+	struct mg_facts facts = ((const struct process *)world->first)->facts;
 	struct mg_list ranks = { .pool = pool };
-	struct mg_list stopped = { .pool = pool };
-	struct mg_groups cpus = { .pool = pool };
+	struct mg_list doing = { .pool = pool };
+	struct mg_list likeness = { .pool = pool };
+	struct mg_list cpus = { .pool = pool };
 
-	MG_EACH_TEXT (member, group->members) {
-		struct mg_list words = mg_split(pool, member, " ");
-
-		if (words.count < 3 || mg_list_has(&ranks, words.items[0]))
+	MG_EACH (process, all) {
+		if (!process->is_rank || !mg_equal(world_key(process), world->key) ||
+		    mg_list_has(&ranks, process->facts.ranks))
 			continue;
-		mg_list_add(&ranks, words.items[0]);
-		mg_list_split(&stopped, mg_equal(words.items[1], "T") ? words.items[0] : NULL, "");
-		mg_groups_add(&cpus, words.items[2], "", NULL);
+		mg_list_add(&ranks, process->facts.ranks);
+		mg_list_add(&doing, mg_activity_names[process->activity]);
+		mg_list_add_once(&cpus, cpus_of(process));
+		if (likeness.count < 2)
+			mg_list_add_once(&likeness, likeness_of(process));
 	}
-	describe(&facts, group->first);
+	describe(&facts, world->first);
 	facts.ranks = mg_join(&ranks, " ");
-	facts.stopped = mg_join(&stopped, " ");
-	facts.one_core = cpus.count == 1 ? shared_core(pool, cpus.items->key, ranks.count) : NULL;
+	facts.doing = mg_join(&doing, " ");
+	facts.likeness = mg_join(&likeness, " ");
+	facts.one_core =
+		cpus.count == 1 && is_crowded(pool, *cpus.items, ranks.count) ? *cpus.items : NULL;
 	return facts;
 }
 
-/* Open MPI's ranks that came by ssh have no variable of Slurm's, and are not seen. */
-static struct process *process_of_job(struct mg_pool *pool, const char *dir, const char *job)
+/* Hydra gives two launches on one node no names, but then a rank's number comes twice. */
+static const char *core_of_several_launches(const struct processes *all, struct mg_pool *pool)
 {
-	struct mg_list entries;
-	struct process *process;
-	struct stat status;
+	struct mg_groups cores = { .pool = pool };
 
-	if (stat(dir, &status) < 0 || status.st_uid != geteuid())
-		return NULL;
-	entries = mg_read_strings(pool, mg_path_in(pool, dir, "environ"));
-	if (!mg_list_has(&entries, mg_format(pool, "SLURM_JOB_ID=%s", job)) ||
-	    !(process = mg_alloc(pool, 1, sizeof(*process))))
-		return NULL;
-	*process = (struct process){ dir, mg_env_from(pool, mg_items(entries)) };
-	return process;
+	MG_EACH (process, all) {
+		const char *cpus = cpus_of(process);
+		const struct mg_group *core = mg_groups_find(&cores, cpus);
+
+		if (!process->is_rank)
+			continue;
+		if (core && is_crowded(pool, cpus, core->members.count + 1) &&
+		    (!mg_equal(core->first, process->facts.world) ||
+		     mg_list_has(&core->members, process->facts.ranks)))
+			return cpus;
+		mg_groups_add(&cores, cpus, process->facts.ranks, process->facts.world);
+	}
+	return NULL;
 }
 
-void mg_inspect_job(struct mg_facts *facts, const char *job, struct mg_pool *pool)
+/*
+ * An mpirun's ranks on its own node are in no step. Those that Open MPI starts by ssh have none of
+ * Slurm's variables at all.
+ */
+static bool read_process(struct process *process, const struct mg_request *request)
 {
-	struct mg_groups worlds = { .pool = pool };
-	struct mg_list inodes = { .pool = pool };
-	struct mg_list peers = { .pool = pool };
-	struct mg_buffer records = { .pool = pool };
+	struct mg_pool *pool = process->env.pool;
+	const struct mg_facts *facts = &process->facts;
+	struct stat status;
+	const char *job;
+
+	if (stat(process->dir, &status) < 0 || status.st_uid != geteuid())
+		return false;
+	process->env = mg_env_from(
+		pool, mg_items(mg_read_strings(pool, mg_path_in(pool, process->dir, "environ"))));
+	job = mg_env_get(&process->env, "SLURM_JOB_ID");
+	mg_read_rank(&process->facts, &process->env);
+	if (job ? !mg_equal(job, request->job)
+		: request->step || !mg_starts(facts->world, "mpirun"))
+		return false;
+	return !request->step || mg_equal(facts->step, request->step) ||
+	       (!facts->step && mg_starts(facts->world, "mpirun") && request->daemons.count > 0);
+}
+
+/* What a task that has ended left running is not that task. */
+static bool is_in_live_task(const struct process *process)
+{
+	return mg_starts(process->facts.world, "mpirun") ||
+	       mg_exists(mg_format(process->env.pool, "/proc/%ld",
+				   mg_number(mg_env_get(&process->env, "SLURM_TASK_PID"))));
+}
+
+/* Returns the ranks and the daemons. A rank's own children, which may have MPI too, are neither. */
+static struct processes find_processes(struct mg_facts *facts, const struct mg_request *request,
+				       struct mg_pool *pool)
+{
+	struct processes found = { 0 };
+	struct processes own = { 0 };
+	struct mg_groups with_mpi = { .pool = pool };
+	struct mg_groups tasks = { .pool = pool };
 
 	MG_EACH_TEXT (dir, mg_glob(pool, "/proc", "[1-9]*")) {
-		struct process *process = process_of_job(pool, dir, job);
+		struct process process = { dir, { pool } };
+		const char *task;
 
-		if (!process)
+		if (!read_process(&process, request))
 			continue;
-		mg_read_rank(&process->facts, &process->env);
-		if (process->facts.ranks && process->facts.world && read_libraries(process))
-			mg_groups_add(&worlds,
-				      mg_format(pool, "%s %s", process->facts.world,
-						mg_loaded_find(&process->loaded, mg_mpi_libraries)),
-				      mg_format(pool, "%s %.1s %s", process->facts.ranks,
-						status_of(process, "\nState:\t"),
-						status_of(process, "\nCpus_allowed_list:\t")),
-				      process);
-		else if (!mg_is_daemon_process(status_of(process, "Name:\t")))
-			continue;
-		add_sockets(&inodes, process);
+		task = mg_format(pool, "%s %s", process.facts.world, process.facts.ranks);
+		if (mg_is_daemon_process(mg_proc_status(&process, "Name:\t"))) {
+			MG_APPEND(pool, &own, process);
+		} else if ((process.is_rank = read_libraries(&process))) {
+			mg_groups_add(&with_mpi, mg_basename(dir), "", NULL);
+			mg_groups_add(&tasks, task, "mpi", NULL);
+			MG_APPEND(pool, &found, process);
+		} else if (is_in_live_task(&process)) {
+			mg_groups_add(&tasks, task, "", NULL);
+		}
 	}
+	MG_EACH (task, &tasks)
+		facts->starting += !mg_list_has(&task->members, "mpi");
+	MG_EACH (process, &found)
+		if (!mg_groups_find(&with_mpi, mg_proc_status(process, "\nPPid:\t")))
+			MG_APPEND(pool, &own, *process);
+	return own;
+}
+
+void mg_inspect_job(struct mg_facts *facts, const struct mg_request *request, struct mg_pool *pool)
+{
+	struct processes all = find_processes(facts, request, pool);
+	struct mg_groups worlds = { .pool = pool };
+	struct mg_buffer records = { .pool = pool };
+
+	if (all.count > 0)
+		mg_inspect_sockets(facts, &all,
+				   mg_format(pool, "%s%s", mg_proc_file(pool, "/proc/net", "tcp"),
+					     mg_proc_file(pool, "/proc/net", "tcp6")),
+				   pool);
+	if (!request->glance) {
+		facts->calls_itself |= mg_find_activities(pool, &all);
+		facts->crowded_core = core_of_several_launches(&all, pool);
+		facts->addresses = mg_addresses(pool, NULL, NULL);
+	}
+	MG_EACH (process, &all)
+		if (process->is_rank)
+			mg_groups_add(&worlds, world_key(process), "", process);
 	for (size_t i = 0; i < worlds.count && i < MG_MOST_WORLDS; i++) {
-		struct mg_facts world = world_facts(&worlds.items[i]);
+		struct mg_facts world = world_facts(&worlds.items[i], &all);
 
 		world.node = facts->node;
 		world.unsure |= worlds.count > MG_MOST_WORLDS;
 		mg_append(&records, "%s", mg_record_write(pool, mg_facts_fields, &world, i));
 	}
-	mg_add_unanswered(&peers, mg_read_file(pool, "/proc/net/tcp", PROC_LIMIT, NULL), &inodes);
-	mg_add_unanswered(&peers, mg_read_file(pool, "/proc/net/tcp6", PROC_LIMIT, NULL), &inodes);
 	facts->worlds = mg_buffer_text(&records);
-	facts->unanswered = mg_join(&peers, " ");
-	facts->addresses = mg_addresses(pool, NULL, NULL);
 }

@@ -256,5 +256,5 @@ make_stale() {
 	has_line USER=alice
 	never_says secret
 	run -0 root head 'SLURM_JWT=secret mpiguard check --deep --user alice hello-debian'
-	says 'handshake ok'
+	says 'loads and starts here'
 }

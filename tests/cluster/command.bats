@@ -93,36 +93,6 @@ json() {
 	run -0 root n1 'mpiguard check'
 }
 
-# bats test_tags=main
-@test "check --deep makes a real PMIx connection, and leaves nothing behind" {
-	need ompi4
-	for program in '' hello-debian hello-ompi4; do
-		run -0 job -N2 "mpiguard check --deep $program; ls /tmp"
-		says 'handshake ok'
-		never_says mpiguard-pmix
-	done
-}
-
-# bats test_tags=main,long
-@test "check --deep finds a mismatch that reading files does not" {
-	need ompi4
-	damage n2 ': >/opt/mpi/ompi4/lib/pmix/mca_psec_native.so'
-	run -0 job -N2 'mpiguard check hello-ompi4'
-	run -1 job -N2 'mpiguard check --deep hello-ompi4'
-	says 'error: n2: no PMIx connection' '[pmix-handshake]'
-	dirty
-	LIMIT=3 run login 'srun -N2 hello-ompi4'
-	no_job
-	run -1 login 'PMIX_MCA_gds=ds12 mpiguard check --deep hello-debian'
-	says '[pmix-handshake]'
-}
-
-# bats test_tags=main
-@test "check --deep inside a pmix step leaves that step's server alone" {
-	run login 'srun -N2 --mpi=pmix sh -c "mpiguard check --local --deep && hello-debian"'
-	one_job 2
-}
-
 @test "--version names the Slurm release that it was built for" {
 	run -0 login 'mpiguard --version; srun --version'
 	[[ ${lines[1]} == *" ${lines[0]##* }."* ]]

@@ -199,6 +199,15 @@ firewall() {
 	add_firewall "$@"
 }
 
+# add_bridges NODE...: each gets a docker0 with the same address, and with a carrier.
+add_bridges() {
+	local node
+	for node; do
+		damage "$node" 'ip link add docker0 up type bridge; ip address add 172.17.0.1/16 dev docker0
+			ip link add inner up master docker0 type veth peer name outer; ip link set outer up'
+	done
+}
+
 # forget NODE NAME: that node can no longer resolve the name.
 forget() {
 	damage "$1" "sed -i '/ $2\$/d' /etc/hosts"
@@ -319,6 +328,14 @@ refused() {
 	failed && count 1 'mpiguard: error:' && says "mpiguard: error: $2: " "[$1]" 'mpiguard:   fix: ' ||
 		return
 	[[ ! -e $here/started ]] || fail "a rank was started"
+}
+
+# ended NODE HOW: the step ended with that rank's death named, and not at the test's time limit.
+ended() {
+	((status != 0 && status != 124)) || fail "it succeeded or hung"
+	count 1 '[rank-died]'
+	says "mpiguard: error: $1: rank " "$2 at start-up"
+	cluster_is_healthy
 }
 
 warned() {

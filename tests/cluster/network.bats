@@ -11,11 +11,8 @@ load programs
 @test "a node that admits only ssh and Slurm is named, unless MPI's ports are open" {
 	reconfigure SrunPortRange=61001-63000
 	firewall n2 drop 20000-20099
-	hangs job -N3 'srun hello-debian'
-	warned port-blocked
-	says 'n2: cannot be reached from n1'
-	reconfigure SrunPortRange=61001-63000
-	firewall n2 drop 20000-20099
+	run ! job -N3 'srun hello-debian'
+	says 'error: n2: cannot be reached from n1' 'ending the step'
 	unmark
 	run job -N2 -w n1,n2 'MPIGUARD_CHECK=strict mpirun.openmpi hello-debian'
 	refused port-blocked n2
@@ -26,22 +23,20 @@ load programs
 	run job -N3 'OMPI_MCA_btl_tcp_port_min_v4=20000 OMPI_MCA_btl_tcp_port_range_v4=100 srun hello-debian'
 	one_job 3
 	run job -N3 'OMPI_MCA_btl_tcp_port_min_v4=20000 srun hello-debian'
-	ranks 3 3
+	one_job 3
 	stock
 	hangs job -N3 'srun --mpi=pmix hello-debian'
 }
 
 # bats test_tags=long
-@test "a firewall that rejects is named too, but not where the job has another fabric" {
+@test "a firewall that rejects is named if the step fails, and is no matter to a job that needs no TCP" {
 	reconfigure SrunPortRange=61001-63000
 	firewall n2 reject
 	mpi_program quiet mpicc.openmpi 'puts("ran")'
 	run -0 job -N2 'OMPI_MCA_btl=self,sm srun ./quiet'
-	warned port-blocked
-	has_line ran
-	for node in n1 n2; do damage "$node" 'mount -t tmpfs tmpfs /sys/class; mkdir -p /sys/class/infiniband/mlx5_0'; done
-	run -0 job -N2 'OMPI_MCA_btl=self,sm srun ./quiet'
-	silent
+	prints ran ran
+	run ! job -N2 'srun hello-debian'
+	says 'error: n2: cannot be reached from n1' '[port-blocked]'
 	stock
 	goes_wrong job -N2 'srun --mpi=pmix hello-debian'
 }
@@ -58,10 +53,7 @@ load programs
 	run login 'MPIEXEC_PORT_RANGE=20000:20099 salloc -N2 mpiexec.hydra hello-mpich'
 	one_job 2
 	run login 'PRTE_MCA_oob_tcp_dynamic_ipv4_ports=20000-20049 salloc -N2 mpirun.openmpi hello-debian'
-	ranks 2 2
-	hangs login 'salloc -N2 mpiexec.hydra hello-mpich &>out'
-	run cat "$here/out"
-	warned port-blocked
+	one_job 2
 }
 
 # bats test_tags=long
@@ -96,8 +88,6 @@ load programs
 	silent
 	run -0 job -N3 'OMPI_MCA_btl_tcp_if_include=eth0 srun ./app'
 	never_says docker0
-	LIMIT=3 run job -N3 'OMPI_MCA_btl_tcp_if_exclude=lo srun ./app'
-	warned address-duplicate
 	stock
 	goes_wrong job -N3 'srun --mpi=pmix ./app'
 }

@@ -83,9 +83,9 @@ removal_disables() {
 	succeeded
 	says 'the headers are those of Slurm 23.11, but /usr/bin/srun is 24.11'
 	damage head 'rm /usr/include/gelf.h'
-	run login 'cd source; ./configure -q --with-slurm=/no --with-pmix=/none'
+	run login 'cd source; ./configure -q --with-slurm=/no'
 	failed
-	says /no/include/slurm/spank.h /none/include/pmix_server.h libelf-dev
+	says /no/include/slurm/spank.h libelf-dev
 }
 
 @test "the .deb is tied to this Slurm, does not enable itself, runs a job, and takes its line with it" {

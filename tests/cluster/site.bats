@@ -33,9 +33,9 @@ with_hooks() {
 		__attribute__((constructor)) static void f(void) { if (getenv(\"SLURM_PROCID\")) creat(\"started\", 0644); }" |
 		gcc -shared -fPIC -o trap.so -xc -'
 	run login "export $mark; srun touch started; srun --task-prolog=./mine true
-		LD_PRELOAD=\$PWD/trap.so srun mpiguard probe deep=true type=pmix words=./mine"
+		LD_PRELOAD=\$PWD/trap.so srun mpiguard canary type=pmix words=./mine words=hello-debian"
 	says ' complete true'
-	never_says handshake
+	never_says ' stage '
 	[[ ! -e $here/started && ! -e $here/hooks ]]
 	run login "$mark srun --task-epilog=\$PWD/mine true; srun --export=ALL,$mark --task-epilog=\$PWD/mine true
 		MPIGUARD_DISABLE=1 srun --export=$mark --task-epilog=\$PWD/mine /bin/true; cat hooks"

@@ -6,14 +6,6 @@
 load helpers
 load programs
 
-# ended NODE HOW: the step ended with that rank's death named, and not at the test's time limit.
-ended() {
-	((status != 0 && status != 124)) || fail "it succeeded or hung"
-	count 1 '[rank-died]'
-	says "mpiguard: error: $1: rank " "$2 at start-up"
-	cluster_is_healthy
-}
-
 # bats test_tags=long
 @test "a library that lacks a symbol on one node ends the step, where a named type hangs" {
 	login 'echo "void extra(void) { }" | gcc -shared -fPIC -o libextra.so -xc -

@@ -37,7 +37,7 @@ ended() {
 	for launch in 'srun ./app' 'mpirun.openmpi ./app' 'mpiexec.hydra ./mpich'; do
 		started 2 -N2 "$launch"
 		run -0 login "mpiguard why $id"
-		says '2 of 2 ranks' 'on n[1-2]' 'no fault was found'
+		says '2 of 2 ranks' '  ranks 0-1 on n[1-2]: asleep' 'looked on n[1-2] at' "mpiguard check --deep $HERE/"
 		run -0 login "mpiguard why --json $id.0 | jq -r '[.ok, .launches[0].ranks, .launches[0].nodes] | @tsv'"
 		has_line $'true\t2\tn[1-2]'
 		ended
@@ -66,6 +66,44 @@ ended() {
 	failed
 	says 'n2: rank 3 of 4' '[ranks-missing]' 'n1: all ranks there are bound to one core'
 	ended "scancel $id"
+}
+
+@test "launches that share a CPU, a node without a rank, and a program without a launcher" {
+	waiter mpicc.openmpi
+	started 2 -N1 -n2 'mpirun.openmpi -n 1 --bind-to core ./app & mpirun.openmpi -n 1 --bind-to core ./app; wait'
+	run -1 login "mpiguard why $id"
+	says 'n1: ranks of different launches are bound to CPU 0'
+	ended
+	started 2 -N1 -n2 'mpirun.openmpi -n 1 --bind-to none ./app & mpirun.openmpi -n 1 --bind-to none ./app; wait'
+	run -0 login "mpiguard why $id"
+	silent
+	ended
+	started 2 -N2 -n4 'mpirun.openmpi -n 2 ./app'
+	run -0 login "mpiguard why $id"
+	warned nodes-idle
+	says 'warning: n2: '
+	ended
+	started 1 -N2 -n4 ./app
+	run -0 login "mpiguard why $id"
+	warned launcher-missing
+	says 'one rank in a job of 4 tasks'
+	ended
+}
+
+# bats test_tags=long
+@test "an address that all nodes have, under Intel MPI and under Open MPI over ssh" {
+	need intel
+	add_bridges n1 n2
+	started 0 -N2 'with-mpi intel srun --mpi-check=off hello-intel'
+	until_why 'reach their own node'
+	says 'error: n[1-2]: each has the address 172.17.0.1' '[address-duplicate]'
+	ended "scancel $id"
+	waiter mpicc.openmpi
+	started 2 -N2 'PRTE_MCA_plm=ssh mpirun.openmpi ./app'
+	run -0 login "mpiguard why $id"
+	warned address-duplicate
+	says '2 of 2 ranks'
+	ended
 }
 
 @test "any component of a heterogeneous job stands for all" {

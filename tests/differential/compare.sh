@@ -64,11 +64,12 @@ added_lines() {
 # The job's rows in order, without the gate's and without step numbers. The plugin makes Open MPI 5's
 # daemons an external launcher's step, whose row repeats the job's billing, so steps are compared without it.
 # Its mpirun ends that step with SIGTERM, which wins or loses a race with the daemons' own exit.
+# So does Open MPI 4's after a failure, and Slurm may then record a failed step whose tasks exited with 0.
 accounting() {
 	[[ ${job[$1]} ]] || return 0
 	poll 30 accounting_is_complete "${job[$1]}" || echo "job ${job[$1]} has no end"
 	on_node root head sacct -nP -j "${job[$1]}" -o JobName,State,ExitCode,DerivedExitCode,AllocTRES |
-		sed '/^mpiguard|/d; 2,$s/billing=[0-9]*,//' |
+		sed '/^mpiguard|/d; 2,$s/billing=[0-9]*,//; s/^orted|FAILED|0:0|/orted|COMPLETED|0:0|/' |
 		sed -z '/prted|CANCELLED|0:15|/ { s//prted|COMPLETED|0:0|/; s/|0:15|billing/|0:0|billing/ }'
 }
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A libFuzzer target for each parser. FUZZ_TARGET names one; its seed is in seeds/. */
 #include "../../src/cli/log.h"
+#include "../../src/program/process.h"
 #include "mpiguard/admin.h"
+#include "mpiguard/canary.h"
 #include "mpiguard/pipeline.h"
 #include "mpiguard/probe.h"
 #include "mpiguard/report.h"
@@ -190,10 +192,24 @@ static void image(struct input *in)
 
 static void sockets(struct input *in)
 {
-	struct mg_list inodes = mg_split(in->pool, "7", "");
-	struct mg_list peers = { .pool = in->pool };
+	struct process self = { "/proc/self", mg_env_from(in->pool, NULL) };
 
-	mg_add_unanswered(&peers, in->text, &inodes);
+	/* A line whose inode is not known still has its addresses read, if it is in TIME_WAIT. */
+	mg_inspect_sockets(&(struct mg_facts){ 0 }, &(struct processes){ &self, 1 }, in->text,
+			   in->pool);
+}
+
+static void canary(struct input *in)
+{
+	struct mg_canary run = mg_canary_read(in->pool, in->text, 3);
+	struct mg_findings findings = { .pool = in->pool };
+	struct mg_canary_fault fault;
+
+	MG_EACH (rank, &run)
+		rank->node = mg_or(rank->node, "n");
+	fault = mg_canary_fault(&run);
+	mg_likely_cures(&run, &fault, &(struct mg_facts){ 0 });
+	mg_judge_canary(&findings, &run, NULL, &(struct mg_list){ .pool = in->pool });
 }
 
 static void log_line(struct input *in)
@@ -264,6 +280,7 @@ static const struct {
 	{ "image", image },
 	{ "log", log_line },
 	{ "sockets", sockets },
+	{ "canary", canary },
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

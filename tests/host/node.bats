@@ -82,8 +82,8 @@ task_fails_on() {
 	task_fails_on longer "SLURM_MPIGUARD_STEP_WATCH=${watch}0"
 	task_fails_on batch HOST_STEP=0xfffffffb
 	task_fails_on n1
-	await 'step 7.3 gets signal 9 from a thread'
+	eventually has_said '[rank-died]'
 	finish
-	says 'error: n1: rank 0 exited with 127 at start-up'
+	says 'warning: n1: rank 0 exited with 127 at start-up'
 	never_says stranger longer batch
 }

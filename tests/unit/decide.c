@@ -85,7 +85,6 @@ static const struct {
 	{ MG_COMMAND_LOCAL, "no-libpmix", "fix: install it there" },
 	{ MG_COMMAND_DOCTOR, "no-libpmix", "restart slurmd" },
 	{ MG_COMMAND_LOCAL, "absent", "fix: correct the path" },
-	{ MG_COMMAND_LOCAL, "no-handshake", "error: n1: no PMIx connection" },
 };
 
 START_TEST(the_fix_suits_the_command)

@@ -95,6 +95,36 @@ struct mg_facts recorded(const char *name, const char *node)
 	return facts;
 }
 
+struct mg_facts changed(const char *name, const char *node, const char *changes)
+{
+	struct mg_facts facts = recorded(name, node);
+	struct mg_list pairs = mg_split(&pool, changes, ",");
+
+	facts.addresses = mg_format(&pool, "eth0=10.0.%s", node);
+	for (size_t i = 0; i < pairs.count; i++) {
+		for (const struct mg_field *field = mg_facts_fields; field->key; field++)
+			if (field->kind == MG_FIELD_TEXT &&
+			    mg_equal(field->key, mg_before(&pool, pairs.items[i], " ")))
+				*(const char **)((char *)&facts + field->offset) = NULL;
+		mg_records_read(&pool, mg_facts_fields,
+				mg_format(&pool, "mpiguard/1 0 %s\n", pairs.items[i]), &facts,
+				sizeof(facts), 1);
+	}
+	return facts;
+}
+
+const char *verdicts(const struct mg_decision *decision)
+{
+	struct mg_findings all = decision->findings;
+	struct mg_buffer text = { .pool = &pool };
+
+	mg_findings_extend(&all, &decision->held);
+	for (const struct mg_finding *one = all.items; one && one < all.items + all.count; one++)
+		mg_append(&text, "%s %s %s", MG_WORDS("warned", "refused", "held")[one->verdict],
+			  mg_finding_names[one->kind], mg_or(one->nodes, "-"));
+	return mg_buffer_text(&text);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
 	(void)status, (void)type, (void)place;
@@ -121,7 +151,8 @@ int main(void)
 		{ "script", add_script_tests },	  { "chain", add_chain_tests },
 		{ "nested", add_nested_tests },	  { "heterogeneous", add_heterogeneous_tests },
 		{ "node", add_node_tests },	  { "fleet", add_fleet_tests },
-		{ "type", add_type_tests },	  { 0 },
+		{ "type", add_type_tests },	  { "running", add_running_tests },
+		{ "canary", add_canary_tests },	  { 0 },
 	};
 
 	return run_groups(groups, NULL, clean_up);

@@ -4,25 +4,6 @@
 
 #include "mpiguard/checks.h"
 
-/* A recorded node, with further "KEY VALUE" pairs of its report between commas. */
-static struct mg_facts changed(const char *name, const char *node, const char *changes)
-{
-	struct mg_facts facts = recorded(name, node);
-	struct mg_list pairs = mg_split(&pool, changes, ",");
-
-	facts.addresses = mg_format(&pool, "eth0=10.0.%s", node);
-	for (size_t i = 0; i < pairs.count; i++) {
-		for (const struct mg_field *field = mg_facts_fields; field->key; field++)
-			if (field->kind == MG_FIELD_TEXT &&
-			    mg_equal(field->key, mg_before(&pool, pairs.items[i], " ")))
-				*(const char **)((char *)&facts + field->offset) = NULL;
-		mg_records_read(&pool, mg_facts_fields,
-				mg_format(&pool, "mpiguard/1 0 %s\n", pairs.items[i]), &facts,
-				sizeof(facts), 1);
-	}
-	return facts;
-}
-
 static struct mg_decision decide(const char *daemon, bool prolog, struct mg_facts *nodes,
 				 size_t count)
 {
@@ -36,18 +17,6 @@ static struct mg_decision decide(const char *daemon, bool prolog, struct mg_fact
 	launch.may_change = prolog;
 	return mg_decide(&launch, &(struct mg_survey){ *nodes, nodes, count },
 			 &(struct mg_policy){ .active = true });
-}
-
-static const char *verdicts(const struct mg_decision *decision)
-{
-	struct mg_findings all = decision->findings;
-	struct mg_buffer text = { .pool = &pool };
-
-	mg_findings_extend(&all, &decision->held);
-	for (const struct mg_finding *one = all.items; one && one < all.items + all.count; one++)
-		mg_append(&text, "%s %s %s", MG_WORDS("warned", "refused", "held")[one->verdict],
-			  mg_finding_names[one->kind], mg_or(one->nodes, "-"));
-	return mg_buffer_text(&text);
 }
 
 #define BLOCKED "peer n3,peer_reached bad"
@@ -64,8 +33,9 @@ static const struct {
 	{ "openmpi5", "session_dir_full /tmp", "warned no-space n2" },
 	{ "openmpi5", "session_dir_full /tmp", "warned no-space n2", "prted", true },
 	{ "mpich", "shared_memory_full /dev/shm", "held no-space n2" },
-	{ "mpich", "shared_memory_full /dev/shm", "warned no-space n2", "hydra_pmi_proxy" },
-	{ "openmpi5", "shared_memory_full /dev/shm", "warned no-space n2", "prted" },
+	{ "mpich", "shared_memory_full /dev/shm", "held no-space n2", "hydra_pmi_proxy" },
+	{ "openmpi5", "shared_memory_full /dev/shm", "held no-space n2", "prted" },
+	{ "intel", "shared_memory_full /dev/shm", "warned no-space n2", "hydra_bstrap_proxy" },
 	{ "mpich", "dir_absent /x", "refused folder-missing n2", "hydra_pmi_proxy" },
 	{ "mpich", "truncated /lib/x", "refused file-truncated n2" },
 	{ "mpich", "truncated /lib/x", "held file-truncated n2", NULL, true },
@@ -78,9 +48,10 @@ static const struct {
 	{ "mpich", "settings a=b", "held node-differs n2", "hydra_pmi_proxy" },
 	{ "intel", "transport_error x", "warned transport-missing n2" },
 	{ "mpich", "transport_error x", "warned transport-missing n2", "hydra_pmi_proxy" },
-	{ "mpich", BLOCKED, "warned port-blocked n3" },
+	{ "mpich", BLOCKED, "held port-blocked n3" },
+	{ "mpich", BLOCKED ",has_rdma true", "held port-blocked n3" },
 	{ "mpich", "peer n3,peer_reached good", "" },
-	{ "mpich", "launcher_reached bad", "warned port-blocked n2", "hydra_pmi_proxy" },
+	{ "mpich", "launcher_reached bad", "held port-blocked n2", "hydra_pmi_proxy" },
 };
 
 START_TEST(each_fault_of_one_node_has_its_verdict)
@@ -107,9 +78,10 @@ static const char *const duplicates[][5] = {
 	{ "openmpi5", "addresses e=1 e=9", "addresses e=2 e=9", NULL, "" },
 	{ "openmpi5", "addresses e=1 d=9", "addresses e=2 d=9", "d", "" },
 	{ "openmpi5", "addresses e=1 d=9", "addresses e=2 d=9,interfaces_chosen true", NULL,
-	  "warned address-duplicate n[1-2]" },
+	  "held address-duplicate n[1-2]" },
 	{ "openmpi5", "addresses e=1 d=9", "addresses e=1 d=9", NULL, "" },
-	{ "mpich", "addresses e=1 d=9", "addresses e=2 d=9", NULL, "" },
+	{ "mpich", "addresses e=1 d=9", "addresses e=2 d=9", NULL,
+	  "held address-duplicate n[1-2]" },
 };
 
 START_TEST(open_mpi_avoids_an_address_that_two_machines_have)
@@ -138,7 +110,7 @@ START_TEST(ten_thousand_nodes_give_one_message_for_each_cause)
 		nodes[i].build = i % 5 ? "a" : nodes[i].node;
 	}
 	decision = decide(NULL, false, nodes, MG_COUNT(nodes));
-	ck_assert(decision.findings.count == 2 && decision.held.count == 1);
+	ck_assert(decision.findings.count == 1 && decision.held.count == 2);
 	ck_assert_pstr_eq(decision.avoid, "d");
 }
 
@@ -186,53 +158,6 @@ START_TEST(a_closed_port_answers_a_knock)
 	ck_assert(mg_equal(facts.peer, "127.0.0.1") && facts.peer_reached == MG_GOOD);
 }
 
-#define RANKS(list) "world 0,step 0,size 4,expected 2,offered pmi2,ranks " list
-
-static const char *const worlds[][4] = {
-	{ "mpich", RANKS("0 1"), RANKS("2 3"), "" },
-	{ "mpich", RANKS("0 1"), RANKS("2"), "refused ranks-missing n2" },
-	{ "mpich", RANKS("0 1") ",stopped 1", RANKS("2 3"), "refused ranks-missing n1" },
-	{ "mpich", RANKS("0 1"), RANKS("2 3") ",one_core 0", "refused ranks-on-one-core n2" },
-	{ "openmpi5", RANKS("0 1"), RANKS("2"), "refused pmi-mismatch n[1-2]" },
-	{ "openmpi5", RANKS("0 1") ",offered hydra", RANKS("2 3"),
-	  "refused launcher-mismatch n[1-2]" },
-	{ "mpich", RANKS("0 1") ",unanswered 10.0.n2:5", RANKS("2 3"), "refused port-blocked n2" },
-	{ "mpich", RANKS("0 1") ",unanswered 192.0.2.1:443", RANKS("2 3"),
-	  "warned port-blocked 192.0.2.1" },
-	{ "mpich", RANKS("0 1") ",size 8,unsure true", RANKS("2 3"), "" },
-	{ "only-linked", RANKS("0 1"), RANKS("2"), "" },
-};
-
-START_TEST(a_running_job_is_judged_by_what_its_ranks_have_loaded)
-{
-	struct mg_facts nodes[] = { changed(worlds[_i][0], "n1", worlds[_i][1]),
-				    changed(worlds[_i][0], "n2", worlds[_i][2]) };
-	struct mg_survey survey = { .items = nodes, .count = MG_COUNT(nodes) };
-	struct mg_decision decision = { .findings.pool = &pool };
-	struct mg_worlds found;
-
-	for (size_t i = 0; i < MG_COUNT(nodes); i++)
-		nodes[i].worlds = mg_record_write(&pool, mg_facts_fields, &nodes[i], 0);
-	ck_assert_uint_eq(mg_worlds_of(&pool, &survey, "1").count, 0);
-	found = mg_worlds_of(&pool, &survey, "0");
-	mg_judge_world(&decision.findings, found.items, "n[1-2]");
-	mg_judge_connections(&decision.findings, &survey);
-	ck_assert_str_eq(verdicts(&decision), worlds[_i][3]);
-}
-
-START_TEST(only_our_own_connection_that_was_tried_again_is_unanswered)
-{
-	struct mg_list inodes = mg_split(&pool, "7 8", " ");
-	struct mg_list peers = { .pool = &pool };
-
-	mg_add_unanswered(&peers,
-			  " 0: 0:1 0A00000A:0400 02 0:0 0:0 00000001 5 0 7\n 1: 0:1 0A00000A:0401 "
-			  "02 0:0 0:0 00000000 5 0 8\n"
-			  " 2: 0:1 0A00000A:0402 02 0:0 0:0 00000001 5 0 9\n",
-			  &inodes);
-	ck_assert_str_eq(mg_join(&peers, " "), "10.0.0.10:1024");
-}
-
 void add_node_tests(TCase *tests)
 {
 	add_table_test(tests, each_fault_of_one_node_has_its_verdict, faults);
@@ -243,6 +168,4 @@ void add_node_tests(TCase *tests)
 	tcase_add_test(tests, what_all_nodes_lack_is_no_missing_transport);
 	tcase_add_test(tests, a_providers_file_is_looked_for_where_the_user_says);
 	tcase_add_test(tests, a_closed_port_answers_a_knock);
-	add_table_test(tests, a_running_job_is_judged_by_what_its_ranks_have_loaded, worlds);
-	tcase_add_test(tests, only_our_own_connection_that_was_tried_again_is_unanswered);
 }

@@ -73,8 +73,9 @@ static const char *first_nodes(struct mg_pool *memory, const struct mg_step *ste
 /* Their jobs are 7, 8 and so on. */
 static struct mg_list groups;
 
-static const char *ask_controller(struct mg_pool *memory, const struct mg_step *step)
+static const char *ask_controller(const struct mg_pipeline *pipeline, const struct mg_step *step)
 {
+	struct mg_pool *memory = pipeline->launch.env.pool;
 	struct mg_list calls = calls_of("controller");
 	const char *range;
 

@@ -65,7 +65,7 @@ START_TEST(a_request_holds_nothing_that_a_shell_or_srun_could_misread)
 	mg_list_extend(&request.words, words("my~$(app) : 100%"));
 	written = mg_request_write(&request);
 	ck_assert_str_eq(mg_join(&written, " "),
-			 "probe library_path= words=my%20%24%28app%29 words=%3a words=100%25");
+			 "library_path= words=my%20%24%28app%29 words=%3a words=100%25");
 	request = mg_request_read(&pool, written.items);
 	ck_assert_str_eq(mg_join(&request.words, "|"), "my $(app)|:|100%");
 	ck_assert_pstr_eq(request.library_path, "");

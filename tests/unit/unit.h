@@ -21,6 +21,10 @@ struct mg_env env_of(const char *text);
 
 /* What a lab node reported, from facts/NAME, as if `node` had. */
 struct mg_facts recorded(const char *name, const char *node);
+/* The same, with further "KEY VALUE" pairs of its report between commas. */
+struct mg_facts changed(const char *name, const char *node, const char *changes);
+/* "refused NAME NODES" and so on, for each finding. */
+const char *verdicts(const struct mg_decision *decision);
 /* From plugstack.conf arguments between spaces. */
 struct mg_settings settings_of(const char *text);
 /* Follows a command line. A program whose name ends in "app" or "inside" counts as starting MPI. */
@@ -51,5 +55,7 @@ void add_node_tests(TCase *tests);
 void add_nested_tests(TCase *tests);
 void add_heterogeneous_tests(TCase *tests);
 void add_startup_tests(TCase *tests);
+void add_running_tests(TCase *tests);
+void add_canary_tests(TCase *tests);
 void add_report_tests(TCase *tests);
 void add_decide_tests(TCase *tests);
