@@ -10,7 +10,7 @@ static enum mg_split judge_world(struct mg_findings *findings, const struct mg_w
 	size_t ranks = 0;
 
 	MG_EACH (node, &world->survey) {
-		if (!node->calls_init)
+		if (!node->calls_init || !node->may_call_init)
 			return MG_SPLIT_UNKNOWN;
 		ranks += mg_split(ways.pool, node->ranks, " ").count;
 		MG_EACH_TEXT (way, mg_split(ways.pool, node->likeness, " "))

@@ -196,7 +196,7 @@ static void look_for_held(struct watch *watch, struct mg_pool *pool)
 					: INFINITY);
 }
 
-/* One task on this host shows a one-rank job. It takes a second to show that it is no farm. */
+/* One task on this host shows a one-rank job. It takes another task to show that it is no farm. */
 static void look_for_split(struct watch *watch, struct mg_pool *pool)
 {
 	const struct mg_pipeline *pipeline = &watch->supervisor->pipeline;
@@ -207,7 +207,8 @@ static void look_for_split(struct watch *watch, struct mg_pool *pool)
 	bool alone = split == MG_SPLIT_POSSIBLE && look.starting == 0 &&
 		     pipeline->policy.check != MG_CHECK_LOCAL;
 
-	if (alone && watch->split.pause >= GRACE_SECONDS) {
+	if (alone) {
+		watch->split.pause = MAX(watch->split.pause, GRACE_SECONDS);
 		look = look_everywhere(watch, &look);
 		split = mg_judge_split(&found, &look, verdict);
 	}

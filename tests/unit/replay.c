@@ -55,6 +55,8 @@ static const char *stand_in(const char *who, const char *names, const char *only
 		alter(&facts, mg_after(list.items[i], "!"));
 		/* In place of the lab's files, for the cache to watch. */
 		facts.sources = in_scratch("program");
+		/* With a port, srun's host would try a real connection. */
+		facts.tcp_port = 0;
 		mg_append(&reports, "%s", mg_record_write(&pool, mg_facts_fields, &facts, i));
 	}
 	write_file(scratch_dir(), mg_format(&pool, "%s.reports", who), mg_buffer_text(&reports));

@@ -7,7 +7,8 @@
 
 #include <unistd.h>
 
-#define RANKS(list) "world 0,step 0,size 4,expected 2,offered pmi2,likeness a,ranks " list
+#define RANKS(list)                                                                                \
+	"world 0,step 0,size 4,expected 2,offered pmi2,may_call_init true,likeness a,ranks " list
 #define N1(doing) RANKS("0 1") ",doing " doing
 #define N2(doing) RANKS("2 3") ",doing " doing
 #define BUSY "running running"
@@ -133,6 +134,7 @@ static const struct {
 	{ "openmpi5", N1(BUSY) ",likeness a b", "", MG_SPLIT_NONE },
 	{ "mpich", N1(BUSY), "", MG_SPLIT_NONE },
 	{ "only-linked", N1(BUSY) ",offered none", "", MG_SPLIT_UNKNOWN },
+	{ "openmpi5", N1(BUSY) ",may_call_init false", "", MG_SPLIT_UNKNOWN },
 	{ "mpich", "starting 2", "", MG_SPLIT_UNKNOWN },
 };
 
