@@ -58,13 +58,13 @@ static void begin(const struct ring *ring, enum mg_stage stage)
 }
 
 /* Open MPI's handles are addresses. The standard interface and MPICH's family have constants. */
-static const char *load(struct ring *ring, const char *path)
+static bool load(struct ring *ring, const char *path)
 {
 	void *library = dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
 	bool standard = mg_starts(mg_basename(path), "libmpi_abi");
 
 	if (!library)
-		return mg_strdup(ring->pool, dlerror());
+		return false;
 	*(void **)&ring->init = dlsym(library, "MPI_Init");
 	*(void **)&ring->size = dlsym(library, "MPI_Comm_size");
 	*(void **)&ring->send = dlsym(library, "MPI_Send");
@@ -76,9 +76,7 @@ static const char *load(struct ring *ring, const char *path)
 		ring->world = standard ? 0x101 : 0x44000000;
 		ring->byte = standard ? 0x247 : 0x4c00010d;
 	}
-	return ring->init && ring->size && ring->send && ring->receive && ring->finalize
-		       ? NULL
-		       : mg_format(ring->pool, "%s lacks MPI's functions", path);
+	return ring->init && ring->size && ring->send && ring->receive && ring->finalize;
 }
 
 /* These need no result: an error in an MPI call aborts the job. */
@@ -135,12 +133,11 @@ static void drain_previous(const struct ring *ring, int bytes)
 static const char *run_stages(struct ring *ring)
 {
 	const struct mg_request *request = ring->request;
-	const char *error;
 	int size = 0;
 
 	begin(ring, MG_STAGE_LOAD);
-	if ((error = load(ring, mg_or(request->library, "/"))))
-		return error;
+	if (!load(ring, mg_or(request->library, "/")))
+		return mg_or(dlerror(), "it lacks some of MPI's functions");
 	begin(ring, MG_STAGE_INIT);
 	ring->init(NULL, NULL);
 	ring->size(ring->world, &size);

@@ -92,6 +92,33 @@ image() {
 	farm "srun -Q -N2 ch-run image -- /bin/sh -c '/opt/bin/app \$SLURM_PROCID'"
 }
 
+# canary_image MPI: as image, with the parts of the MPI that it loads at run time.
+canary_image() {
+	image "$1"
+	login 'tar ch /usr/lib/*/{openmpi/lib/openmpi*,pmix2,ucx} /usr/share/openmpi /etc/openmpi \
+		$(ldd /usr/lib/*/{openmpi/lib/openmpi*,ucx}/*.so* /usr/bin/sleep 2>/dev/null | grep -o "=> /[^ ]*" | cut -c4- | sort -u) 2>/dev/null |
+		tar x --skip-old-files -C image; cp /etc/{passwd,hosts} image/etc'
+}
+
+# bats test_tags=long
+@test "check --deep runs the MPI inside an image, and names a user mapping that PMIx rejects" {
+	need apptainer
+	canary_image debian
+	run -0 job -N2 "mpiguard check --deep -- $APPTAINER exec image /opt/bin/app
+		mpiguard check --deep -- ch-run image -- /opt/bin/app"
+	count 2 'works with --mpi=pmix'
+	run -1 job -N2 'mpiguard check --deep -- ch-run --uid=0 --gid=0 image -- /opt/bin/app'
+	says 'running ch-run --uid=0' 'MPI_Init' '[mpi-failed]' '| '
+}
+
+# bats test_tags=long
+@test "Open MPI in a container is told of an address that all nodes have" {
+	canary_image debian
+	add_bridges n1 n2 n3
+	run ! job -N3 'srun ch-run image -- /opt/bin/app'
+	says 'mpiguard: error: n[1-3]: docker0' '[address-duplicate]'
+}
+
 # pyxis is not packaged, so without it the host runs the program, and only the choice is seen.
 @test "pyxis's variable names a squashfs, whose MPI decides the type" {
 	image debian
