@@ -70,9 +70,11 @@ task_fails_on() {
 	has stdout 'mpiguard/1 0 failure cancelled'
 }
 
-# The supervisor reads reports in their order, and names the first that it believes.
+# The supervisor reads reports in their order, and names the first that it believes. It cannot find
+# out which of the job's nodes have the other ranks, so it only warns.
 @test "a task's failure reaches the supervisor, which ignores rubbish and a wrong token" {
 	local watch port token
+	with MPIGUARD_CHECK=local 'SLURM_NODELIST=n[1-2]'
 	start_mpi_launch
 	play init options step save
 	watch=$(sed -n 's/^SLURM_MPIGUARD_STEP_WATCH=//p' environment)
