@@ -43,6 +43,7 @@ struct mg_canary {
 	struct mg_canary_rank *items;
 	size_t count;
 	const char *complaint; /* srun's first, or NULL */
+	bool in_container;
 };
 
 /* Where a run went wrong. */

@@ -159,8 +159,11 @@ static const char *cause_of(const struct mg_canary_fault *fault)
 			 how);
 }
 
-static const char *untried_fix(const struct mg_canary_fault *fault)
+static const char *untried_fix(const struct mg_canary_fault *fault, bool in_container)
 {
+	if (in_container && fault->stage == MG_STAGE_INIT && fault->quotes.count == 0)
+		return "PMIx admits only your own user and group, so see whether the container "
+		       "gives you others, as --uid and --fakeroot do";
 	if (fault->quotes.count > 0)
 		return "correct what the lines above name";
 	if (fault->stage == MG_STAGE_LARGE)
@@ -224,6 +227,6 @@ void mg_judge_canary(struct mg_findings *findings, const struct mg_canary *canar
 		mg_list_add(&finding.details,
 			    mg_format(pool, "these did not help: %s", mg_join(in_vain, "; ")));
 	finding.fix = cure ? mg_format(pool, "%s (tried, and the test then passed)", cure)
-			   : untried_fix(&fault);
+			   : untried_fix(&fault, canary->in_container);
 	mg_findings_add(findings, finding);
 }

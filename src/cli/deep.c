@@ -89,6 +89,7 @@ static struct mg_canary run_canary(const struct test *test, const struct mg_cure
 	if (!mg_child_run(pool, &child, test->deadline) && child.end != MG_CHILD_FAILED)
 		stop(test, &child);
 	canary = mg_canary_read(pool, mg_buffer_text(&child.output), (size_t)request.size);
+	canary.in_container = test->program->in_image;
 	for (size_t i = 0; i < canary.count && nodes.count > 0; i++) {
 		canary.items[i].node = mg_or(canary.items[i].node, nodes.items[i % nodes.count]);
 		canary.items[i].late |= child.end == MG_CHILD_LATE;

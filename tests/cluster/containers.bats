@@ -108,7 +108,7 @@ canary_image() {
 		mpiguard check --deep -- ch-run image -- /opt/bin/app"
 	count 2 'works with --mpi=pmix'
 	run -1 job -N2 'mpiguard check --deep -- ch-run --uid=0 --gid=0 image -- /opt/bin/app'
-	says 'running ch-run --uid=0' 'MPI_Init' '[mpi-failed]' '| '
+	says 'running ch-run --uid=0' 'MPI_Init' '[mpi-failed]' 'your own user and group'
 }
 
 # bats test_tags=long
