@@ -28,14 +28,18 @@ bool mg_death_matters(const struct mg_decision *decision, const struct mg_death 
 	return decision->watch & (death->status ? MG_WATCH_FAILURE : MG_WATCH_EXIT);
 }
 
-/* Somebody's signal says nothing about the program. */
-static bool failed_by_itself(int status)
+/*
+ * Somebody's signal says nothing about the program. But SIGKILL is also how Slurm ends all tasks
+ * when one calls MPI_Abort, and it may come before that rank's own exit.
+ */
+static bool has_failed(int status)
 {
 	int number = WTERMSIG(status);
 
-	return WIFEXITED(status) ? status != 0
-				 : number == SIGSEGV || number == SIGBUS || number == SIGILL ||
-					   number == SIGFPE || number == SIGABRT;
+	return WIFEXITED(status)
+		       ? status != 0
+		       : number == SIGSEGV || number == SIGBUS || number == SIGILL ||
+				 number == SIGFPE || number == SIGABRT || number == SIGKILL;
 }
 
 bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *death)
@@ -54,7 +58,7 @@ bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *d
 
 bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_death *death)
 {
-	return failed_by_itself(death->status) && mg_is_held_for(decision, death);
+	return has_failed(death->status) && mg_is_held_for(decision, death);
 }
 
 static const char *how_it_ended(struct mg_pool *pool, int status)
