@@ -10,6 +10,7 @@ cache=${LAB_CACHE:-/var/cache/mpiguard-lab}
 state=${LAB_STATE:-$cache/running}
 root=$cache/$suite/root
 conda_layer=$cache/conda
+guest_dir=$cache/$suite/guest
 lab_user=alice
 lab_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 

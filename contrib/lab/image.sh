@@ -35,10 +35,10 @@ in_root() {
 }
 
 host_tools() {
-	command -v debootstrap >/dev/null && [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]] && return
-	command -v apt-get >/dev/null || die "install debootstrap and Debian's archive keyring first"
+	command -v debootstrap >/dev/null && command -v mke2fs >/dev/null && [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]] && return
+	command -v apt-get >/dev/null || die "install debootstrap, e2fsprogs and Debian's archive keyring first"
 	stage "installing debootstrap" \
-		sh -c 'apt-get update && apt-get install -y debootstrap debian-archive-keyring'
+		sh -c 'apt-get update && apt-get install -y debootstrap debian-archive-keyring e2fsprogs'
 }
 
 # A mirror that serves snapshots needs the same leniency about dates as the host has.
@@ -62,6 +62,18 @@ base_system() {
 	touch "$cache/$suite/bootstrapped"
 }
 
+# apt_install PACKAGE...
+apt_install() {
+	copy_apt_settings
+	cp -L /etc/resolv.conf "$root/etc/resolv.conf"
+	# shellcheck disable=SC2016 # The inner shell expands this.
+	stage "installing $1 and $(($# - 1)) more packages" in_root sh -ec '
+		dpkg --configure -a
+		apt-get update
+		apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-confold "$@"
+		apt-get clean' sh "$@"
+}
+
 # image_install PACKAGE...: add Debian packages to the image, unless it has them.
 image_install() {
 	local package wanted=() record=$cache/$suite/packages
@@ -69,15 +81,7 @@ image_install() {
 		grep -qxF "$package" "$record" 2>/dev/null || wanted+=("$package")
 	done
 	((${#wanted[@]})) || return 0
-	copy_apt_settings
-	cp -L /etc/resolv.conf "$root/etc/resolv.conf"
-	# shellcheck disable=SC2016 # The inner shell expands this.
-	stage "installing ${wanted[0]} and $((${#wanted[@]} - 1)) more packages" in_root sh -ec '
-		dpkg --configure -a
-		apt-get update
-		apt-get install -y --no-install-recommends "$@"
-		apt-get clean' sh "${wanted[@]}" || return
-	printf '%s\n' "${wanted[@]}" >>"$record"
+	apt_install "${wanted[@]}" && printf '%s\n' "${wanted[@]}" >>"$record"
 }
 
 # conda_install FOLDER PACKAGE...: make /opt/mpi/FOLDER in the conda layer, unless it is there.

@@ -9,6 +9,10 @@ compute_count=${LAB_NODES:-3}
 . "$lab_dir/limits.sh"
 # shellcheck source=contrib/lab/profile.sh
 . "$lab_dir/profile.sh"
+# shellcheck source=contrib/lab/guests.sh
+. "$lab_dir/guests.sh"
+
+[[ ${LAB_PROFILE:-$(current_profile)} != vm ]] || compute_count=2
 
 node_names() {
 	echo head
@@ -41,17 +45,21 @@ node_gone() {
 # on_node USER NODE COMMAND...: run in a login-like environment, in the user's home. Root there
 # lacks the capabilities that act on the whole machine.
 on_node() (
-	local user=$1 node=$2 home=/home/$1 pid
+	local user=$1 node=$2 home=/home/$1 pid command
 	shift 2
-	find_node "$node" || die "node $node is not running; start the lab with 'lab up'"
 	[[ $user == root ]] && home=/root
+	command=(/usr/bin/setpriv --reuid "$user" --regid "$user" --init-groups
+		--bounding-set '-sys_boot,-sys_module,-sys_rawio,-sys_time'
+		/usr/bin/env -i -C "$home" HOME="$home" USER="$user" LOGNAME="$user" SHELL=/bin/bash
+		PATH="${LAB_SLURM:+$LAB_SLURM/bin:$LAB_SLURM/sbin:}$lab_path" TERM="${TERM:-dumb}"
+		LANG=C.UTF-8 "$@")
+	if is_guest "$node"; then
+		on_node root head "${guest_ssh[@]}" "$node" "exec ${command[*]@Q}"
+		return
+	fi
+	find_node "$node" || die "node $node is not running; start the lab with 'lab up'"
 	limits_enter
-	exec nsenter --target "$pid" --mount --uts --ipc --net --pid \
-		/usr/bin/setpriv --reuid "$user" --regid "$user" --init-groups \
-		--bounding-set -sys_boot,-sys_module,-sys_rawio,-sys_time \
-		/usr/bin/env -i -C "$home" HOME="$home" USER="$user" LOGNAME="$user" SHELL=/bin/bash \
-		PATH="${LAB_SLURM:+$LAB_SLURM/bin:$LAB_SLURM/sbin:}$lab_path" TERM="${TERM:-dumb}" \
-		LANG=C.UTF-8 "$@"
+	exec nsenter --target "$pid" --mount --uts --ipc --net --pid "${command[@]}"
 )
 
 as_user() {
@@ -60,7 +68,9 @@ as_user() {
 
 # A job skips a node on which the previous one is still completing, and tests count on the order.
 none_completing() {
-	[[ -z $(on_node root n3 squeue -h -t COMPLETING 2>/dev/null </dev/null) ]]
+	local node=n3
+	! in_guests || node='head'
+	[[ -z $(on_node root "$node" squeue -h -t COMPLETING 2>/dev/null </dev/null) ]]
 }
 
 # add_firewall NODE drop|reject [PORTS]: it admits only ssh, Slurm's ports and those.
@@ -128,7 +138,7 @@ node_start() {
 	(
 		limits_enter
 		exec setsid unshare --mount --uts --ipc --net --pid --fork --kill-child \
-			"$lab_dir/node-init" "$node" "$state" "$conda_layer:$root" "$source_dir"
+			"$lab_dir/node-init" "$node" "$state" "$conda_layer:$root" "$source_dir" "$(! in_guests || echo "$guest_dir")"
 	) </dev/null >"$state/logs/$node" 2>&1 3>&- 4>&- &
 	poll 20 test -e "$state/ready/$node" || die "node $node did not start: $(<"$state/logs/$node")"
 }
@@ -144,23 +154,27 @@ node_connect() {
 		on_node root head ip link add "to-$node" up master eth0 type veth \
 			peer name eth0 address "$address" netns /proc/self/fd/7 7<"/proc/$(node_pid "$node")/ns/net"
 	fi
+	if [[ $node != head ]] && in_guests; then
+		guest_start "$node"
+		return
+	fi
 	on_node root "$node" /src/contrib/lab/node-services "$(node_address "$node")" \
 		>>"$state/logs/$node" 2>&1 || die "node $node did not start: $(<"$state/logs/$node")"
 }
 
 all_idle() {
-	[[ $(on_node root head sinfo -h -t idle -o '%D %t' 2>/dev/null) == "$compute_count idle" ]]
+	[[ $(on_node root head sinfo -h -t idle -n "n[1-$compute_count]" -o '%D %t' 2>/dev/null) == "$compute_count idle" ]]
 }
 
 # Each daemon returns once it is in the background.
 slurmd_start() {
-	on_node root "$1" slurmd
+	if is_guest "$1"; then on_node root "$1" systemctl start slurmd; else on_node root "$1" slurmd; fi
 }
 
 # head_listens PORT
 head_listens() {
 	local pid
-	find_node head && grep -q "$(printf ':%04X 0*:0000 0A' "$1")" "/proc/$pid/net/tcp"
+	find_node head && grep -q "$(printf ':%04X 0*:0000 0A' "$1")" "/proc/$pid"/net/tcp*
 }
 
 # PrologFlags=Contain draws an error that itself says to ignore it.
@@ -187,6 +201,7 @@ nodes_boot() {
 	write_mpi_conf
 	each_node node_start "${nodes[@]}" || exit
 	node_connect head
+	! in_guests || nfs_start
 	each_node node_connect "${nodes[@]:1}" || exit
 	profile_start "${nodes[@]:1}"
 	slurm_start "${nodes[@]:1}"
@@ -200,7 +215,7 @@ nodes_stop() {
 	done
 	for node in "${@##*/}"; do
 		poll 60 node_gone "$node" || die "node $node did not stop"
-		rm -f "$state"/{pids,ready}/"$node"
+		rm -f "$state"/{pids,ready}/"$node"{,.guest}
 	done
 }
 

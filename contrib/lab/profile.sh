@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # common.sh sets the variables.
 # The lab's profiles. "plain" is the least that runs a job, and "production" adds what large sites have.
+# guests.sh has the third.
 
 production_packages=(slurmdbd slurm-wlm-mysql-plugin mariadb-server)
 other_plugin=/usr/local/lib/other_plugin.so
@@ -17,12 +18,15 @@ in_production() {
 }
 
 check_profile_name() {
-	[[ ${LAB_PROFILE:-plain} =~ ^(plain|production)$ ]] || die "LAB_PROFILE is plain or production"
+	[[ ${LAB_PROFILE:-plain} =~ ^(plain|production|vm)$ ]] || die "LAB_PROFILE is plain, production or vm"
 }
 
 # Before the first boot, since the image must not change under running nodes.
 profile_install() {
-	[[ ${LAB_PROFILE:-} != production ]] || image_install "${production_packages[@]}"
+	case ${LAB_PROFILE:-} in
+	production) image_install "${production_packages[@]}" ;;
+	vm) guests_install ;;
+	esac
 }
 
 # The profile's own lines of plugstack.conf.
@@ -32,8 +36,8 @@ profile_plugins() {
 
 # The profile's lines of slurm.conf. Accounting outlives a reboot, so each boot has its own job ids.
 profile_settings() {
+	[[ $(current_profile) == plain ]] || sed "s/@NODES@/$compute_count/" "$lab_dir/$(current_profile)/slurm.conf"
 	in_production || return 0
-	sed "s/@NODES@/$compute_count/" "$lab_dir/production/slurm.conf"
 	echo "FirstJobId=$(($(wc -l <"$state/production-boots") * 10000))"
 }
 
@@ -50,10 +54,13 @@ production_prepare() {
 # Switches to LAB_PROFILE, if that is set, and writes the profile's shared files.
 profile_select() {
 	local etc=$state/etc-slurm name=${LAB_PROFILE:-$(current_profile)}
+	[[ ! -e $state/profile || $name == "$(current_profile)" || $name$(current_profile) != *vm* ]] ||
+		die "a reboot cannot switch to or from the profile vm; say 'lab down' first"
 	[[ $name != production || -e $state/production-boots ]] || production_prepare
 	echo "$name" >"$state/profile"
 	rm -f "$etc"/{gres,job_container,slurmdbd}.conf
 	[[ ! -f $etc/plugstack.conf ]] || sed -i "\|$other_plugin|d" "$etc/plugstack.conf"
+	! in_guests || guests_configure
 	in_production || return 0
 	echo >>"$state/production-boots"
 	install -m 644 "$lab_dir"/production/{gres,job_container}.conf "$etc"

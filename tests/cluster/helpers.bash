@@ -22,13 +22,14 @@ setup() {
 	plugin
 	for node in $(node_names); do
 		find_node "$node"
+		! is_guest "$node" || root "$node" ': >/var/log/sshd.log; : >/var/log/syslog'
 		: >"/proc/$pid/root/var/log/sshd.log"
 		: >"/proc/$pid/root/var/log/syslog"
 	done
 }
 
 teardown() {
-	compute_count=${LAB_NODES:-3}
+	in_guests || compute_count=${LAB_NODES:-3}
 	rm -rf "$state"/etc-slurm/plugstack.conf*
 	if [[ -e $BATS_TEST_TMPDIR/dirty ]] || ! poll 3 no_jobs; then
 		reboot_nodes
