@@ -30,7 +30,8 @@ libhelper_a_SOURCES = \
 	src/checks/address_duplicate.c src/checks/callback_unresolved.c src/checks/check.c \
 	src/checks/check.h src/checks/confirmation.c src/checks/cpu_too_old.c \
 	src/checks/daemon_missing.c src/checks/daemons_not_started.c src/checks/file_missing.c \
-	src/checks/folder_missing.c src/checks/launcher_mismatch.c src/checks/mpi_failed.c \
+	src/checks/folder_missing.c src/checks/launcher_mismatch.c src/checks/memlock_low.c \
+	src/checks/mpi_failed.c src/checks/rdma_unusable.c \
 	src/checks/mpi_mixed.c src/checks/no_space.c src/checks/node_differs.c \
 	src/checks/placement.c src/checks/pmi_cut_off.c src/checks/pmi_mismatch.c \
 	src/checks/pmix_missing.c src/checks/port_blocked.c src/checks/rank_died.c \

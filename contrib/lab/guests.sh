@@ -21,6 +21,8 @@ guests_install() {
 
 guests_configure() {
 	install -m 644 "$lab_dir"/{vm/cgroup.conf,production/gres.conf} "$state/hosts" "$state/etc-slurm"
+	# UCX would drop Soft-RoCE's datagrams.
+	echo UCX_UD_VERBS_ETH_DGID_CHECK=n >>"$state/home/$lab_user/ucx.conf"
 }
 
 nfs_start() {

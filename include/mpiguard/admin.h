@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpiguard/decision.h"
+#include "mpiguard/facts.h"
 
 #define MG_PLUGIN_FILE "spank_mpiguard.so"
 #define MG_CONFIG_LIMIT ((size_t)64 << 20)
@@ -127,6 +128,9 @@ bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, 
 		    double deadline);
 /* Why srun does not load mpiguard now, or NULL if it does. */
 const char *mg_why_not_loaded(const struct mg_slurm *slurm);
-/* All of doctor's checks of this machine. Adds a line to `passed` for each that finds nothing. */
-void mg_check_health(struct mg_findings *findings, struct mg_list *passed,
-		     const struct mg_slurm *slurm, const struct mg_stack *stack);
+/*
+ * All of doctor's checks of this machine. Adds a line to `passed` for each that finds nothing, and
+ * returns the facts that can be compared with other nodes'.
+ */
+struct mg_facts mg_check_health(struct mg_findings *findings, struct mg_list *passed,
+				const struct mg_slurm *slurm, const struct mg_stack *stack);

@@ -40,6 +40,8 @@
 	X(cpu_too_old)                                                                             \
 	X(pmi_library_missing)                                                                     \
 	X(transport_missing)                                                                       \
+	X(rdma_unusable)                                                                           \
+	X(memlock_low)                                                                             \
 	X(launcher_unreached)                                                                      \
 	X(mpi_mixed)                                                                               \
 	X(mpi_patch_level)                                                                         \

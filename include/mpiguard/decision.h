@@ -55,6 +55,8 @@ enum mg_blame {
 	X(MG_NODE_DIFFERS, "node-differs", MG_BLAMES_JOB)                                          \
 	X(MG_PORT_BLOCKED, "port-blocked", MG_BLAMES_ODD_NODE)                                     \
 	X(MG_TRANSPORT_MISSING, "transport-missing", MG_BLAMES_ODD_NODE)                           \
+	X(MG_RDMA_UNUSABLE, "rdma-unusable", MG_BLAMES_ODD_NODE)                                   \
+	X(MG_MEMLOCK_LOW, "memlock-low", MG_BLAMES_ODD_NODE)                                       \
 	X(MG_ADDRESS_DUPLICATE, "address-duplicate", MG_BLAMES_JOB)                                \
 	X(MG_LOGIN_REFUSED, "login-refused", MG_BLAMES_JOB)                                        \
 	X(MG_LAUNCHER_NO_SLURM, "launcher-no-slurm", MG_BLAMES_JOB)                                \

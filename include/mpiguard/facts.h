@@ -63,9 +63,15 @@ enum mg_failure {
 	X(dir_absent, TEXT, MG_MENDABLE)                                                           \
 	X(settings, WORDS) /* NAME=VALUE for what the MPI's own files set */                       \
 	X(transport_error, TEXT, MG_SHOWN)                                                         \
-	X(addresses, WORDS, MG_SHOWN) /* INTERFACE=ADDRESS for those that the MPI may use */       \
-	X(tcp_port, NUMBER)	      /* one in the range of its ranks */                          \
-	X(has_rdma, BOOLEAN)                                                                       \
+	X(addresses, WORDS, MG_SHOWN)  /* INTERFACE=ADDRESS for those that the MPI may use */      \
+	X(tcp_port, NUMBER)	       /* one in the range of its ranks */                         \
+	X(has_rdma, BOOLEAN)	       /* a device of any fabric */                                \
+	X(rdma_matters, BOOLEAN)       /* the next five have been looked for */                    \
+	X(rdma_ports, WORDS, MG_SHOWN) /* DEVICE:PORT for those that work */                       \
+	X(rdma_down, WORDS, MG_SHOWN | MG_MENDABLE)                                                \
+	X(rdma_undriven, WORDS, MG_SHOWN | MG_MENDABLE) /* up, but without a provider */           \
+	X(memlock, TEXT, MG_SHOWN | MG_MENDABLE)	/* a task's limit, if it is low */         \
+	X(memlock_can_rise, BOOLEAN)                                                               \
 	X(peer, TEXT, MG_SHOWN) /* the next node of the ring */                                    \
 	X(peer_reached, STATE, MG_SHOWN)                                                           \
 	X(launcher_reached, STATE)                                                                 \
@@ -104,6 +110,8 @@ enum mg_failure {
 	X(may_call_init, BOOLEAN) /* weaker evidence, such as a call in one of its libraries */    \
 	X(build, TEXT, MG_SHOWN)  /* tells one build of the program from another */                \
 	X(interfaces_chosen, BOOLEAN) /* by a setting, or perhaps by the program itself */         \
+	X(tcp_only, BOOLEAN)	      /* by a setting */                                           \
+	X(own_verbs, BOOLEAN)	      /* it does not use the system's libibverbs */                \
 	X(family, TEXT, MG_SHOWN)                                                                  \
 	X(version, TEXT, MG_SHOWN)                                                                 \
 	X(library, TEXT, MG_SHOWN)                                                                 \

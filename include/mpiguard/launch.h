@@ -213,6 +213,7 @@ struct mg_step {
 	struct mg_list components; /* of a heterogeneous job: their job ids, by group */
 	const char *job_nodes;	   /* a range */
 	const char *type;	   /* may be NULL */
+	const char *memlock;	   /* as in a request */
 	unsigned id;
 	unsigned nodes;
 	unsigned tasks;

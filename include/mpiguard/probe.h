@@ -133,6 +133,8 @@ extern const char mg_transport_variables[], mg_include_variable[], mg_exclude_va
 /* Fills in the addresses and the port that the MPI in the facts will use. */
 void mg_inspect_network(struct mg_facts *facts, const struct mg_env *settings);
 bool mg_has_rdma_device(struct mg_pool *pool);
+/* Do the settings name only transports that need no such device? */
+bool mg_keeps_to_tcp(const struct mg_env *settings);
 /* As in the facts. Both lists may be NULL. */
 const char *mg_addresses(struct mg_pool *pool, const char *include, const char *exclude);
 

@@ -35,6 +35,8 @@
 	X(rank, NUMBER)	    /* of the canary, since a wrapper may clear its variables */           \
 	X(size, NUMBER)                                                                            \
 	X(symbols, BOOLEAN) /* also look for those that nothing defines */                         \
+	X(health, BOOLEAN)  /* there is no program, and the node itself is to be checked */        \
+	X(memlock, TEXT)    /* the limit that srun propagates, or "none" */                        \
 	X(spool, TEXT)	    /* SlurmdSpoolDir */                                                   \
 	X(tmp_fs, TEXT)                                                                            \
 	X(slurm_conf, TEXT) /* its path */                                                         \

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/admin.h"
+#include "mpiguard/checks.h"
 #include "mpiguard/pipeline.h"
-#include "mpiguard/probe.h"
 
 #include <string.h>
 
@@ -190,11 +190,28 @@ static void check_pmix(const struct doctor *c)
 			       "only root can see whether slurmd loaded PMIx", NULL);
 }
 
-void mg_check_health(struct mg_findings *findings, struct mg_list *passed,
-		     const struct mg_slurm *slurm, const struct mg_stack *stack)
+static struct mg_facts check_rdma(const struct doctor *c)
+{
+	struct mg_facts facts = { .node = "", .complete = true };
+	struct mg_launch launch = mg_launch_new(MG_COMMAND_DOCTOR, c->slurm->env);
+	struct mg_scene scene = { &(struct mg_request){ .health = true }, c->slurm->env };
+	struct mg_decision decision;
+
+	mg_check_rdma_unusable.probe_node(&facts, &scene);
+	mg_check_memlock_low.probe_node(&facts, &scene);
+	decision = mg_decide(&launch, &(struct mg_survey){ facts }, &(struct mg_policy){ 0 });
+	mg_findings_extend(c->findings, &decision.findings);
+	if (facts.rdma_ports && decision.findings.count == 0)
+		mg_list_add(c->passed, mg_format(c->pool, "RDMA is up on %s", facts.rdma_ports));
+	return facts;
+}
+
+struct mg_facts mg_check_health(struct mg_findings *findings, struct mg_list *passed,
+				const struct mg_slurm *slurm, const struct mg_stack *stack)
 {
 	struct doctor c = { findings->pool, findings, passed, slurm };
 
 	check_stack(&c, stack);
 	check_pmix(&c);
+	return check_rdma(&c);
 }

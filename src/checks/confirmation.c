@@ -74,9 +74,30 @@ static bool spin_unconnected(const struct mg_look *look)
 	return nodes > 1 && look->starting == 0 && look->doing[MG_RUNNING] == look->ranks;
 }
 
+/* A rank that cannot register its buffers spins like one that computes, so this ends nothing. */
+static enum mg_stuck confirm_rdma(const struct mg_finding *held, const struct mg_look *look,
+				  const char **seen)
+{
+	struct mg_list named = mg_hostlist_expand(look->pool, held->nodes);
+	bool of_limit = held->kind == MG_MEMLOCK_LOW;
+
+	*seen = of_limit ? "its ranks use RDMA, and may hang or fail for that reason"
+			 : "the step's ranks use RDMA, so it may run slowly or hang";
+	MG_EACH (node, &look->nodes)
+		if (node->uses_rdma && (!of_limit || mg_list_has(&named, node->node)))
+			return MG_MAY_BE_STUCK;
+	return MG_NOT_STUCK;
+}
+
+static bool is_about_rdma(const struct mg_finding *held)
+{
+	return held->kind == MG_RDMA_UNUSABLE || held->kind == MG_MEMLOCK_LOW;
+}
+
 bool mg_can_be_confirmed(const struct mg_finding *held)
 {
-	return held->kind == MG_PORT_BLOCKED || held->kind == MG_ADDRESS_DUPLICATE;
+	return held->kind == MG_PORT_BLOCKED || held->kind == MG_ADDRESS_DUPLICATE ||
+	       is_about_rdma(held);
 }
 
 enum mg_stuck mg_confirm(const struct mg_finding *held, const struct mg_look *look,
@@ -86,6 +107,8 @@ enum mg_stuck mg_confirm(const struct mg_finding *held, const struct mg_look *lo
 
 	if (!mg_can_be_confirmed(held))
 		return MG_NOT_STUCK;
+	if (is_about_rdma(held))
+		return confirm_rdma(held, look, seen);
 	if (held->kind == MG_PORT_BLOCKED && (calls.vital || calls.inside)) {
 		*seen = mg_format(look->pool, "a connection from %s to %s gets no answer",
 				  mg_hostlist_fold(look->pool, &calls.sources), calls.example);

@@ -44,10 +44,11 @@ static bool has_failed(int status)
 
 bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *death)
 {
-	/* It is the rank that calls a blocked node which fails. */
+	/* It is the rank that calls a blocked node, or one without RDMA, which fails. */
 	bool anywhere = death->status == W_EXITCODE(MG_CANNOT_EXECUTE, 0) ||
 			death->status == W_EXITCODE(MG_NOT_FOUND, 0) ||
-			mg_findings_have(&decision->held, MG_PORT_BLOCKED);
+			mg_findings_have(&decision->held, MG_PORT_BLOCKED) ||
+			mg_findings_have(&decision->held, MG_RDMA_UNUSABLE);
 
 	MG_EACH (held, &decision->held)
 		MG_EACH_TEXT (node, mg_hostlist_expand(decision->held.pool, held->nodes))

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-/* With --brief, a node's doctor prints at most this many findings, and then an empty report. */
+/* With --brief, a node's doctor prints at most this many findings, and then its facts. */
 #define MOST_FINDINGS 64
 
 static struct mg_finding no_answer(struct mg_pool *pool, const struct mg_child *child)
@@ -38,15 +38,15 @@ static struct mg_child visit(const struct cli *cli, const char *node, const char
 	return (struct mg_child){ .argv = mg_items(argv), .envp = envp, .kill_if_late = true };
 }
 
-/* Adds the findings of each node's own doctor, and returns the nodes that have none. */
-static struct mg_list visit_nodes(const struct cli *cli, struct mg_findings *faults,
-				  const struct mg_list *names)
+/* Adds the findings of each node's own doctor, and returns the facts of those that have none. */
+static struct mg_survey visit_nodes(const struct cli *cli, struct mg_findings *faults,
+				    const struct mg_list *names)
 {
 	struct mg_pool *pool = cli->pool;
 	struct mg_env clean = mg_env_without_slurm_options(&cli->env);
 	const char *const *envp = mg_env_array(&clean);
 	struct mg_child *visits = mg_alloc(pool, names->count, sizeof(*visits));
-	struct mg_list healthy = { .pool = pool };
+	struct mg_survey healthy = { 0 };
 
 	if (!visits)
 		return healthy;
@@ -56,13 +56,16 @@ static struct mg_list visit_nodes(const struct cli *cli, struct mg_findings *fau
 	for (size_t i = 0; i < names->count; i++) {
 		const char *output = mg_buffer_text(&visits[i].output);
 		struct mg_finding found[MOST_FINDINGS + 1] = { 0 };
+		struct mg_facts facts = { 0 };
 
 		mg_records_read(pool, mg_finding_fields, output, found, sizeof(*found),
 				MOST_FINDINGS);
 		if (!mg_after(output, MG_REPORT_END))
 			found[0] = no_answer(pool, &visits[i]);
+		mg_reports_read(pool, output, &facts, 1);
+		facts.node = names->items[i];
 		if (!found->text)
-			mg_list_add(&healthy, names->items[i]);
+			MG_APPEND(pool, &healthy, facts);
 		for (struct mg_finding *finding = found; finding->text; finding++) {
 			finding->nodes = names->items[i];
 			mg_findings_add(faults, *finding);
@@ -77,12 +80,19 @@ static void examine_nodes(struct cli *cli, struct mg_list *passed, const struct 
 	struct mg_pool *pool = cli->pool;
 	struct mg_findings faults = { .pool = pool };
 	struct mg_list up = mg_nodes_up(&faults, &cli->slurm, names, mg_now() + cli->timeout);
-	struct mg_list healthy = visit_nodes(cli, &faults, &up);
+	struct mg_survey survey = visit_nodes(cli, &faults, &up);
+	struct mg_launch launch = mg_launch_new(MG_COMMAND_DOCTOR, &cli->env);
+	struct mg_findings differences =
+		mg_decide(&launch, &survey, &(struct mg_policy){ 0 }).findings;
 	struct mg_groups causes = { .pool = pool };
+	struct mg_list healthy = { .pool = pool };
 
+	MG_EACH (node, &survey)
+		mg_list_add(&healthy, node->node);
 	if (healthy.count > 0)
 		mg_list_add(passed, mg_format(pool, "%s: all checks pass",
 					      mg_hostlist_fold(pool, &healthy)));
+	mg_findings_extend(&cli->findings, &differences);
 	for (size_t i = 0; i < faults.count; i++)
 		mg_groups_add(&causes, faults.items[i].text, faults.items[i].nodes,
 			      &faults.items[i]);
@@ -155,6 +165,7 @@ static int doctor(struct cli *cli)
 	const char *partition = cli_option(cli, "partition");
 	struct mg_list passed = { .pool = cli->pool };
 	struct mg_stack stack;
+	struct mg_facts facts;
 	struct mg_list names;
 
 	if (!cli_prepare(cli, false))
@@ -167,14 +178,12 @@ static int doctor(struct cli *cli)
 	if (*range && names.count == 0)
 		return cli_usage_error(cli, "%s is not a list of nodes", range);
 	stack = mg_stack_read(cli->pool, cli->slurm.plugstack);
-	mg_check_health(&cli->findings, &passed, &cli->slurm, &stack);
+	facts = mg_check_health(&cli->findings, &passed, &cli->slurm, &stack);
 	if (cli_option(cli, "brief")) {
 		for (size_t i = 0; i < cli->findings.count; i++)
 			mg_write_all(STDOUT_FILENO, mg_record_write(cli->pool, mg_finding_fields,
 								    &cli->findings.items[i], i));
-		mg_write_all(STDOUT_FILENO,
-			     mg_record_write(cli->pool, mg_facts_fields,
-					     &(struct mg_facts){ .complete = true }, 0));
+		mg_write_all(STDOUT_FILENO, mg_record_write(cli->pool, mg_facts_fields, &facts, 0));
 		return EXIT_FINE;
 	}
 	if (names.count > 0)

@@ -70,6 +70,8 @@ struct mg_request mg_request_of(const struct mg_pipeline *pipeline)
 	request.prefix = launch->origin == MG_COMMAND_RUN ? launch->mpirun.prefix : NULL;
 	request.daemons = launch->daemons;
 	request.callback = launch->callback;
+	request.health = !program && launch->origin >= MG_COMMAND_CHECK;
+	request.memlock = launch->step.memlock;
 	request.spool = launch->site.spool;
 	request.tmp_fs = launch->site.tmp_fs;
 	request.slurm_conf = launch->site.slurm_conf;

@@ -182,6 +182,7 @@ static struct mg_step step_of(const struct supervisor *supervisor, const struct 
 				/* srun has just set this, also under --jobid. */
 				.job_nodes = mg_or(mg_env_get(env, "SLURM_NODELIST"), ""),
 				.type = mg_env_first(env, "SLURM_MPI_TYPE"),
+				.memlock = mg_or(mg_env_get(env, "SLURM_RLIMIT_MEMLOCK"), "none"),
 				.id = number_in(made, "step"),
 				.nodes = number_in(made, "nodes"),
 				.tasks = number_in(made, "tasks"),

@@ -24,6 +24,21 @@ bool mg_has_rdma_device(struct mg_pool *pool)
 	return false;
 }
 
+bool mg_keeps_to_tcp(const struct mg_env *settings)
+{
+	bool without_ucx = mg_equal(mg_env_get(settings, "OMPI_MCA_pml"), "ob1");
+	struct mg_list transports = mg_split(
+		settings->pool,
+		mg_env_first(settings, without_ucx ? "OMPI_MCA_btl" : mg_transport_variables),
+		",;");
+
+	MG_EACH_TEXT (name, transports)
+		if (!mg_among(mg_lower(settings->pool, name),
+			      "tcp sockets ofi_rxm self sm shm vader posix sysv cma"))
+			return false;
+	return transports.count > 0;
+}
+
 /* An entry is a name or, for Open MPI, a subnet. */
 static bool is_listed(struct mg_pool *pool, const char *list, const char *name, const char *address)
 {
