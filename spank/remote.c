@@ -8,10 +8,11 @@
 #include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <syslog.h>
 
@@ -20,6 +21,7 @@
 #define HELPER_SECONDS 5
 
 static struct {
+	uint32_t job, step;
 	bool from_srun;
 	bool is_gate;
 	struct gate gate;
@@ -50,11 +52,11 @@ static void take_own_name(void)
 
 void remote_init(spank_t spank)
 {
-	uint32_t step = 0;
-
 	remote.started = mg_now();
 	remote.reported_status = -1;
-	remote.from_srun = !spank_get_item(spank, S_JOB_STEPID, &step) && is_ordinary_step(step);
+	remote.from_srun = !spank_get_item(spank, S_JOB_ID, &remote.job) &&
+			   !spank_get_item(spank, S_JOB_STEPID, &remote.step) &&
+			   is_ordinary_step(remote.step);
 	remote.is_gate = remote.from_srun && mg_equal(job_value(spank, MG_STEP_ROLE), "gate");
 	if (remote.is_gate)
 		remote.gate = gate_init(spank);
@@ -78,13 +80,28 @@ static void send_to_supervisor(const char *address, const char *port, const char
 	if (!address || getaddrinfo(address, port, &hints, &host) != 0)
 		return;
 	fd = socket(host->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd >= 0) {
-		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &second, sizeof(second));
-		if (connect(fd, host->ai_addr, host->ai_addrlen) == 0)
-			send(fd, text, strlen(text), MSG_NOSIGNAL);
-		close(fd);
-	}
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &second, sizeof(second));
+	if (connect(fd, host->ai_addr, host->ai_addrlen) == 0)
+		send(fd, text, strlen(text), MSG_NOSIGNAL);
+	close(fd);
 	freeaddrinfo(host);
+}
+
+/* Slurm kills a batch script's cgroup as soon as this hook returns. Only the job's owner counts. */
+static void await_requeue(spank_t spank)
+{
+	struct sockaddr_un address = { AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct ucred helper;
+	uid_t owner;
+
+	(void)snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, MG_REQUEUE_SOCKET,
+		       remote.job);
+	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &helper, &(socklen_t){ sizeof(helper) }) == 0 &&
+	    !spank_get_item(spank, S_JOB_UID, &owner) && helper.uid == owner)
+		poll(&(struct pollfd){ fd }, 1, MG_REQUEUE_SECONDS * 1000);
+	close(fd);
 }
 
 /*
@@ -98,6 +115,8 @@ void remote_task_exit(spank_t spank)
 	uint32_t task = 0;
 	int status = 0;
 
+	if (remote.step == SLURM_BATCH_SCRIPT)
+		await_requeue(spank);
 	if (!remote.from_srun || mg_now() - remote.started >= MG_STARTUP_SECONDS ||
 	    spank_get_item(spank, S_TASK_EXIT_STATUS, &status) ||
 	    status == remote.reported_status || !(watch = job_value(spank, MG_STEP_WATCH)))
@@ -159,11 +178,11 @@ static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sen
 }
 
 /* In a heterogeneous job, the variable names the leader. */
-static bool is_refused(const struct mg_env *sent, uint32_t job, uint32_t step)
+static bool is_refused(const struct mg_env *sent)
 {
 	return mg_among(mg_env_get(sent, MG_STEP_REFUSED),
-			mg_format(&plugin.pool, "%u.%u %ld.%u", job, step,
-				  mg_number(mg_env_get(sent, "SLURM_JOB_ID")), step));
+			mg_format(&plugin.pool, "%u.%u %ld.%u", remote.job, remote.step,
+				  mg_number(mg_env_get(sent, "SLURM_JOB_ID")), remote.step));
 }
 
 /* A broken node's own log is where its administrator looks. */
@@ -199,15 +218,9 @@ static void help_batch_script(const struct mg_env *env, const char *command)
 void remote_task(spank_t spank)
 {
 	char **entries = NULL;
-	uint32_t job = 0;
-	uint32_t step = 0;
-	struct mg_env env;
-	struct mg_env sent;
+	struct mg_env env, sent;
 
-	if (spank_get_item(spank, S_JOB_ENV, &entries) != ESPANK_SUCCESS ||
-	    spank_get_item(spank, S_JOB_ID, &job) != ESPANK_SUCCESS ||
-	    spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS ||
-	    step == SLURM_EXTERN_CONT)
+	if (spank_get_item(spank, S_JOB_ENV, &entries) || remote.step == SLURM_EXTERN_CONT)
 		return;
 	env = mg_env_from(&plugin.pool, (const char *const *)entries);
 	if (remote.is_gate)
@@ -217,14 +230,14 @@ void remote_task(spank_t spank)
 	mg_settings_place(&plugin.settings, mg_env_get(&env, "SLURM_JOB_PARTITION"));
 	plugin.policy = mg_settings_policy(&plugin.settings);
 	/* srun has said why. Every task of the step ends here, so none is left waiting. */
-	if (is_refused(&sent, job, step))
+	if (is_refused(&sent))
 		end_refused_task(&sent);
 	if (mg_env_get(&sent, MG_STEP_PAUSE))
 		sleep(PAUSE_SECONDS);
 	apply(spank, &env);
 	if (!plugin.policy.disabled)
 		edit_job(spank, &env, &sent);
-	if (step != SLURM_BATCH_SCRIPT || !plugin.policy.active)
+	if (remote.step != SLURM_BATCH_SCRIPT || !plugin.policy.active)
 		return;
 	if (plugin.policy.recover && mg_env_get(&env, "SLURM_RESTART_COUNT"))
 		help_batch_script(&env, "recall");

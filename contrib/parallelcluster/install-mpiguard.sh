@@ -39,36 +39,36 @@ report() {
 	fi
 }
 
+# setting NAME: from cfnconfig, or nothing.
+setting() {
+	bash -c '. /etc/parallelcluster/cfnconfig; echo "${!0}"' "$1" 2>/dev/null || true
+}
+
 fetch() {
+	local region
+	region=$(setting cfn_region)
 	case $1 in
 	https://*) curl --fail --silent --show-error --location --proto =https --retry 3 --output "$2" "$1" ;;
-	s3://*) aws s3 cp --only-show-errors ${cfn_region:+--region "$cfn_region"} "$1" "$2" ;;
+	s3://*) aws s3 cp --only-show-errors ${region:+--region "$region"} "$1" "$2" ;;
 	*://*) die "use https://, s3:// or a path, not $1" ;;
 	*) cp -- "$1" "$2" ;;
 	esac
 }
 
-install_libelf_headers() {
-	[[ -e /usr/include/gelf.h ]] && return
-	if command -v apt-get >/dev/null; then
-		apt-get update && apt-get -o DPkg::Lock::Timeout=300 install -y libelf-dev
-	else
-		yum install -y elfutils-libelf-devel
-	fi
-}
-
+# It needs no package: the tarball has libelf's declarations, and libsquashfs is used if it is there.
 build() {
 	mkdir "$work/source" &&
 		tar -xf "$work/tarball" -C "$work/source" --strip-components=1 --no-same-owner &&
-		install_libelf_headers &&
 		cd "$work/source" &&
+		export TMPDIR=$work &&
 		./configure --prefix="$prefix" --libdir="$prefix/lib" --with-slurm="$prefix" \
+			CPPFLAGS="${CPPFLAGS:-} -idirafter $PWD/contrib/parallelcluster/include" \
 			LDFLAGS="-Wl,--disable-new-dtags,-rpath,$bundle" &&
 		make -j"$(nproc)" &&
 		make install DESTDIR="$work/stage"
 }
 
-# The compute nodes have none of this node's packages, so libelf and what it needs go along.
+# The compute nodes have none of this node's packages, so these libraries and theirs go along.
 bundle_libraries() {
 	local name path
 	mkdir -p "$work/stage$bundle"
@@ -151,6 +151,7 @@ build_and_place() {
 		tail -n 30 "$work/log"
 		die "the build failed; nothing was changed"
 	fi
+	sed -n 's/^configure: \(without libsquashfs\)/install-mpiguard: \1/p' "$work/log"
 	bundle_libraries
 	put_in_place || give_up
 }
@@ -166,7 +167,8 @@ install_release() {
 		if [[ $word == sha256=* ]]; then checksum=${word#*=}; else settings+=("$word"); fi
 	done
 	[[ ! -e $manifest ]] || first_install=false
-	work=$(mktemp -d)
+	# /tmp may be mounted noexec, and the build runs what it makes.
+	work=$(mktemp -d "$prefix/.mpiguard-build.XXXXXX")
 	trap 'rm -rf "$work"' EXIT
 	found=${checksum,,}
 	if ! is_installed "$found"; then
@@ -202,15 +204,19 @@ uninstall() {
 	say "removed; delete ${retired%/*} once the jobs that are running now have ended"
 }
 
-(($# > 0)) || die "give the release tarball's address, or 'uninstall'"
-set +u
-# shellcheck source=/dev/null
-. /etc/parallelcluster/cfnconfig
-set -u
+# cfnconfig is not promised to exist. slurmctld runs by the time of either action.
+is_head_node() {
+	local type
+	type=$(setting cfn_node_type)
+	[[ $type == HeadNode ]] || { [[ -z $type ]] && pgrep -x slurmctld >/dev/null; }
+}
+
 retired=$prefix/share/mpiguard/retired/$(date +%Y%m%dT%H%M%S).$$
 
-if [[ ${cfn_node_type:-} != HeadNode ]]; then
-	report
+if ! is_head_node; then
+	report || true
+elif (($# == 0)); then
+	die "give the release tarball's address, or 'uninstall'"
 elif [[ $1 == uninstall ]]; then
 	uninstall
 else

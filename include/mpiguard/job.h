@@ -184,6 +184,13 @@ void mg_settings_receive(struct mg_settings *settings, struct mg_env *env);
 #define MG_NODE_STALE "SLURM_MPIGUARD_NODE_STALE"
 #define MG_NODE_OTHER_ROOT "SLURM_MPIGUARD_NODE_OTHER_ROOT" /* a plugin has changed the task's */
 
+/*
+ * While it requeues a job, the helper listens on the abstract socket of this name and the job's
+ * number. The batch step waits for that to close, for at most these seconds.
+ */
+#define MG_REQUEUE_SOCKET "mpiguard-requeues-%u"
+#define MG_REQUEUE_SECONDS 15
+
 /* A step's start-up lasts this long. */
 #define MG_STARTUP_SECONDS 60
 

@@ -180,6 +180,7 @@ static int doctor(struct cli *cli)
 	stack = mg_stack_read(cli->pool, cli->slurm.plugstack);
 	facts = mg_check_health(&cli->findings, &passed, &cli->slurm, &stack);
 	if (cli_option(cli, "brief")) {
+		facts.node = mg_node_name(&cli->env);
 		for (size_t i = 0; i < cli->findings.count; i++)
 			mg_write_all(STDOUT_FILENO, mg_record_write(cli->pool, mg_finding_fields,
 								    &cli->findings.items[i], i));

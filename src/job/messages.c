@@ -93,8 +93,6 @@ void mg_syslog(struct mg_pool *pool, int priority, const char *text)
 				     (long)getpid(), mg_printable(pool, text));
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-	if (fd < 0)
-		return;
 	sendto(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL,
 	       (const struct sockaddr *)&address, sizeof(address));
 	close(fd);

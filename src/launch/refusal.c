@@ -4,13 +4,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #define CONTROLLER_SECONDS 3
 #define NOTIFY_SECONDS 3
-#define REQUEUE_SECONDS 15
+
 #define RETRY_MS 50
 #define COMMENT_LIMIT 900
 
@@ -127,6 +131,18 @@ void mg_notify_site(const struct mg_pipeline *pipeline, const struct mg_findings
 				    mg_child_failure(pool, &child)));
 }
 
+/* It stays open until this process ends. */
+static void make_batch_step_wait(const char *job)
+{
+	struct sockaddr_un address = { AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	(void)snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, MG_REQUEUE_SOCKET,
+		       (unsigned)strtoul(job, NULL, 10));
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+		listen(fd, 1);
+}
+
 /*
  * Slurm takes the new list only once the job is pending, and by then it is ending this process and
  * its parent. Holding the job meanwhile could leave it held, so at worst it runs on the same nodes.
@@ -137,11 +153,12 @@ static const char *requeue(const struct refusal *refusal, struct mg_requeue plan
 	struct mg_log_entry entry = { "requeued", .job = refusal->entry.job,
 				      .user = refusal->entry.user,
 				      .program = refusal->entry.program, .nodes = plan.broken };
-	double deadline = mg_now() + REQUEUE_SECONDS;
+	double deadline = mg_now() + MG_REQUEUE_SECONDS;
 	bool excluded;
 
 	(void)signal(SIGTERM, SIG_IGN);
 	prctl(PR_SET_PDEATHSIG, 0);
+	make_batch_step_wait(refusal->entry.job);
 	if (ask_slurm(refusal, MG_WORDS("scontrol", "requeue", mg_job_name(pool, refusal->job)))
 		    .end != MG_CHILD_OK) {
 		comment(refusal, "");

@@ -137,15 +137,15 @@ static void look_for_survivors(struct watch *watch, struct mg_pool *pool)
 	bool is_mpi = mg_facts_surely_mpi(&pipeline->survey.here);
 	struct mg_findings found = { .pool = watch->supervisor->pool };
 	struct mg_look look = look_here(watch, pool, false);
-	enum mg_stuck evidence;
+	enum mg_stuck evidence, agreed;
 
 	if (look.ranks + look.starting == 0 || mg_survivors_wait(&look))
 		look = look_everywhere(watch, &look);
 	evidence = look.complete ? mg_survivors_wait(&look)
 		   : is_mpi	 ? MG_MAY_BE_STUCK
 				 : MG_NOT_STUCK;
-	mg_judge_death(&found, &pipeline->decision, &pipeline->launch, &watch->death,
-		       twice(&watch->gone, evidence));
+	agreed = twice(&watch->gone, evidence);
+	mg_judge_death(&found, &pipeline->decision, &pipeline->launch, &watch->death, agreed);
 	if (found.count > 0 && !watch->shown_held &&
 	    mg_is_held_for(&pipeline->decision, &watch->death))
 		show_held(watch);
@@ -157,7 +157,7 @@ static void look_for_survivors(struct watch *watch, struct mg_pool *pool)
 	else
 		ask_again(&watch->gone, INFINITY);
 	/* After status 0, ranks that have all started MPI and do not wait are simply finishing. */
-	if ((watch->gone.warned && evidence == MG_STUCK) ||
+	if (agreed == MG_STUCK ||
 	    (!watch->death.status && look.starting == 0 && evidence != MG_STUCK))
 		watch->gone.due = INFINITY;
 }

@@ -8,8 +8,8 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#define GLANCES 4
-#define PAUSE_MS 25
+#define GLANCES 10
+#define PAUSE_MS 10
 /* Open MPI sleeps for 0.1 ms at a time in a fence, which made over 600 switches in that time. */
 #define POLLING_SWITCHES 150
 /* A rank that is refused and calls again at once made over 5,000 attempts. */

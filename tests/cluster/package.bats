@@ -114,18 +114,22 @@ removal_disables() {
 	removal_disables "$install" 'rpm --erase --nodeps mpiguard'
 }
 
-# Debian's Slurm, arranged as ParallelCluster arranges its own. Only the head has libelf.
+# Debian's Slurm, arranged as ParallelCluster arranges its own, and with that product's settings.
+# Only the head has libelf and libsquashfs.
 parallelcluster() {
 	rm -rf "${state:?}"/opt-slurm/*
 	root head 'mkdir /opt/slurm/{bin,etc,include}; ln -s /usr/bin/s{run,control,info} /opt/slurm/bin
 		cp -r /usr/include/slurm /opt/slurm/include
 		cp /src/contrib/parallelcluster/install-mpiguard.sh action'
-	reconfigure PlugStackConfig=/opt/slurm/etc/plugstack.conf
+	printf '#!/bin/sh\nsleep 1\n' | install /dev/stdin "$state/opt-slurm/etc/prolog"
+	reconfigure PlugStackConfig=/opt/slurm/etc/plugstack.conf TreeWidth=30 Prolog=/opt/slurm/etc/prolog \
+		'Include /src/contrib/lab/cloud.conf'
+	: >"$state/etc-slurm/mpi.conf"
 	for node in $(node_names); do
 		root "$node" 'mount --bind /dev/null /usr/local/bin/mpiguard; mkdir /etc/parallelcluster
 			ln -s /usr/lib/*/pmix2 /opt/pmix
 			printf "cfn_node_type=ComputeFleet\ncfn_ebs_shared_dirs=(/a /b)\n" >/etc/parallelcluster/cfnconfig'
-		[[ $node == head ]] || root "$node" 'rm /usr/lib/*/libelf*; mount -o remount,bind,ro /opt/slurm'
+		[[ $node == head ]] || root "$node" 'rm /usr/lib/*/lib{elf,squashfs}*; mount -o remount,bind,ro /opt/slurm'
 	done
 	root head 'sed -i s/ComputeFleet/HeadNode/ /etc/parallelcluster/cfnconfig'
 }
@@ -198,4 +202,33 @@ shared_files() {
 	[[ $(<"$line") == *'.so check=warn' ]]
 	root head "CC=false ./action $TARBALL timeout=20"
 	[[ $(<"$line") == *'.so timeout=20' ]]
+}
+
+@test "ParallelCluster: it installs with a noexec /tmp, no headers of libelf and no cfnconfig" {
+	need apptainer
+	parallelcluster
+	root head 'rm /usr/include/{gelf,libelf}.h /etc/parallelcluster/cfnconfig; mount -t tmpfs -o noexec tmpfs /tmp'
+	run -0 root head "CFLAGS=-O0 ./action $TARBALL pmi=auto"
+	run -0 login 'ls -A /opt/slurm'
+	never_says .mpiguard
+	run job -N2 'srun hello-mpich && srun hello-debian'
+	one_job 2
+	count 4 ' of 2 on '
+	login 'mkdir -p image/bin; cp /usr/local/bin/hello-mpich image/bin/app
+		cp -L --parents $(ldd image/bin/app | grep -o "/[^ ]*\.so[^ ]*") image; mksquashfs image x.sqsh -quiet'
+	run -0 on n1 'PATH=$PATH:/opt/mpi/apptainer/bin /opt/slurm/bin/mpiguard inspect -- apptainer exec x.sqsh /bin/app'
+	says MPICH
+	run -0 root head '/opt/slurm/bin/mpiguard doctor --partition all'
+	says 'n[1-3]: all checks pass' 'cloud[1-2]: not checked: powered down'
+}
+
+@test "ParallelCluster: nothing fails a compute node" {
+	parallelcluster
+	root n1 'echo "if (" >/etc/parallelcluster/cfnconfig'
+	root n2 'rm /etc/parallelcluster/cfnconfig'
+	printf '#!/bin/sh\nkill -SEGV $$\n' | install /dev/stdin "$state/opt-slurm/bin/mpiguard"
+	for node in n1 n2 n3; do
+		root "$node" "./action; ./action $TARBALL; ./action uninstall"
+	done
+	[[ -x $state/opt-slurm/bin/mpiguard && ! -e $state/opt-slurm/lib ]]
 }

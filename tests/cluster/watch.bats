@@ -198,3 +198,14 @@ opener() {
 		until grep -qs done log; do sleep 0.05; done; cat log'
 	one_job 2 1
 }
+
+# bats test_tags=long
+@test "ranks that compute at first, and only then wait for the one that has gone, are ended too" {
+	printf '%s\n' '#include <mpi.h>' '#include <stdlib.h>' '#include <time.h>' '#include <sys/socket.h>' \
+		'int main(void) { time_t end = time(0) + 5; if (atoi(getenv("SLURM_PROCID"))) return 1;' \
+		'listen(socket(AF_INET, SOCK_STREAM, 0), 1); while (time(0) < end); return MPI_Init(0, 0); }' >"$here/late.c"
+	login 'mpicc.mpich -o late late.c'
+	run job -N2 'srun --mpi=pmi2 ./late'
+	failed
+	says 'warning: n2: rank 1 exited with 1' 'error: n2: rank 1 exited with 1' 'ending the step'
+}

@@ -58,6 +58,8 @@ spank_err_t spank_get_item(spank_t spank, spank_item_t item, ...)
 	switch (item) {
 	case S_JOB_ID:
 		return give_number(place, spank->job);
+	case S_JOB_UID:
+		return give_number(place, getuid());
 	case S_JOB_STEPID:
 		return give_number(place, spank->step);
 	case S_JOB_NNODES:

@@ -74,6 +74,58 @@ START_TEST(what_all_nodes_lack_is_no_missing_transport)
 	ck_assert_str_eq(verdicts(&decision), "");
 }
 
+#define UP "rdma_matters true,rdma_ports a:1"
+#define NO_DEVICE "rdma_matters true"
+#define DOWN NO_DEVICE ",rdma_down a:1"
+
+static const char *const fabrics[][3] = {
+	{ UP, UP, "" },
+	{ NO_DEVICE, NO_DEVICE, "" },
+	{ DOWN, DOWN, "" },
+	{ UP, "", "" },
+	{ UP, NO_DEVICE, "held rdma-unusable n2" },
+	{ UP, NO_DEVICE ",transport_error x", "warned transport-missing n2" },
+	{ UP, DOWN, "held rdma-unusable n2" },
+	{ UP, NO_DEVICE ",rdma_undriven a:1", "held rdma-unusable n2" },
+	{ UP ",rdma_down a:2", UP ",rdma_down a:2", "" },
+	{ UP ",rdma_down a:2", DOWN " a:2", "held rdma-unusable n2" },
+	{ UP " a:2", UP ",rdma_down a:2", "held rdma-unusable n2" },
+	{ UP " b:1", UP, "" },
+	{ UP ",rdma_down a:2", DOWN ",rdma_ports a:2", "" },
+	{ UP, UP ",memlock 64 kB", "held memlock-low n2" },
+	{ UP ",memlock 64 kB", UP ",memlock 64 kB", "held memlock-low n[1-2]" },
+};
+
+START_TEST(rdma_is_compared_between_the_nodes)
+{
+	struct mg_facts nodes[] = { changed("mpich", "n1", fabrics[_i][0]),
+				    changed("mpich", "n2", fabrics[_i][1]) };
+	struct mg_decision decision = decide(NULL, false, nodes, MG_COUNT(nodes));
+
+	ck_assert_str_eq(verdicts(&decision), fabrics[_i][2]);
+}
+
+static const struct {
+	const char *settings;
+	bool tcp_only;
+} transports[] = {
+	{ "", false },
+	{ "UCX_TLS=tcp,self,sm", true },
+	{ "UCX_TLS=rc,tcp", false },
+	{ "UCX_TLS=^tcp", false },
+	{ "FI_PROVIDER=TCP;ofi_rxm", true },
+	{ "OMPI_MCA_btl=self,tcp", false },
+	{ "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp", true },
+	{ "OMPI_MCA_pml=ob1 UCX_TLS=tcp", false },
+};
+
+START_TEST(a_setting_can_keep_a_job_off_rdma)
+{
+	struct mg_env settings = env_of(transports[_i].settings);
+
+	ck_assert(mg_keeps_to_tcp(&settings) == transports[_i].tcp_only);
+}
+
 static const char *const duplicates[][5] = {
 	{ "openmpi5", "addresses e=1 e=9", "addresses e=2 e=9", NULL, "" },
 	{ "openmpi5", "addresses e=1 d=9", "addresses e=2 d=9", "d", "" },
@@ -161,6 +213,8 @@ START_TEST(a_closed_port_answers_a_knock)
 void add_node_tests(TCase *tests)
 {
 	add_table_test(tests, each_fault_of_one_node_has_its_verdict, faults);
+	add_table_test(tests, rdma_is_compared_between_the_nodes, fabrics);
+	add_table_test(tests, a_setting_can_keep_a_job_off_rdma, transports);
 	add_table_test(tests, open_mpi_avoids_an_address_that_two_machines_have, duplicates);
 	tcase_add_test(tests, ten_thousand_nodes_give_one_message_for_each_cause);
 	add_table_test(tests, open_mpis_files_choose_the_port_however_they_are_saved,

@@ -110,6 +110,10 @@ static const struct {
 	{ MG_ADDRESS_DUPLICATE, N1(BUSY) ",calls_itself true,linked true", N2(BUSY), MG_NOT_STUCK },
 	{ MG_ADDRESS_DUPLICATE, N1(BUSY) ",calls_itself true,uses_rdma true", N2(BUSY),
 	  MG_NOT_STUCK },
+	{ MG_RDMA_UNUSABLE, N1(BUSY) ",uses_rdma true", N2(BUSY), MG_MAY_BE_STUCK },
+	{ MG_RDMA_UNUSABLE, N1(BUSY), N2(BUSY), MG_NOT_STUCK },
+	{ MG_MEMLOCK_LOW, N1(BUSY), N2(BUSY) ",uses_rdma true", MG_MAY_BE_STUCK },
+	{ MG_MEMLOCK_LOW, N1(BUSY) ",uses_rdma true", N2(BUSY), MG_NOT_STUCK },
 	{ MG_NODE_DIFFERS, N1(BUSY) CALLS, N2(BUSY) ",ports 1024", MG_NOT_STUCK },
 };
 
@@ -118,8 +122,8 @@ START_TEST(a_held_finding_is_confirmed_by_what_it_predicted)
 	struct mg_look look = look_at("intel", confirmations[_i].first, confirmations[_i].second);
 	const char *seen;
 
-	ck_assert_int_eq(mg_confirm(&(struct mg_finding){ confirmations[_i].kind }, &look,
-				    &(struct mg_launch){ .contact_port = 4000 }, &seen),
+	ck_assert_int_eq(mg_confirm(&(struct mg_finding){ confirmations[_i].kind, .nodes = "n2" },
+				    &look, &(struct mg_launch){ .contact_port = 4000 }, &seen),
 			 confirmations[_i].evidence);
 }
 

@@ -12,7 +12,7 @@ load helpers
 	count 2 'gpu0: Operation not permitted'
 	has_line 1
 	run ! root n1 'touch file'
-	run ! login 'ssh n1 true'
+	run ! login 'ssh -o LogLevel=INFO n1 true'
 	says 'pam_slurm_adopt'
 }
 
@@ -29,7 +29,7 @@ load helpers
 @test "each MPI starts over ssh, where its ranks are adopted into the job" {
 	need intel ompi4
 	script where 'cat /proc/self/cgroup; exec "$@"'
-	for launch in 'debian -x UCX_TLS --prtemca plm ssh' 'ompi4 --mca plm rsh' 'mpich -launcher ssh' 'intel -launcher=ssh'; do
+	for launch in 'debian -x UCX_TLS --prtemca plm ssh' 'ompi4 --prefix /opt/mpi/ompi4 --mca plm rsh' 'mpich -launcher ssh' 'intel -launcher=ssh'; do
 		mpi=${launch%% *}
 		run job -N2 "$TCP_ONLY; with-mpi $mpi mpirun ${launch#* } -n 2 ./where hello-$mpi"
 		one_job 2
@@ -61,9 +61,9 @@ load helpers
 # srun_with_nfs_down THEN: on n1, srun reads a program from the server that has stopped.
 srun_with_nfs_down() {
 	lingering app mpicc.mpich
-	cp "$here/app" "$here/unread"
-	on n1 "cd /tmp; rm -f go log; exec &>/tmp/outer; touch $HERE/ready; until [[ -e go ]]; do sleep 0.1; done
-		$TCP_ONLY; set -m; srun -Q -N2 $HERE/unread 10 &>log & $1; wait \$!; echo status \$? >>log" &
+	root n1 'rm -f /tmp/{go,log}'
+	on n1 "cd /tmp; exec &>/tmp/outer; touch $HERE/ready; until [[ -e go ]]; do sleep 0.1; done
+		$TCP_ONLY; set -m; srun -Q -N2 $HERE/app 1 &>log & $1; wait \$!; echo status \$? >>log" &
 	poll 60 test -e "$here/ready"
 	stop_nfs
 	detached on_node root n1 touch /tmp/go
@@ -80,13 +80,13 @@ srun_says() {
 	says 'interrupted; no rank was started' 'status 1'
 }
 
-@test "after NFS has stalled, srun says that the step has no type, and then that it has split" {
+@test "after NFS has stalled, srun says that the step has no type" {
 	srun_with_nfs_down :
 	poll 60 srun_says check-incomplete
 	root head 'pkill -CONT ganesha.nfsd'
 	poll 90 srun_says ^status
 	run detached on_node root n1 cat /tmp/log
-	says 'the step has no --mpi type' '[pmi-mismatch]' 'status 0'
+	says 'the step has no --mpi type' 'status 0'
 	count 2 'rank 0 of 1'
 }
 

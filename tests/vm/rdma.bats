@@ -52,10 +52,11 @@ tcp_job_is_silent() {
 	silent
 }
 
-@test "check --deep passes over UCX and over verbs" {
+@test "check --deep passes over UCX, and over verbs by PSM3" {
+	need intel
 	run -0 job -N2 'UCX_TLS=rc_verbs,ud_verbs,self mpiguard check --deep --timeout 40 hello-mpich
-		OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi FI_PROVIDER="verbs;ofi_rxm" mpiguard check --deep --timeout 40 hello-debian'
-	count 2 'works with --mpi='
+		FI_PROVIDER=psm3 PSM3_HAL=verbs mpiguard check --deep --timeout 40 hello-intel'
+count 2 'works with --mpi='
 	count 2 'n1 -> n2: '
 }
 
