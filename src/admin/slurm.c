@@ -84,7 +84,8 @@ static void read_configuration(struct mg_slurm *slurm, struct mg_pool *pool)
 struct mg_slurm mg_slurm_find(const struct mg_env *env)
 {
 	struct mg_pool *pool = env->pool;
-	const char *search = mg_format(pool, "%s:%s", mg_or(mg_env_get(env, "PATH"), "/usr/bin"),
+	/* A health check has no PATH, and /usr/bin may hold another Slurm than the site's. */
+	const char *search = mg_format(pool, "%s:%s:/usr/bin", mg_or(mg_env_get(env, "PATH"), ""),
 				       MG_SLURM_BINDIR);
 	struct mg_slurm slurm = { env, mg_which(pool, "srun", search) };
 
