@@ -96,8 +96,6 @@ static void clean_inherited(struct mg_env *env, bool batch)
 {
 	struct mg_env cleaned = mg_env_copy(env);
 
-	if (!plugin.policy.clean_inherited)
-		return;
 	mg_inherit_clean(&cleaned, batch);
 	say(mg_explain_changes(&cleaned, &plugin.policy));
 	if (plugin.policy.active)
@@ -116,7 +114,8 @@ void allocator_after_options(void)
 		mg_settings_place(&plugin.settings, mg_env_get(&env, "SLURM_JOB_PARTITION"));
 	mg_settings_read_variables(&plugin.settings, &env);
 	options_check(&env, true);
-	clean_inherited(&env, !is_salloc);
+	if (plugin.policy.clean_inherited)
+		clean_inherited(&env, !is_salloc);
 	mg_settings_send(&plugin.settings, &env);
 	mg_job_send(&env, &plugin.policy);
 	if (is_salloc)

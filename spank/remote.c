@@ -80,8 +80,8 @@ static void send_to_supervisor(const char *address, const char *port, const char
 	if (!address || getaddrinfo(address, port, &hints, &host) != 0)
 		return;
 	fd = socket(host->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &second, sizeof(second));
-	if (connect(fd, host->ai_addr, host->ai_addrlen) == 0)
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &second, sizeof(second)) == 0 &&
+	    connect(fd, host->ai_addr, host->ai_addrlen) == 0)
 		send(fd, text, strlen(text), MSG_NOSIGNAL);
 	close(fd);
 	freeaddrinfo(host);
@@ -97,7 +97,7 @@ static void await_requeue(spank_t spank)
 
 	(void)snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, MG_REQUEUE_SOCKET,
 		       remote.job);
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+	if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &helper, &(socklen_t){ sizeof(helper) }) == 0 &&
 	    !spank_get_item(spank, S_JOB_UID, &owner) && helper.uid == owner)
 		poll(&(struct pollfd){ fd }, 1, MG_REQUEUE_SECONDS * 1000);

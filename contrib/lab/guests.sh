@@ -38,7 +38,6 @@ guest_answers() {
 
 guest_start() {
 	on_node root "$1" /src/contrib/lab/vm/start-guest "${1#n}" 2>>"$state/logs/$1" &&
-		poll 240 guest_answers "$1" ||
-		die "the guest $1 did not start: $(tail "$state/logs/$1"; on_node root "$1" tail /var/log/console)"
-	: >"$state/ready/$1.guest"
+		poll 240 guest_answers "$1" && : >"$state/ready/$1.guest" && return
+	die "the guest $1 did not start: $(tail "$state/logs/$1"; on_node root "$1" tail /var/log/console)"
 }

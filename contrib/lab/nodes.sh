@@ -45,21 +45,21 @@ node_gone() {
 # on_node USER NODE COMMAND...: run in a login-like environment, in the user's home. Root there
 # lacks the capabilities that act on the whole machine.
 on_node() (
-	local user=$1 node=$2 home=/home/$1 pid command
+	local user=$1 node=$2 home=/home/$1 pid words
 	shift 2
 	[[ $user == root ]] && home=/root
-	command=(/usr/bin/setpriv --reuid "$user" --regid "$user" --init-groups
+	words=(/usr/bin/setpriv --reuid "$user" --regid "$user" --init-groups
 		--bounding-set '-sys_boot,-sys_module,-sys_rawio,-sys_time'
 		/usr/bin/env -i -C "$home" HOME="$home" USER="$user" LOGNAME="$user" SHELL=/bin/bash
 		PATH="${LAB_SLURM:+$LAB_SLURM/bin:$LAB_SLURM/sbin:}$lab_path" TERM="${TERM:-dumb}"
 		LANG=C.UTF-8 "$@")
 	if is_guest "$node"; then
-		on_node root head "${guest_ssh[@]}" "$node" "exec ${command[*]@Q}"
+		on_node root head "${guest_ssh[@]}" "$node" "exec ${words[*]@Q}"
 		return
 	fi
 	find_node "$node" || die "node $node is not running; start the lab with 'lab up'"
 	limits_enter
-	exec nsenter --target "$pid" --mount --uts --ipc --net --pid "${command[@]}"
+	exec nsenter --target "$pid" --mount --uts --ipc --net --pid "${words[@]}"
 )
 
 as_user() {

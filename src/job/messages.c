@@ -93,7 +93,8 @@ void mg_syslog(struct mg_pool *pool, int priority, const char *text)
 				     (long)getpid(), mg_printable(pool, text));
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-	sendto(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL,
-	       (const struct sockaddr *)&address, sizeof(address));
+	if (fd >= 0)
+		sendto(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL,
+		       (const struct sockaddr *)&address, sizeof(address));
 	close(fd);
 }

@@ -139,7 +139,7 @@ static void make_batch_step_wait(const char *job)
 
 	(void)snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, MG_REQUEUE_SOCKET,
 		       (unsigned)strtoul(job, NULL, 10));
-	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+	if (fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
 		listen(fd, 1);
 }
 

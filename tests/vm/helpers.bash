@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # The lab sets the variables.
 # What the tests on virtual machines add to the cluster tests' helpers.
 
 load ../cluster/helpers
