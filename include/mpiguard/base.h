@@ -46,7 +46,7 @@ void *mg_grow(struct mg_pool *pool, void *array, size_t *capacity, size_t wanted
 
 /* Runs a statement with `item` pointing at each element of such a struct in turn. */
 #define MG_EACH(item, array)                                                                       \
-	for (__typeof__ (&*(array)->items)(item) = (array)->items;                                 \
+	for (__typeof__(*(array)->items) *(item) = (array)->items;                                 \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* These never return NULL. */

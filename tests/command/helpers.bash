@@ -52,6 +52,8 @@ set_environment() {
 	export MPIGUARD_TIMEOUT=100
 	# Without this, "mpiguard run" looks up this machine's name.
 	export HYDRA_IFACE=lo
+	# Without this, the state of this machine's RDMA devices would count.
+	export UCX_TLS=tcp
 }
 
 # The folder is not below bats's own, which other users cannot enter.
