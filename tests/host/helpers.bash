@@ -32,6 +32,8 @@ setup() {
 		SLURM_JOB_ID=7 SLURM_NODELIST=n1 SLURMD_NODENAME=n1 SLURM_JOB_PARTITION=main
 		"HOST_PLUGIN=$TOOLS/spank_mpiguard.so" "HOST_HELPER=$BUILD/mpiguard"
 		"HOST_PLUGIN_DIR=$BATS_FILE_TMPDIR/plugins"
+		# Without this, the state of this machine's RDMA devices would count.
+		UCX_TLS=tcp
 		# TSan of gcc 7 does not see pthread_timedjoin_np().
 		TSAN_OPTIONS=atexit_sleep_ms=0:report_thread_leaks=0
 	)
