@@ -31,7 +31,8 @@ struct mg_context {
 	void (*busy)(double seconds);
 	/* Is another plugin loaded that may change a task? May be NULL. */
 	bool (*other_plugins)(struct mg_pool *pool);
-	/* Asks the controller for a range, or gives NULL. */
+	/* Asks the controller for a range, or gives NULL. "" means that the step has surely ended.
+	 */
 	const char *(*step_nodes)(const struct mg_pipeline *pipeline, const struct mg_step *step);
 };
 

@@ -322,7 +322,8 @@ static const char *ask_scontrol(const struct mg_pipeline *pipeline, const struct
 
 	MG_EACH_TEXT (line, mg_split(pool, scontrol.output.data, "\n"))
 		mg_list_split(&ranges, mg_slurm_field(pool, line, "NodeList"), "");
-	return mg_or(mg_join(&ranges, ","), NULL);
+	return mg_or(mg_join(&ranges, ","),
+		     mg_after(scontrol.output.data, " not found") ? "" : NULL);
 }
 
 struct mg_survey mg_look_at_step(struct mg_pipeline *pipeline, struct mg_request request)
@@ -330,7 +331,7 @@ struct mg_survey mg_look_at_step(struct mg_pipeline *pipeline, struct mg_request
 	pipeline->deadline = mg_now() + pipeline->policy.timeout;
 	pipeline->context.step_nodes = ask_scontrol;
 	find_nodes(pipeline);
-	if (!pipeline->targets.nodes || !pipeline->launch.site.known ||
+	if (!mg_is_set(pipeline->targets.nodes) || !pipeline->launch.site.known ||
 	    mg_equal(pipeline->targets.nodes, mg_node_name(&pipeline->launch.env)) ||
 	    !take_step(pipeline, "look", LONG_MAX))
 		return (struct mg_survey){ 0 };

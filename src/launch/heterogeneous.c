@@ -63,19 +63,21 @@ void mg_target_components(struct mg_pipeline *pipeline)
 	struct mg_list ranges = { .pool = launch->env.pool };
 	struct mg_step part = launch->step;
 	size_t nodes = 0;
+	bool answered = true;
 
 	for (size_t i = 0; i < part.components.count; i++) {
-		const char *range = NULL;
+		const char *range = "";
 
 		part.job = part.components.items[i];
 		if (launch->srun.heterogeneous || mg_equal(part.job, launch->step.job))
 			range = pipeline->context.step_nodes(pipeline, &part);
+		answered &= range != NULL;
 		mg_list_add(&ranges, mg_or(range, ""));
 		nodes += mg_hostlist_expand(ranges.pool, range).count;
 	}
 	mg_target_groups(&pipeline->targets, &ranges);
 	pipeline->targets.programs = programs_of_groups(pipeline);
-	/* A request that failed looks like a group without the step. */
-	if (nodes != launch->step.nodes)
+	/* A request that failed can look like a group without the step. */
+	if (nodes != launch->step.nodes && !answered)
 		pipeline->targets.nodes = NULL;
 }
