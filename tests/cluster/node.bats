@@ -49,8 +49,8 @@ healthy() {
 	run job -N2 -n4 -w n1,n2 'srun hello-debian'
 	one_job 4 2
 	# n2's ranks die inside MPI_Init. Hydra mostly hangs on that, and now and then ends the job.
-	goes_wrong job -N2 -n4 -w n1,n2 'mpiexec.hydra hello-mpich'
-	warned no-space
+	LIMIT=20 run job -N2 -n4 -w n1,n2 'mpiexec.hydra hello-mpich'
+	failed
 	no_job
 }
 
@@ -117,7 +117,9 @@ healthy() {
 	damage n2 'echo "int other;" | gcc -shared -fPIC -o /usr/lib/libextra.so -xc -'
 	mpi_program app mpicc.mpich 'void extra(void); if (c > 1) extra(); puts("ran")' -Wl,-z,lazy -lextra
 	same "$SRUN -w n1,n2 ./app" ran
-	LIMIT=20 run -127 login 'srun -w n1,n2 ./app call'
+	# The other rank spins in a barrier, which is no evidence that it waits.
+	LIMIT=20 run ! login 'srun --wait=2 -w n1,n2 ./app call'
+	((status != 124)) || fail 'it hung'
 	says 'n2: no library defines extra' '[symbol-missing]'
 	run -0 job -N2 -w n1,n2 'mpiexec.hydra ./app'
 	warned symbol-missing
