@@ -75,10 +75,25 @@ spank_mpiguard_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,nodelete \
 bin_PROGRAMS = mpiguard
 mpiguard_SOURCES = \
 	src/cli/check.c src/cli/cli.h src/cli/deep.c src/cli/doctor.c src/cli/enable.c \
-	src/cli/inspect.c src/cli/internal.c src/cli/log.c src/cli/log.h src/cli/logfile.c \
-	src/cli/main.c src/cli/output.c src/cli/report.c src/cli/run.c src/cli/shared.c \
-	src/cli/summary.c src/cli/summary.h src/cli/wait.c src/cli/why.c
+	src/cli/explain.c src/cli/inspect.c src/cli/internal.c src/cli/log.c src/cli/log.h \
+	src/cli/log_time.c src/cli/logfile.c src/cli/main.c src/cli/output.c src/cli/prometheus.c \
+	src/cli/report.c src/cli/run.c src/cli/shared.c src/cli/summary.c src/cli/summary.h \
+	src/cli/wait.c src/cli/why.c
+nodist_mpiguard_SOURCES = explanations.c
 mpiguard_LDADD = $(helper_libraries)
+
+findings = $(srcdir)/docs/findings.awk $(srcdir)/docs/findings.md
+
+explanations.c: $(findings)
+	$(AM_V_GEN)$(AWK) -v form=c -f $(findings) >$@.new && mv $@.new $@
+
+dist_pkgdata_SCRIPTS = contrib/health/mpiguard-health
+
+# The manual keeps its directory, so that its links work.
+nobase_dist_doc_DATA = NEWS.md README.md docs/admin.md docs/command.md docs/compatibility.md \
+	docs/contributing.md docs/cost.md docs/findings.md docs/how-it-works.md docs/logs.md \
+	docs/parallelcluster.md docs/programs.md docs/security.md docs/settings.md \
+	docs/troubleshooting.md docs/users.md
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = contrib/completion/mpiguard
@@ -90,12 +105,13 @@ uninstall-hook:
 	rm -f '$(DESTDIR)$(plugindir)/spank_mpiguard.so'
 
 nodist_man_MANS = docs/mpiguard.1 docs/spank_mpiguard.8
-CLEANFILES = $(nodist_man_MANS)
+CLEANFILES = $(nodist_man_MANS) explanations.c
 substitute = $(MKDIR_P) docs && sed -e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]bindir@|$(bindir)|' \
-	-e 's|[@]plugindir@|$(plugindir)|' -e 's|[@]SLURM_RELEASE@|$(SLURM_RELEASE)|'
+	-e 's|[@]docdir@|$(docdir)|' -e 's|[@]plugindir@|$(plugindir)|' \
+	-e 's|[@]SLURM_RELEASE@|$(SLURM_RELEASE)|'
 
-docs/mpiguard.1: $(srcdir)/docs/mpiguard.1.in Makefile
-	$(AM_V_GEN)$(substitute) $(srcdir)/docs/mpiguard.1.in >$@
+docs/mpiguard.1: $(srcdir)/docs/mpiguard.1.in $(findings) Makefile
+	$(AM_V_GEN)$(AWK) -f $(findings) $(srcdir)/docs/mpiguard.1.in | { $(substitute) >$@; }
 
 docs/spank_mpiguard.8: $(srcdir)/docs/spank_mpiguard.8.in Makefile
 	$(AM_V_GEN)$(substitute) $(srcdir)/docs/spank_mpiguard.8.in >$@
@@ -123,13 +139,13 @@ include tests/host/Makefile.inc
 # Built on request, by tests/fuzz/run and tests/bench/run.
 EXTRA_PROGRAMS = fuzzer bench-reports
 CLEANFILES += $(EXTRA_PROGRAMS)
-fuzzer_SOURCES = tests/fuzz/targets.c src/cli/log.c
+fuzzer_SOURCES = tests/fuzz/targets.c src/cli/log.c src/cli/log_time.c
 fuzzer_LDADD = $(helper_libraries)
 fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
 bench_reports_SOURCES = tests/bench/reports.c
 bench_reports_LDADD = $(helper_libraries)
 
-EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS.md README.md contrib docs include spank/exports.map tests
+EXTRA_DIST = .clang-format .clang-tidy LICENSE contrib docs include spank/exports.map tests
 
 # Whole directories are distributed, and a build in the source tree leaves files in them.
 dist-hook:

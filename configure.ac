@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 AC_PREREQ([2.69])
-AC_INIT([mpiguard], [0.1.0])
+AC_INIT([mpiguard], [0.2.0])
 AC_CONFIG_SRCDIR([spank/plugin.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])

@@ -181,8 +181,8 @@ static void edit_job(spank_t spank, struct mg_env *env, const struct mg_env *sen
 static bool is_refused(const struct mg_env *sent)
 {
 	return mg_among(mg_env_get(sent, MG_STEP_REFUSED),
-			mg_format(&plugin.pool, "%u.%u %ld.%u", remote.job, remote.step,
-				  mg_number(mg_env_get(sent, "SLURM_JOB_ID")), remote.step));
+			mg_format(&plugin.pool, "%u.%u %s.%u", remote.job, remote.step,
+				  mg_or(mg_env_get(sent, "SLURM_JOB_ID"), ""), remote.step));
 }
 
 /* A broken node's own log is where its administrator looks. */

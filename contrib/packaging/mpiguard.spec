@@ -1,8 +1,15 @@
 # Slurm loads a plugin only if it was built for the same release, so the package requires that.
 %global slurm_release %(echo SLURM_VERSION_NUMBER | cpp -P -include slurm/slurm_version.h | tail -n 1 | { read n; printf '%%02d.%%02d' $((n / 65536)) $((n / 256 %% 256)); })
 
+# libsquashfs reads SIF images. Fedora has it, and so has EPEL.
+%if 0%{?rhel} >= 8 || 0%{?fedora}
+%bcond_without squashfs
+%else
+%bcond_with squashfs
+%endif
+
 Name:           mpiguard
-Version:        0.1.0
+Version:        0.2.0
 Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Slurm plugin that makes MPI launches start, or say why not
 License:        GPL-2.0-or-later
@@ -10,11 +17,11 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc, make, elfutils-libelf-devel, slurm-devel
 Requires:       slurm >= %{slurm_release}
 Requires:       slurm < %{slurm_release}.999
-# The command loads these on first use, so rpm cannot detect them. libsquashfs is optional: it is
-# used only if the build host has its headers.
+# The command loads these on first use, so rpm cannot detect them.
 Requires:       elfutils-libelf
-%if %(test -e %{_includedir}/sqfs/data_reader.h && echo 1 || echo 0)
-Requires:       libsquashfs.so.1()(64bit)
+%if %{with squashfs}
+BuildRequires:  squashfs-tools-ng-devel
+Requires:       squashfs-tools-ng-libs
 %endif
 
 %description
@@ -27,7 +34,7 @@ Installing the package does not enable the plugin: run "mpiguard enable".
 %setup -q
 
 %build
-%configure
+%configure --docdir=%{_docdir}/%{name}
 %make_build
 
 %install
@@ -37,15 +44,18 @@ Installing the package does not enable the plugin: run "mpiguard enable".
 %make_build check
 
 %preun
-# A required plugin that is gone stops every job. An upgrade, or another build's line, keeps it.
+# Other nodes may share plugstack.conf, so the line stays. But a required plugin that is gone would
+# stop every job on this node.
 if [ "$1" -eq 0 ] && %{_bindir}/mpiguard disable --dry-run |
 	grep -Eq '^  - .*( |x09)(%{_libdir}/slurm/)?spank_mpiguard[.]so'; then
-	%{_bindir}/mpiguard disable || echo 'mpiguard: remove its line from plugstack.conf by hand' >&2
+	%{_bindir}/mpiguard set --optional || true
+	echo 'mpiguard: plugstack.conf still lists the plugin; remove that line once no node has it' >&2
 fi
 
 %files
 %license LICENSE
-%doc README.md docs/*.md
+%doc %{_docdir}/%{name}
+%{_datadir}/%{name}
 %{_bindir}/mpiguard
 %{_libdir}/slurm/spank_mpiguard.so
 %{_datadir}/bash-completion/completions/mpiguard

@@ -5,7 +5,7 @@ HeadNode:
     OnNodeConfigured:
       Script: s3://YOUR-BUCKET/install-mpiguard.sh
       Args:
-        - s3://YOUR-BUCKET/mpiguard-0.1.0.tar.gz
+        - s3://YOUR-BUCKET/mpiguard-0.2.0.tar.gz
         - sha256=THE-TARBALLS-SHA-256
         - mode=observe
   Iam:

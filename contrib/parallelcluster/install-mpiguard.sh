@@ -139,7 +139,7 @@ enable_plugin() {
 	if arguments_apply "$@"; then
 		mpiguard enable "$@"
 	elif is_listed; then
-		say "keeping the line in plugstack.conf; change it with mpiguard enable"
+		say "keeping the line in plugstack.conf; change it with mpiguard set"
 		[[ $(srun --help 2>&1) == *--mpi-bootstrap* ]]
 	else
 		say "the plugin stays disabled; turn it on with mpiguard enable"

@@ -19,8 +19,9 @@ struct mg_slurm {
 	const char *plugstack;
 	const char *spool;
 	const char *tmp_fs;
-	bool serves_configs; /* a configless cluster */
-	bool conf_is_a_copy; /* fetched from the controller, which will overwrite it */
+	struct mg_list partitions; /* without those that scontrol has made */
+	bool serves_configs;	   /* a configless cluster */
+	bool conf_is_a_copy;	   /* fetched from the controller, which will overwrite it */
 };
 
 struct mg_slurm mg_slurm_find(const struct mg_env *env);
@@ -126,6 +127,9 @@ struct mg_list mg_nodes_up(struct mg_findings *findings, const struct mg_slurm *
 /* Is the plugin of this name there, and built for this Slurm? Adds a finding if not. */
 bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, const char *name,
 		    double deadline);
+/* Adds an error for a partition or a notify= program that the settings name and that is absent. */
+void mg_check_arguments(struct mg_findings *findings, const struct mg_slurm *slurm,
+			const struct mg_settings *settings);
 /* Why srun does not load mpiguard now, or NULL if it does. */
 const char *mg_why_not_loaded(const struct mg_slurm *slurm);
 /*

@@ -195,7 +195,10 @@ const char *mg_find_program(struct mg_pool *pool, const char *name, const char *
 /* This program's own file. */
 const char *mg_own_path(struct mg_pool *pool);
 
-/* hostlist.c: node names as Slurm writes them: n[1,3-6]. */
+/* hostlist.c: node names as Slurm writes them, such as n[1,3-6], and other names of things. */
+
+/* The number of a job or a user, which may have ten digits, or -1. */
+int64_t mg_id(const char *text);
 
 /* The most names that a range, a hostfile or a command line may hold. */
 #define MG_HOST_LIMIT 200000
@@ -288,7 +291,8 @@ enum mg_child_end {
 struct mg_child {
 	const char *const *argv; /* argv[0] is a path */
 	const char *const *envp;
-	int input; /* a descriptor for its standard input, or 0 for none */
+	int input;	   /* a descriptor for its standard input, or 0 for none */
+	bool drops_output; /* so that what it leaves in the background is not waited for */
 	/*
 	 * A late child is left alone unless this is set. Killing a step whose task is stuck on a
 	 * file system would drain its node.

@@ -80,9 +80,10 @@ struct mg_case {
 	const struct mg_facts *node;  /* for a rule about the launch, this host */
 	bool own_host;		      /* srun's, which need not be one of the step's */
 	/* The rule is asked once more for each cause, when these are known. */
-	const char *range;   /* all the nodes that have this cause */
-	bool nodes_differ;   /* another node with the same program is healthy */
-	bool others_will_do; /* the job would be better off on other nodes */
+	const char *range;		/* all the nodes that have this cause */
+	const struct mg_facts *healthy; /* a node that does not have it, or NULL */
+	bool nodes_differ;		/* another node with the same program is healthy */
+	bool others_will_do;		/* the job would be better off on other nodes */
 };
 
 enum mg_certainty {
@@ -99,6 +100,7 @@ struct mg_fault {
 	const char *fix;
 	/* A rule about one node may give these. The judge weighs them against the launch. */
 	const char *instead; /* what a healthy node has, if that is worth showing */
+	const char *file;    /* as in a finding */
 	bool task_may_cure;  /* by its own environment */
 	bool hangs_silently;
 	bool with_any_mpi;     /* a script that loads another MPI does not cure it */
@@ -106,7 +108,7 @@ struct mg_fault {
 	/* A rule about the launch may give these, as in a finding. */
 	const char *nodes;
 	struct mg_list details;
-	bool some_nodes;
+	bool some_nodes, few_nodes;
 };
 
 enum mg_subject {

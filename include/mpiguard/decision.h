@@ -8,15 +8,16 @@
 enum mg_blame {
 	MG_BLAMES_JOB,
 	MG_BLAMES_NODE,
-	MG_BLAMES_ODD_NODE /* if other nodes of the launch do not have it */
+	MG_BLAMES_ODD_NODE, /* if other nodes of the launch do not have it */
+	MG_BLAMES_BY_FILE   /* the same, but a user can cause it too, so it takes more evidence */
 };
 
 #define MG_FINDINGS(X)                                                                             \
 	X(MG_PMIX_MISSING, "pmix-missing", MG_BLAMES_NODE)                                         \
-	X(MG_PROGRAM_MISSING, "program-missing", MG_BLAMES_JOB)                                    \
-	X(MG_LIBRARY_MISSING, "library-missing", MG_BLAMES_ODD_NODE)                               \
-	X(MG_DAEMON_MISSING, "daemon-missing", MG_BLAMES_ODD_NODE)                                 \
-	X(MG_COMPONENT_MISSING, "component-missing", MG_BLAMES_ODD_NODE)                           \
+	X(MG_PROGRAM_MISSING, "program-missing", MG_BLAMES_BY_FILE)                                \
+	X(MG_LIBRARY_MISSING, "library-missing", MG_BLAMES_BY_FILE)                                \
+	X(MG_DAEMON_MISSING, "daemon-missing", MG_BLAMES_BY_FILE)                                  \
+	X(MG_COMPONENT_MISSING, "component-missing", MG_BLAMES_BY_FILE)                            \
 	X(MG_PMI_MISMATCH, "pmi-mismatch", MG_BLAMES_JOB)                                          \
 	X(MG_PMI_UNAVAILABLE, "pmi-unavailable", MG_BLAMES_JOB)                                    \
 	X(MG_PMI_LIBRARY_MISMATCH, "pmi-library-mismatch", MG_BLAMES_JOB)                          \
@@ -25,13 +26,13 @@ enum mg_blame {
 	X(MG_MPI_PATCH_LEVEL, "mpi-patch-level", MG_BLAMES_JOB)                                    \
 	X(MG_NESTED_LAUNCHER, "nested-launcher", MG_BLAMES_JOB)                                    \
 	X(MG_RANK_DIED, "rank-died", MG_BLAMES_JOB)                                                \
-	X(MG_HOST_UNRESOLVED, "host-unresolved", MG_BLAMES_ODD_NODE)                               \
+	X(MG_HOST_UNRESOLVED, "host-unresolved", MG_BLAMES_BY_FILE)                                \
 	X(MG_HOST_UNREACHABLE, "host-unreachable", MG_BLAMES_JOB)                                  \
 	X(MG_HOSTFILE_INVALID, "hostfile-invalid", MG_BLAMES_JOB)                                  \
 	X(MG_HOSTFILE_MISREAD, "hostfile-misread", MG_BLAMES_JOB)                                  \
 	X(MG_MPI_FAILED, "mpi-failed", MG_BLAMES_JOB)                                              \
 	X(MG_NODE_SLOW, "node-slow", MG_BLAMES_JOB)                                                \
-	X(MG_CHECK_INCOMPLETE, "check-incomplete", MG_BLAMES_JOB)                                  \
+	X(MG_CHECK_INCOMPLETE, "check-incomplete", MG_BLAMES_BY_FILE)                              \
 	X(MG_SETTING_INVALID, "setting-invalid", MG_BLAMES_JOB)                                    \
 	X(MG_PLUGIN_MISSING, "plugin-missing", MG_BLAMES_JOB)                                      \
 	X(MG_PLUGIN_STALE, "plugin-stale", MG_BLAMES_JOB)                                          \
@@ -47,14 +48,14 @@ enum mg_blame {
 	X(MG_STEP_BLOCKED, "step-blocked", MG_BLAMES_JOB)                                          \
 	X(MG_DAEMONS_NOT_STARTED, "daemons-not-started", MG_BLAMES_JOB)                            \
 	X(MG_NO_SPACE, "no-space", MG_BLAMES_ODD_NODE)                                             \
-	X(MG_FOLDER_MISSING, "folder-missing", MG_BLAMES_JOB)                                      \
-	X(MG_FILE_TRUNCATED, "file-truncated", MG_BLAMES_ODD_NODE)                                 \
+	X(MG_FOLDER_MISSING, "folder-missing", MG_BLAMES_BY_FILE)                                  \
+	X(MG_FILE_TRUNCATED, "file-truncated", MG_BLAMES_BY_FILE)                                  \
 	X(MG_SYMBOL_MISSING, "symbol-missing", MG_BLAMES_JOB)                                      \
 	X(MG_CPU_TOO_OLD, "cpu-too-old", MG_BLAMES_JOB)                                            \
 	X(MG_PMI_LIBRARY_MISSING, "pmi-library-missing", MG_BLAMES_JOB)                            \
 	X(MG_NODE_DIFFERS, "node-differs", MG_BLAMES_JOB)                                          \
 	X(MG_PORT_BLOCKED, "port-blocked", MG_BLAMES_ODD_NODE)                                     \
-	X(MG_TRANSPORT_MISSING, "transport-missing", MG_BLAMES_ODD_NODE)                           \
+	X(MG_TRANSPORT_MISSING, "transport-missing", MG_BLAMES_BY_FILE)                            \
 	X(MG_RDMA_UNUSABLE, "rdma-unusable", MG_BLAMES_ODD_NODE)                                   \
 	X(MG_MEMLOCK_LOW, "memlock-low", MG_BLAMES_ODD_NODE)                                       \
 	X(MG_ADDRESS_DUPLICATE, "address-duplicate", MG_BLAMES_JOB)                                \
@@ -85,6 +86,9 @@ struct mg_finding {
 	struct mg_list details;
 	const char *fix; /* may be NULL */
 	int some_nodes;	 /* other nodes of the launch do not have it */
+	int few_nodes;	 /* and those are at least half */
+	const char
+		*file; /* at fault, or NULL. A bare name is a library in the system's directories */
 };
 
 /* Start one as { .pool = pool }. */
@@ -123,6 +127,13 @@ struct mg_decision {
 extern const char *const mg_finding_names[MG_FINDING_KINDS + 1];
 extern const char *const mg_severities[];
 extern const struct mg_field mg_finding_fields[];
+extern const enum mg_blame mg_finding_blames[MG_FINDING_KINDS];
+
+/* The build makes this table from docs/findings.md. */
+extern const struct mg_explanation {
+	const char *cause;
+	const char *fix;
+} mg_explanations[MG_FINDING_KINDS];
 
 void mg_findings_add(struct mg_findings *findings, struct mg_finding finding);
 /* Adds a finding that names no node and has no details. */

@@ -9,6 +9,8 @@
 #include "mpiguard/record.h"
 
 #define MG_LINK_MARK "@"
+/* Among the sources of a program's facts. */
+#define MG_MOST_LIBRARIES 8
 
 enum mg_program_kind {
 	MG_PROGRAM_UNKNOWN, /* a script, an interpreter, a static or unreadable file */
@@ -78,6 +80,7 @@ enum mg_failure {
 	X(daemon, STATE, MG_SHOWN)                                                                 \
 	X(daemon_error, TEXT, MG_SHOWN)                                                            \
 	X(daemon_lacks, WORDS)                                                                     \
+	X(daemon_path, TEXT) /* or its name, if it was not found */                                \
 	X(callback, STATE, MG_SHOWN)                                                               \
 	X(callback_error, TEXT, MG_SHOWN)
 

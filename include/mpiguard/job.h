@@ -228,6 +228,9 @@ void mg_inherit_clean(struct mg_env *env, bool batch);
 
 /* messages.c */
 
+/* Follows each error, before the name of its finding. */
+#define MG_SEE_ALSO "  more: mpiguard explain "
+
 /* One line of a message: "mpiguard: ", the text made safe for a terminal, and a newline. */
 const char *mg_line(struct mg_pool *pool, const char *text);
 const char *mg_lines(const struct mg_list *texts);

@@ -131,10 +131,10 @@ uint64_t mg_sources_stamp(const struct mg_env *env, const struct mg_facts *facts
 const char *mg_changes_of(const struct mg_pipeline *pipeline);
 /*
  * Sends the launch's one line to syslog, if it has MPI and something to say, and returns its text.
- * `ended` is for a step that is ended after its start.
+ * `outcome` is "ended" or "failed" for a step that had started, and otherwise NULL.
  */
 const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
-			  const char *changes, bool ended);
+			  const char *changes, const char *outcome);
 /* Who launched what, and where. */
 struct mg_log_entry mg_log_entry_of(const struct mg_pipeline *pipeline);
 
@@ -144,12 +144,15 @@ struct mg_log_entry mg_log_entry_of(const struct mg_pipeline *pipeline);
 #define MG_COMMENT_MARK "mpiguard: "
 /* And how it ends, if the launch went on. */
 #define MG_ONLY_WARNED "; only a warning"
-/* The longest that mg_record_refusal() takes. */
+/* The longest that one of the next three takes. */
 #define MG_RECORD_SECONDS 30
 
-/* Runs notify=, comments on the job, and requeues it if asked to. Returns what to tell the user. */
-const char *mg_record_refusal(const struct mg_pipeline *pipeline,
-			      const struct mg_findings *findings);
+/*
+ * If recover=requeue asks for it, requeues the job without the nodes of the errors. Returns what to
+ * tell the user. `before` is called once the requeue is decided, and may be NULL.
+ */
+const char *mg_requeue_job(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
+			   void (*before)(void));
 void mg_comment_on_job(const struct mg_pipeline *pipeline, const struct mg_findings *findings);
 void mg_notify_site(const struct mg_pipeline *pipeline, const struct mg_findings *findings);
 /* What to tell the user as a requeued job starts again, or NULL. */

@@ -48,6 +48,9 @@ bool mg_death_matters(const struct mg_decision *decision, const struct mg_death 
 /* Could the held findings explain it? And is it a failure, which is enough to show them? */
 bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *death);
 bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_death *death);
+/* Adds the held findings of the task's own node that would make it end as it did. */
+void mg_confirm_by_death(struct mg_findings *confirmed, const struct mg_decision *decision,
+			 const struct mg_death *death);
 /* Adds an error, by which the step is ended, or a warning, or nothing. */
 void mg_judge_death(struct mg_findings *findings, const struct mg_decision *decision,
 		    const struct mg_launch *launch, const struct mg_death *death,

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define SINFO_SECONDS 3
+
 struct doctor {
 	struct mg_pool *pool;
 	struct mg_findings *findings;
@@ -52,6 +54,43 @@ bool mg_check_build(struct mg_findings *findings, const struct mg_slurm *slurm, 
 					 built, running),
 			       "build mpiguard against this Slurm's headers and install it again");
 	return version && (!running || mg_equal(built, running));
+}
+
+/* The controller is asked only about a name that slurm.conf lacks, since it may be down. */
+static bool has_partition(const struct mg_slurm *slurm, const char *name)
+{
+	struct mg_child sinfo;
+	struct mg_list names;
+
+	if (mg_list_has(&slurm->partitions, name))
+		return true;
+	sinfo = mg_slurm_run(slurm->env, slurm->srun,
+			     MG_WORDS("sinfo", "--all", "--noheader", "--format=%R"),
+			     mg_now() + SINFO_SECONDS);
+	names = mg_split(slurm->env->pool, mg_buffer_text(&sinfo.output), "\n");
+	return mg_list_has(&names, name);
+}
+
+void mg_check_arguments(struct mg_findings *findings, const struct mg_slurm *slurm,
+			const struct mg_settings *settings)
+{
+	struct mg_pool *pool = findings->pool;
+	const char *program = settings->value[MG_NOTIFY];
+
+	MG_EACH_TEXT (name, mg_split(pool, settings->value[MG_PARTITIONS], ","))
+		if (!has_partition(slurm, name))
+			MG_ADD_FINDING(
+				findings, MG_SETTING_INVALID, MG_REFUSE,
+				mg_format(pool,
+					  "partitions= names %s, and there is no such partition",
+					  name),
+				"use a name that sinfo shows, in the same letter case");
+	if (*program && !mg_which(pool, program, NULL))
+		MG_ADD_FINDING(findings, MG_SETTING_INVALID, MG_REFUSE,
+			       mg_format(pool,
+					 "notify= names %s, which does not exist or cannot be run",
+					 program),
+			       "correct the path, or install the program here and on every node");
 }
 
 const char *mg_why_not_loaded(const struct mg_slurm *slurm)
@@ -107,12 +146,14 @@ static void check_our_line(const struct doctor *c, const struct mg_stack_line *l
 {
 	struct mg_settings settings =
 		mg_settings_of_site(c->pool, line->args.items, line->args.count);
+	size_t before = c->findings->count;
 	const char *why;
 
+	mg_check_arguments(c->findings, c->slurm, &settings);
 	MG_EACH_TEXT (error, settings.site_errors)
 		MG_ADD_FINDING(c->findings, MG_SETTING_INVALID, MG_REFUSE, error,
 			       "run mpiguard enable with the right arguments");
-	if (settings.site_errors.count == 0)
+	if (c->findings->count == before)
 		mg_list_add(c->passed, "its arguments are valid");
 	if (!mg_check_build(c->findings, c->slurm, line->path, mg_now() + MG_SRUN_SECONDS))
 		return;

@@ -41,6 +41,8 @@ static void read_setting(struct mg_slurm *slurm, struct mg_pool *pool, const cha
 		slurm->spool = value;
 	else if (mg_equal(key, "tmpfs"))
 		slurm->tmp_fs = value;
+	else if (mg_equal(key, "partitionname"))
+		mg_list_add(&slurm->partitions, value);
 	else if (mg_equal(key, "plugstackconfig"))
 		slurm->plugstack = value;
 	else if (mg_equal(key, "slurmctldparameters"))
@@ -87,7 +89,7 @@ struct mg_slurm mg_slurm_find(const struct mg_env *env)
 	/* A health check has no PATH, and /usr/bin may hold another Slurm than the site's. */
 	const char *search = mg_format(pool, "%s:%s:/usr/bin", mg_or(mg_env_get(env, "PATH"), ""),
 				       MG_SLURM_BINDIR);
-	struct mg_slurm slurm = { env, mg_which(pool, "srun", search) };
+	struct mg_slurm slurm = { env, mg_which(pool, "srun", search), .partitions.pool = pool };
 
 	if (!slurm.srun)
 		return slurm;

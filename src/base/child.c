@@ -15,15 +15,15 @@
 /* The child keeps a reading end of its own pipe, so that being abandoned cannot raise SIGPIPE. */
 static void start(struct mg_child *child)
 {
-	int ends[2];
+	int ends[2], output;
 
 	child->end = MG_CHILD_FAILED;
 	child->status = W_EXITCODE(MG_NOT_FOUND, 0);
 	if (!child->argv[0] || pipe2(ends, O_CLOEXEC) < 0)
 		return;
-	child->pid =
-		mg_spawn(child->argv, child->envp,
-			 (int[]){ child->input ? child->input : -1, ends[1], ends[1], ends[0] });
+	output = child->drops_output ? -1 : ends[1];
+	child->pid = mg_spawn(child->argv, child->envp,
+			      (int[]){ child->input ? child->input : -1, output, output, ends[0] });
 	close(ends[1]);
 	if (child->pid < 0) {
 		close(ends[0]);

@@ -172,3 +172,11 @@ const char *mg_short_host_name(struct mg_pool *pool)
 
 	return uname(&system) == 0 ? mg_before(pool, system.nodename, ".") : "localhost";
 }
+
+int64_t mg_id(const char *text)
+{
+	int64_t id =
+		mg_is_set(text) && !text[strspn(text, "0123456789")] ? strtoll(text, NULL, 10) : -1;
+
+	return id < UINT32_MAX ? id : -1;
+}

@@ -59,6 +59,13 @@ const char *mg_working_type(const struct mg_case *c)
 	return mg_choose_type(c->pool, &repaired, "none");
 }
 
+const char *mg_absent_file(const struct mg_case *c, const char *complaints)
+{
+	const char *first = mg_before(c->pool, mg_or(complaints, ""), ",");
+
+	return mg_after(first, " ") ? NULL : mg_or(first, NULL);
+}
+
 bool mg_already_named(const struct mg_case *c, const char *library)
 {
 	return (c->node->pmix == MG_BAD && mg_among(library, c->node->pmix_lacks)) ||

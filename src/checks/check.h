@@ -11,8 +11,8 @@
 #define SURE(certain) ((certain) ? MG_CERTAIN_FAULT : MG_DOUBTFUL)
 #define HEALTHY ((struct mg_fault){ 0 })
 #define FAULT(cause, certain, fix) ((struct mg_fault){ cause, SURE(certain), fix })
-#define CURABLE(cause, certain, fix)                                                               \
-	((struct mg_fault){ cause, SURE(certain), fix, .task_may_cure = true })
+#define CURABLE(cause, certain, fix, path)                                                         \
+	((struct mg_fault){ cause, SURE(certain), fix, .file = (path), .task_may_cure = true })
 
 /* The program, as the user wrote it. */
 const char *mg_case_name(const struct mg_case *c);
@@ -27,6 +27,8 @@ bool mg_case_by_hand(const struct mg_case *c);
 const char *mg_or_exclude(const struct mg_case *c, const char *fix);
 /* The fix for a file of the system's that is missing. */
 const char *mg_restore_it(const struct mg_case *c);
+/* The first of the loader's complaints, if it is only the name of a file that is absent. */
+const char *mg_absent_file(const struct mg_case *c, const char *complaints);
 /* Has the error about Slurm's plugin or mpirun's daemon named this library already? */
 bool mg_already_named(const struct mg_case *c, const char *library);
 /* Does srun's --export keep this variable from the tasks? */

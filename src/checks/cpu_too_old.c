@@ -48,7 +48,8 @@ static struct mg_fault cpu_too_old(const struct mg_case *c)
 {
 	if (!c->node->cpu_error)
 		return HEALTHY;
-	return CURABLE(c->node->cpu_error, true, mg_or_exclude(c, "build it for the older CPU"));
+	return CURABLE(c->node->cpu_error, true, mg_or_exclude(c, "build it for the older CPU"),
+		       NULL);
 }
 
 MG_CHECK(cpu_too_old, MG_CPU_TOO_OLD, MG_ABOUT_RANKS, .probe_program = probe);

@@ -16,6 +16,7 @@ static void inspect_daemon(struct mg_facts *facts, const char *name, const struc
 		mg_loaded_add_missing(&loaded, loaded.truncated,
 				      mg_format(pool, "%s (truncated)", loaded.truncated));
 	facts->daemon = path && loaded.missing.count == 0 ? MG_GOOD : MG_BAD;
+	facts->daemon_path = mg_or(path, name);
 	facts->daemon_lacks = mg_join(&loaded.lacks, " ");
 	if (!path)
 		facts->daemon_error = mg_format(pool, "its daemon %s is missing", name);
@@ -30,6 +31,15 @@ static void probe(struct mg_facts *facts, const struct mg_scene *scene)
 
 	for (size_t i = 0; i < daemons->count && facts->daemon != MG_BAD; i++)
 		inspect_daemon(facts, daemons->items[i], scene->step_env);
+}
+
+static const char *absent_daemon(const struct mg_case *c)
+{
+	if (mg_is_set(c->node->daemon_lacks))
+		return NULL;
+	if (mg_starts(c->node->daemon_path, "/"))
+		return c->node->daemon_path;
+	return c->healthy ? c->healthy->daemon_path : NULL;
 }
 
 static struct mg_fault daemon_missing(const struct mg_case *c)
@@ -48,7 +58,8 @@ static struct mg_fault daemon_missing(const struct mg_case *c)
 		launch->may_change && !c->nodes_differ ? MG_SUSPECTED : MG_CERTAIN_FAULT,
 		lacks_prefix ? "call mpirun by its full path, which ssh's PATH then need not have; "
 			       "failing that, install it there"
-			     : mg_restore_it(c)
+			     : mg_restore_it(c),
+		.file = absent_daemon(c)
 	};
 }
 

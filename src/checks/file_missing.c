@@ -10,7 +10,8 @@ static struct mg_fault program_missing(const struct mg_case *c)
 		       mg_case_by_hand(c)
 			       ? "correct the path, or copy it there"
 			       : mg_or_exclude(c, "put it on a shared file system, or send it with "
-						  "sbcast or srun --bcast"));
+						  "sbcast or srun --bcast"),
+		       c->healthy ? c->healthy->program : NULL);
 }
 
 static const char *library_fix(const struct mg_case *c)
@@ -26,6 +27,21 @@ static const char *library_fix(const struct mg_case *c)
 			inherited ? ", which comes from an enclosing job's SLURM_EXPORT_ENV" : "");
 	return TEXT("load its module or correct LD_LIBRARY_PATH; failing that, %s",
 		    mg_restore_it(c));
+}
+
+/* Where a healthy node has the library. Its sources leave out those of the system. */
+static const char *library_elsewhere(const struct mg_case *c, const char *name)
+{
+	size_t libraries = 0;
+
+	if (!name || !c->healthy || !c->healthy->sources || c->healthy->guessed)
+		return NULL;
+	MG_EACH_TEXT (path, mg_split(c->pool, c->healthy->sources, "\n")) {
+		if (*path == '/' && mg_equal(mg_basename(path), mg_basename(name)))
+			return path;
+		libraries += mg_after(mg_basename(path), ".so") != NULL;
+	}
+	return libraries > 0 && libraries < MG_MOST_LIBRARIES ? name : NULL;
 }
 
 static struct mg_fault library_missing(const struct mg_case *c)
@@ -49,7 +65,9 @@ static struct mg_fault library_missing(const struct mg_case *c)
 	return (struct mg_fault){ TEXT("%s cannot load %s", mg_or(node->program, mg_case_name(c)),
 				       mg_join(&missing, ", ")),
 				  SURE(!node->guessed || c->launch->origin >= MG_COMMAND_CHECK),
-				  library_fix(c), .task_may_cure = names.count > 0 };
+				  library_fix(c),
+				  .file = library_elsewhere(c, mg_absent_file(c, *missing.items)),
+				  .task_may_cure = names.count > 0 };
 }
 
 static struct mg_fault component_missing(const struct mg_case *c)
@@ -57,7 +75,7 @@ static struct mg_fault component_missing(const struct mg_case *c)
 	if (!c->node->incomplete || mg_already_named(c, c->node->component_lacks))
 		return HEALTHY;
 	return CURABLE(TEXT("%s is incomplete: %s", mg_case_mpi(c), c->node->incomplete),
-		       mg_facts_surely_mpi(c->node), mg_restore_it(c));
+		       mg_facts_surely_mpi(c->node), mg_restore_it(c), c->node->library);
 }
 
 static struct mg_fault file_truncated(const struct mg_case *c)
@@ -65,7 +83,7 @@ static struct mg_fault file_truncated(const struct mg_case *c)
 	if (!c->node->truncated)
 		return HEALTHY;
 	return CURABLE(TEXT("%s is truncated", c->node->truncated), true,
-		       mg_or_exclude(c, "copy or install it again"));
+		       mg_or_exclude(c, "copy or install it again"), c->node->truncated);
 }
 
 MG_CHECK(program_missing, MG_PROGRAM_MISSING, MG_ABOUT_RANKS);

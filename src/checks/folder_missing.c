@@ -20,7 +20,9 @@ static struct mg_fault folder_missing(const struct mg_case *c)
 		TEXT("mpirun cannot enter its working directory %s", c->node->dir_absent),
 		MG_CERTAIN_FAULT,
 		"start from a shared directory, or give mpirun -wdir with one that every node has",
-		.task_may_cure = true, .hangs_silently = true
+		.file = c->node->dir_absent,
+		.task_may_cure = true,
+		.hangs_silently = true
 	};
 }
 

@@ -24,7 +24,8 @@ static struct mg_fault mpi_twice(const struct mg_case *c)
 			    mg_or(c->node->library, "?"), c->node->second_mpi),
 		       true,
 		       "rebuild the program and its libraries with one of them; ldd shows which "
-		       "library brings the other");
+		       "library brings the other",
+		       NULL);
 }
 
 /* Releases within one series work together. */

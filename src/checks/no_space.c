@@ -59,9 +59,11 @@ static struct mg_fault slurm_dir_full(const struct mg_case *c)
 {
 	if (!c->node->slurm_dir_full)
 		return HEALTHY;
-	return FAULT(TEXT("no free space in %s, where Slurm's PMI keeps its files",
-			  c->node->slurm_dir_full),
-		     true, mg_or_exclude(c, "ask your administrator to free some"));
+	return (struct mg_fault){ TEXT("no free space in %s, where Slurm's PMI keeps its files",
+				       c->node->slurm_dir_full),
+				  MG_CERTAIN_FAULT,
+				  mg_or_exclude(c, "ask your administrator to free some"),
+				  .file = c->node->slurm_dir_full };
 }
 
 /* A setting that is not seen here may name another directory, or need none. */
@@ -77,7 +79,7 @@ static struct mg_fault session_dir_full(const struct mg_case *c)
 		MG_SUSPECTED,
 		mg_or_exclude(c, TEXT("free some space, or name another directory in %s",
 				      daemons ? "TMPDIR" : "SLURM_PMIX_TMPDIR")),
-		.hangs_silently = true
+		.file = c->node->session_dir_full, .hangs_silently = true
 	};
 }
 
@@ -89,6 +91,7 @@ static struct mg_fault shared_memory_full(const struct mg_case *c)
 		TEXT("no free space in %s, through which the ranks of one node talk",
 		     c->node->shared_memory_full),
 		MG_SUSPECTED, mg_or_exclude(c, "remove what earlier jobs left there"),
+		.file = c->node->shared_memory_full,
 		.hangs_silently = c->launch->launcher && c->launch->launcher->hides_failures
 	};
 }

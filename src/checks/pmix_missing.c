@@ -180,6 +180,7 @@ static struct mg_fault pmix_missing(const struct mg_case *c)
 			   node->pmix == MG_BAD ? "cannot" : "may not be able to",
 			   mg_or(node->pmix_error, "libpmix.so.2")),
 		      node->pmix == MG_BAD && needed, mg_restore_it(c));
+	fault.file = mg_absent_file(c, node->pmix_error);
 	if (c->launch->origin == MG_COMMAND_DOCTOR)
 		fault.fix = "restore it, and then restart slurmd";
 	else if (c->own_host)

@@ -2,6 +2,7 @@
 /* A task has ended during start-up, and the other ranks wait for it. */
 #include "mpiguard/running.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -60,6 +61,40 @@ bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *d
 bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_death *death)
 {
 	return has_failed(death->status) && mg_is_held_for(decision, death);
+}
+
+/* Would this fault make a task end in that way? Slurm gives a failed exec its errno as the status.
+ */
+static bool would_end_so(enum mg_finding_kind kind, int status)
+{
+	int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+	int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+
+	switch (kind) {
+	case MG_PROGRAM_MISSING:
+	case MG_DAEMON_MISSING:
+		return code == ENOENT || code == EACCES || code == MG_CANNOT_EXECUTE ||
+		       code == MG_NOT_FOUND;
+	case MG_LIBRARY_MISSING:
+	case MG_SYMBOL_MISSING:
+		return code == MG_NOT_FOUND;
+	case MG_FILE_TRUNCATED:
+	case MG_CPU_TOO_OLD:
+		return code == MG_NOT_FOUND || number == SIGBUS || number == SIGILL;
+	default:
+		return kind == MG_NO_SPACE && has_failed(status);
+	}
+}
+
+void mg_confirm_by_death(struct mg_findings *confirmed, const struct mg_decision *decision,
+			 const struct mg_death *death)
+{
+	MG_EACH (held, &decision->held) {
+		struct mg_list nodes = mg_hostlist_expand(confirmed->pool, held->nodes);
+
+		if (mg_list_has(&nodes, death->node) && would_end_so(held->kind, death->status))
+			mg_findings_add(confirmed, *held);
+	}
 }
 
 static const char *how_it_ended(struct mg_pool *pool, int status)

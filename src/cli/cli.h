@@ -38,8 +38,8 @@ struct cli_command {
 	bool takes_command;		  /* options end at the first operand */
 };
 
-extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait, cli_why;
-extern const struct cli_command cli_doctor, cli_enable, cli_disable, cli_log_report;
+extern const struct cli_command cli_check, cli_inspect, cli_run, cli_wait, cli_why, cli_explain;
+extern const struct cli_command cli_doctor, cli_enable, cli_set, cli_disable, cli_log_report;
 extern const struct cli_command cli_probe, cli_gate, cli_canary, cli_canary_rank, cli_supervise,
 	cli_recall, cli_watch_script;
 

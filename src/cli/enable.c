@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* enable and disable. */
+/* enable, set and disable. */
 #include "cli.h"
 
 #include <fcntl.h>
@@ -107,7 +107,10 @@ static const char *name_to_list(const struct cli *cli, const struct mg_stack_lin
 		       : MG_PLUGIN;
 }
 
-/* Makes `line` our only line, which lists the plugin as `name`. A NULL line removes ours. */
+/*
+ * Makes `line` our only line, or with NULL removes it. If `name` is given, srun must then load the
+ * plugin of that name.
+ */
 static int rewrite(struct cli *cli, struct mg_stack stack, const char *name, const char *line)
 {
 	struct mg_rewrites rewrites =
@@ -116,12 +119,12 @@ static int rewrite(struct cli *cli, struct mg_stack stack, const char *name, con
 
 	if (cli->pool->failed || !keeps_unread_files(cli, &rewrites))
 		return EXIT_PROBLEM;
-	if (line)
+	if (name)
 		mg_check_access(&cli->findings, &stack, &rewrites,
 				mg_slurm_plugin(&cli->slurm, name));
 	if (cli_report(cli) != EXIT_FINE)
 		return EXIT_PROBLEM;
-	ok = cli_option(cli, "dry-run") || write_all_or_none(cli, &rewrites, line != NULL);
+	ok = cli_option(cli, "dry-run") || write_all_or_none(cli, &rewrites, name != NULL);
 	if (ok)
 		show(cli, &rewrites);
 	/* Read the files again, since rewriting our line has removed its carriage return. */
@@ -132,66 +135,159 @@ static int rewrite(struct cli *cli, struct mg_stack stack, const char *name, con
 	return ok ? EXIT_FINE : EXIT_PROBLEM;
 }
 
-/* NULL `arguments` remove the line. */
-static int change(struct cli *cli, const struct mg_list *arguments)
+/* Says why if the files cannot be changed from here. */
+static bool read_stack(struct cli *cli, struct mg_stack *stack)
 {
 	const struct mg_slurm *slurm = &cli->slurm;
-	struct mg_list words = { .pool = cli->pool };
-	struct mg_stack stack;
-	const char *name;
 
 	cli->slurm = mg_slurm_find(&cli->env);
 	if (!cli_has_slurm(cli))
-		return EXIT_PROBLEM;
-	if (slurm->conf_is_a_copy)
-		return cli_fail(
-			cli, "%s is a copy that Slurm will overwrite; run this on the controller",
+		return false;
+	if (slurm->conf_is_a_copy) {
+		cli_say(cli, "%s is a copy that Slurm will overwrite; run this on the controller",
 			slurm->conf);
+		return false;
+	}
 	/* Held until exit, so that two runs at once cannot each add a line. */
 	flock(open(mg_dirname(cli->pool, slurm->conf), O_RDONLY | O_CLOEXEC), LOCK_EX);
-	stack = mg_stack_read(cli->pool, slurm->plugstack);
-	if (stack.error)
-		return cli_fail(cli, "%s", stack.error);
-	if (!arguments)
-		return rewrite(cli, stack, NULL, NULL);
-	name = name_to_list(cli, stack.ours);
-	if (strpbrk(name, " \t#"))
-		return cli_fail(cli, "plugstack.conf cannot hold the path %s; install elsewhere",
-				name);
-	/* A required plugin that cannot load would stop every job. */
-	if (!mg_check_build(&cli->findings, slurm, name, mg_now() + MG_SRUN_SECONDS))
-		return cli_report(cli);
-	mg_list_extend(&words,
-		       MG_WORDS(cli_option(cli, "required") ? "required" : "optional", name));
-	mg_list_extend(&words, mg_items(*arguments));
-	return rewrite(cli, stack, name, mg_join(&words, " "));
+	*stack = mg_stack_read(cli->pool, slurm->plugstack);
+	if (stack->error)
+		cli_say(cli, "%s", stack->error);
+	return !stack->error;
+}
+
+static const char *key_of(struct mg_pool *pool, const char *argument)
+{
+	return mg_lower(pool, mg_before(pool, argument, "="));
+}
+
+/* The arguments of our line for which the command has no operand. */
+static struct mg_list other_arguments(const struct cli *cli, const struct mg_stack_line *line)
+{
+	struct mg_list keys = { .pool = cli->pool };
+	struct mg_list others = { .pool = cli->pool };
+
+	MG_EACH_TEXT (operand, cli->operands)
+		mg_list_add(&keys, key_of(cli->pool, operand));
+	for (size_t i = 0; line && i < line->args.count; i++)
+		if (!mg_list_has(&keys, key_of(cli->pool, line->args.items[i])))
+			mg_list_add(&others, line->args.items[i]);
+	return others;
+}
+
+static const char *line_of(bool required, const char *name, const struct mg_list *arguments)
+{
+	return mg_format(arguments->pool, "%s %s%s%s", required ? "required" : "optional", name,
+			 arguments->count > 0 ? " " : "", mg_join(arguments, " "));
 }
 
 static int enable(struct cli *cli)
 {
 	struct mg_settings settings =
 		mg_settings_of_site(cli->pool, cli->operands.items, cli->operands.count);
+	struct mg_stack stack;
+	struct mg_list dropped;
+	const char *name;
+	int status;
 
 	if (settings.site_errors.count > 0)
 		return cli_usage_error(cli, "%s", settings.site_errors.items[0]);
-	return change(cli, &settings.site_arguments);
+	if (!read_stack(cli, &stack))
+		return EXIT_PROBLEM;
+	name = name_to_list(cli, stack.ours);
+	if (strpbrk(name, " \t#"))
+		return cli_fail(cli, "plugstack.conf cannot hold the path %s; install elsewhere",
+				name);
+	/* A required plugin that cannot load would stop every job. */
+	if (!mg_check_build(&cli->findings, &cli->slurm, name, mg_now() + MG_SRUN_SECONDS))
+		return cli_report(cli);
+	mg_check_arguments(&cli->findings, &cli->slurm, &settings);
+	dropped = other_arguments(cli, stack.ours);
+	status = rewrite(cli, stack, name,
+			 line_of(cli_option(cli, "required"), name, &settings.site_arguments));
+	if (status == EXIT_FINE && dropped.count > 0)
+		cli_print(cli,
+			  "%sdropped %s; mpiguard set changes some arguments and keeps the rest",
+			  cli_option(cli, "dry-run") ? "would have " : "", mg_join(&dropped, " "));
+	return status;
+}
+
+static bool is_removal(struct mg_pool *pool, const char *operand)
+{
+	for (enum mg_setting which = 0; which < MG_SETTING_COUNT; which++)
+		if (mg_equal(key_of(pool, operand), mg_setting_table[which].site_key))
+			return mg_equal(mg_after(operand, "="), "");
+	return false;
+}
+
+static bool has_all(const struct mg_list *list, const struct mg_list *items)
+{
+	MG_EACH_TEXT (item, *items)
+		if (!mg_list_has(list, item))
+			return false;
+	return true;
+}
+
+/* This must work in an emergency, so nothing is checked but what it is given. */
+static int set(struct cli *cli)
+{
+	struct mg_list values = { .pool = cli->pool };
+	struct mg_settings settings;
+	struct mg_list arguments;
+	struct mg_stack stack;
+
+	MG_EACH_TEXT (operand, cli->operands)
+		if (!is_removal(cli->pool, operand))
+			mg_list_add(&values, operand);
+	settings = mg_settings_of_site(cli->pool, values.items, values.count);
+	if (settings.site_errors.count > 0)
+		return cli_usage_error(cli, "%s", settings.site_errors.items[0]);
+	if (cli->operands.count == 0 && !cli_option(cli, "optional"))
+		return cli_usage_error(cli,
+				       "give what is to change, as in: mpiguard set check=warn");
+	if (!read_stack(cli, &stack))
+		return EXIT_PROBLEM;
+	if (!stack.ours)
+		return cli_fail(cli, "%s does not list mpiguard; run mpiguard enable",
+				cli->slurm.plugstack);
+	mg_check_arguments(&cli->findings, &cli->slurm, &settings);
+	arguments = other_arguments(cli, stack.ours);
+	mg_list_extend(&arguments, mg_items(settings.site_arguments));
+	/* The same words in another order are no change. */
+	if (arguments.count == stack.ours->args.count && has_all(&stack.ours->args, &arguments))
+		arguments = stack.ours->args;
+	return rewrite(cli, stack, NULL,
+		       line_of(stack.ours->required && !cli_option(cli, "optional"),
+			       stack.ours->path, &arguments));
 }
 
 static int disable(struct cli *cli)
 {
+	struct mg_stack stack;
+
 	if (cli->operands.count > 0)
 		return cli_usage_error(cli, "disable takes no %s", cli->operands.items[0]);
-	return change(cli, NULL);
+	return read_stack(cli, &stack) ? rewrite(cli, stack, NULL, NULL) : EXIT_PROBLEM;
 }
 
-static const struct cli_option options[] = {
+static const struct cli_option enable_options[] = {
 	{ "required", NULL, "stop every job if the plugin cannot load (not recommended)" },
 	{ "dry-run", NULL, "show the changes and make none" },
 	{ 0 },
 };
 
-const struct cli_command cli_enable = { "enable", "[KEY=VALUE...]",
-					"List the plugin in plugstack.conf, with these arguments",
-					enable, options };
+static const struct cli_option set_options[] = {
+	{ "optional", NULL, "also make the plugin optional, if it is required" },
+	{ "dry-run", NULL, "show the changes and make none" },
+	{ 0 },
+};
+
+const struct cli_command cli_enable = {
+	"enable", "[KEY=VALUE...]", "List the plugin in plugstack.conf, with only these arguments",
+	enable, enable_options
+};
+const struct cli_command cli_set = { "set", "KEY=VALUE...",
+				     "Change these arguments and keep the rest; KEY= removes one",
+				     set, set_options };
 const struct cli_command cli_disable = { "disable", "", "Remove the plugin from plugstack.conf",
-					 disable, options + 1 };
+					 disable, enable_options + 1 };

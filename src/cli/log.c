@@ -109,14 +109,16 @@ static char *tagged_message(char *text)
 	return mg_starts(tag, "mpiguard[") || mg_starts(tag, "mpiguard:") ? end + 2 : NULL;
 }
 
-static char *find_message(char *text)
+static char *find_message(char *text, const char **stamp)
 {
+	*stamp = "";
 	if (mg_starts(text, "event="))
 		return text;
 	if (*text == '<') {
 		text += 1 + strspn(text + 1, DIGITS);
 		text += *text == '>';
 	}
+	*stamp = mg_starts(text, "1 ") ? text + 2 : text;
 	return mg_starts(text, "1 ") ? rfc5424_message(text + 2) : tagged_message(text);
 }
 
@@ -158,7 +160,7 @@ static struct log_finding *add_finding(struct log_line *line, const char *name)
 	for (size_t i = 0; i < MG_FINDING_KINDS && line->finding_count < LOG_MOST_FINDINGS; i++) {
 		if (strcmp(name, mg_finding_names[i]) == 0) {
 			line->findings[line->finding_count] =
-				(struct log_finding){ .name = mg_finding_names[i] };
+				(struct log_finding){ (enum mg_finding_kind)i, .file = "" };
 			return &line->findings[line->finding_count++];
 		}
 	}
@@ -198,10 +200,13 @@ static void read_words(char *at, struct log_line *line)
 			return;
 		if (strcmp(key, "finding") == 0)
 			finding = add_finding(line, value);
-		else if (strcmp(key, "broken") != 0)
+		else if (finding && strcmp(key, "file") == 0)
+			finding->file = value;
+		else if (strcmp(key, "broken") != 0 && strcmp(key, "suspect") != 0)
 			set_value(line, key, value);
 		else if (finding && log_count_nodes(value) > 0)
-			finding->broken = value;
+			*finding = (struct log_finding){ finding->kind, value, *key == 'b',
+							 finding->file };
 		else
 			line->doubtful = true;
 	}
@@ -209,7 +214,7 @@ static void read_words(char *at, struct log_line *line)
 
 bool log_parse(char *text, struct log_line *line)
 {
-	char *message = find_message(text);
+	char *message = find_message(text + mg_bom_length(text), &line->stamp);
 
 	if (!mg_starts(message, "event="))
 		return false;
@@ -219,6 +224,6 @@ bool log_parse(char *text, struct log_line *line)
 	line->doubtful = false;
 	read_words(message, line);
 	return mg_among(line->event, "launch node") &&
-	       mg_among(line->action, "changed warned refused ended requeued would-change "
+	       mg_among(line->action, "changed warned refused ended failed requeued would-change "
 				      "would-warn would-refuse");
 }

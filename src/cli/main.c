@@ -10,10 +10,10 @@
 #define FIRST_OPTION 256
 
 static const struct cli_command *const commands[] = {
-	&cli_check,	  &cli_inspect,	  &cli_run,    &cli_wait,
-	&cli_why,	  &cli_doctor,	  &cli_enable, &cli_disable,
-	&cli_log_report,  &cli_probe,	  &cli_gate,   &cli_canary,
-	&cli_canary_rank, &cli_supervise, &cli_recall, &cli_watch_script,
+	&cli_check,	 &cli_inspect, &cli_run,	  &cli_wait,   &cli_why,
+	&cli_explain,	 &cli_doctor,  &cli_enable,	  &cli_set,    &cli_disable,
+	&cli_log_report, &cli_probe,   &cli_gate,	  &cli_canary, &cli_canary_rank,
+	&cli_supervise,	 &cli_recall,  &cli_watch_script,
 };
 
 static void print_overview(FILE *to)

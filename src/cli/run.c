@@ -18,12 +18,14 @@ static int prepare(struct cli *cli, const struct mg_settings *settings, double t
 	mg_write_all(STDERR_FILENO, mg_explain_changes(&cli->env, &pipeline.policy));
 	mg_findings_extend(&cli->findings, &pipeline.decision.findings);
 	findings = cli->findings;
-	mg_log_launch(&pipeline, &findings, NULL, false);
+	mg_log_launch(&pipeline, &findings, NULL, NULL);
 	if (cli_report(cli) != EXIT_FINE) {
 		cli_say(cli, "nothing was started; MPIGUARD_CHECK=warn launches anyway");
 		mg_write_all(STDERR_FILENO, mg_help_line(&findings, pipeline.policy.help));
 		pipeline.context.srun = mg_slurm_find(&cli->env).srun;
-		mg_write_all(STDERR_FILENO, mg_record_refusal(&pipeline, &findings));
+		mg_notify_site(&pipeline, &findings);
+		mg_comment_on_job(&pipeline, &findings);
+		mg_write_all(STDERR_FILENO, mg_requeue_job(&pipeline, &findings, NULL));
 		return EXIT_PROBLEM;
 	}
 	if (pipeline.policy.active)

@@ -43,7 +43,7 @@ static int become_user(struct cli *cli, bool has_program)
 	const struct passwd *user = NULL;
 
 	if (name)
-		user = mg_number(name) >= 0 ? getpwuid((uid_t)mg_number(name)) : getpwnam(name);
+		user = mg_id(name) >= 0 ? getpwuid((uid_t)mg_id(name)) : getpwnam(name);
 	if (name && !user)
 		return cli_usage_error(cli, "there is no user %s", name);
 	if (has_program && geteuid() == 0 && (!user || user->pw_uid == 0))

@@ -256,12 +256,13 @@ static int examine(struct job *job, const char *wanted)
 static int print(const struct job *job)
 {
 	struct cli *cli = job->cli;
-	/* A refusal leaves its findings in the job's comment. */
+	/* A refusal leaves its findings in the comment, also of a job that then found another way.
+	 */
 	const char *record = mg_starts(job->comment, MG_COMMENT_MARK)
 				     ? mg_after(job->comment, MG_COMMENT_MARK)
 				     : NULL;
 	bool ok = (!record || mg_after(record, "; requeued") || mg_ends(record, MG_ONLY_WARNED) ||
-		   mg_equal(job->state, "RUNNING")) &&
+		   mg_among(job->state, "RUNNING COMPLETED")) &&
 		  !mg_findings_have_error(&cli->findings) &&
 		  !mg_findings_have(&cli->findings, MG_CHECK_INCOMPLETE);
 
@@ -303,7 +304,7 @@ static int why(struct cli *cli)
 			   .steps.pool = cli->pool };
 	int status;
 
-	if (cli->operands.count != 1 || mg_number(mg_before(cli->pool, wanted, "_+")) <= 0 ||
+	if (cli->operands.count != 1 || mg_id(mg_before(cli->pool, wanted, "_+")) <= 0 ||
 	    wanted[strspn(wanted, "0123456789_+")] || (job.step && mg_number(job.step) < 0))
 		return cli_usage_error(cli, "name one job, as in 1234 or 1234.0");
 	if (!cli_prepare(cli, true))

@@ -55,21 +55,23 @@ const char *mg_explain_changes(const struct mg_env *env, const struct mg_policy 
 	return mg_lines(&lines);
 }
 
-static void complain(struct mg_list *lines, const struct mg_list *texts, const char *where,
+static void complain(struct mg_buffer *lines, const struct mg_list *texts, const char *where,
 		     bool is_error, bool colour)
 {
-	MG_EACH_TEXT (text, *texts)
-		mg_list_add(lines, mg_problem_line(lines->pool, is_error,
-						   mg_format(lines->pool, "%s%s [setting-invalid]",
-							     where, text),
-						   colour));
+	MG_EACH_TEXT (text, *texts) {
+		const char *headline =
+			mg_format(lines->pool, "%s%s [setting-invalid]", where, text);
+
+		mg_append(lines, "%s%s", mg_problem_line(lines->pool, is_error, headline, colour),
+			  is_error ? "mpiguard: " MG_SEE_ALSO "setting-invalid\n" : "");
+	}
 }
 
 const char *mg_settings_complaints(const struct mg_settings *settings, const struct mg_env *env,
 				   bool strict, bool colour)
 {
 	struct mg_policy policy = mg_settings_policy(settings);
-	struct mg_list lines = { .pool = env->pool };
+	struct mg_buffer lines = { .pool = env->pool };
 
 	if (!policy.active && !policy.explain)
 		return "";
@@ -80,9 +82,8 @@ const char *mg_settings_complaints(const struct mg_settings *settings, const str
 	complain(&lines, &settings->overruled, "", false, colour);
 	complain(&lines, &settings->user_errors, "", strict, colour);
 	if (strict && settings->user_errors.count > 0 && policy.help)
-		mg_list_add(&lines,
-			    mg_line(env->pool, mg_format(env->pool, "help: %s", policy.help)));
-	return mg_join(&lines, "");
+		mg_append(&lines, "mpiguard: help: %s\n", mg_printable(env->pool, policy.help));
+	return mg_buffer_text(&lines);
 }
 
 /* syslog(3) waits when the daemon is stuck, and would log under the host program's name. */

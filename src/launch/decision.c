@@ -3,6 +3,9 @@
 
 #define FINDING(name, ...) { "finding_" #name, offsetof(struct mg_finding, name), __VA_ARGS__ }
 
+#define BLAME_OF(name, word, blame) blame,
+
+const enum mg_blame mg_finding_blames[MG_FINDING_KINDS] = { MG_FINDINGS(BLAME_OF) };
 const char *const mg_finding_names[MG_FINDING_KINDS + 1] = { MG_FINDINGS(MG_WORD_OF) NULL };
 const char *const mg_severities[] = {
 	[MG_WARN] = "warning", [MG_REFUSE] = "error", [MG_HOLD] = "error", NULL
@@ -15,6 +18,8 @@ const struct mg_field mg_finding_fields[] = {
 	FINDING(text, MG_FIELD_TEXT),
 	FINDING(fix, MG_FIELD_TEXT),
 	FINDING(some_nodes, MG_FIELD_BOOLEAN, mg_booleans),
+	FINDING(few_nodes, MG_FIELD_BOOLEAN, mg_booleans),
+	FINDING(file, MG_FIELD_TEXT),
 	{ 0 },
 };
 

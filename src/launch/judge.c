@@ -40,10 +40,11 @@ static enum mode mode_of(const struct mg_launch *launch, const struct mg_policy 
 static void add(struct judge *judge, const struct mg_checker *check, struct mg_fault fault)
 {
 	struct mg_decision *decision = judge->common.decision;
-	struct mg_finding finding = { check->kind,     verdicts[fault.certainty][judge->mode],
-				      fault.nodes,     fault.cause,
-				      fault.details,   fault.fix,
-				      fault.some_nodes };
+	struct mg_finding finding = { check->kind,	verdicts[fault.certainty][judge->mode],
+				      fault.nodes,	fault.cause,
+				      fault.details,	fault.fix,
+				      fault.some_nodes, fault.few_nodes,
+				      fault.file };
 	bool serious = finding.verdict == MG_REFUSE ||
 		       (finding.verdict == MG_WARN && fault.certainty >= MG_SUSPECTED);
 
@@ -96,7 +97,7 @@ static void apply(struct judge *judge, const struct mg_checker *check,
 	struct mg_groups causes = { .pool = c.pool };
 	struct mg_groups healthy = { .pool = c.pool };
 	struct mg_list examples = { .pool = c.pool };
-	struct mg_list runnable = { .pool = c.pool }; /* the programs that some node can run */
+	struct mg_groups runnable = { .pool = c.pool }; /* the programs that some node can run */
 	bool avoidable = false; /* the launch may put all its ranks on healthy nodes */
 
 	MG_EACH (node, nodes) {
@@ -110,7 +111,7 @@ static void apply(struct judge *judge, const struct mg_checker *check,
 		avoidable |=
 			!fault.cause && check->subject == MG_ABOUT_RANKS && c.launch->maybe_idle;
 		if (!fault.cause && node->complete)
-			mg_list_add_once(&runnable, program_judged(check, &c));
+			mg_groups_add(&runnable, program_judged(check, &c), node->node, node);
 	}
 	for (size_t i = 0; causes.count > 0 && i < healthy.count && i < MOST_EXAMPLES; i++)
 		mg_list_add(&examples,
@@ -118,11 +119,14 @@ static void apply(struct judge *judge, const struct mg_checker *check,
 				      mg_hostlist_fold(c.pool, &healthy.items[i].members),
 				      healthy.items[i].key));
 	MG_EACH (cause, &causes) {
+		const struct mg_group *others;
 		struct mg_fault fault;
 
 		c.node = cause->first;
+		others = mg_groups_find(&runnable, program_judged(check, &c));
+		c.healthy = others ? others->first : NULL;
 		c.range = mg_hostlist_fold(c.pool, &cause->members);
-		c.nodes_differ = mg_list_has(&runnable, program_judged(check, &c));
+		c.nodes_differ = others != NULL;
 		c.others_will_do =
 			c.nodes_differ ||
 			(check->subject == MG_ABOUT_NODE &&
@@ -132,6 +136,7 @@ static void apply(struct judge *judge, const struct mg_checker *check,
 		fault.nodes = c.range;
 		fault.details = examples;
 		fault.some_nodes = c.nodes_differ && !fault.may_be_elsewhere;
+		fault.few_nodes = others && others->members.count >= cause->members.count;
 		add(judge, check, fault);
 	}
 }

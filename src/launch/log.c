@@ -20,14 +20,23 @@ static void add(struct mg_buffer *line, const char *key, const char *value)
 	mg_append(line, "%s", quoted ? "\"" : "");
 }
 
-#define BLAME_OF(name, word, blame) blame,
+#define SYSTEM_FILES "/usr/* /lib* /opt/* /bin/* /sbin/* /etc/*"
+/* Each node has its own, so only a node on which the user put a file there has it. */
+#define LOCAL_FILES "/tmp/* /var/tmp/* /dev/shm/*"
 
-static bool is_nodes_own(const struct mg_finding *finding)
+/* The key that says how much a finding holds against its nodes, or NULL if that is nothing. */
+static const char *blame_key(const struct mg_finding *finding)
 {
-	static const enum mg_blame blames[] = { MG_FINDINGS(BLAME_OF) };
+	enum mg_blame blame = mg_finding_blames[finding->kind];
+	const char *file = finding->file;
 
-	return blames[finding->kind] == MG_BLAMES_NODE ||
-	       (blames[finding->kind] == MG_BLAMES_ODD_NODE && finding->some_nodes);
+	if (blame == MG_BLAMES_NODE || (blame == MG_BLAMES_ODD_NODE && finding->some_nodes))
+		return "broken";
+	if (blame != MG_BLAMES_BY_FILE || !finding->some_nodes || mg_among(file, LOCAL_FILES))
+		return NULL;
+	return finding->few_nodes && file && (!strchr(file, '/') || mg_among(file, SYSTEM_FILES))
+		       ? "broken"
+		       : "suspect";
 }
 
 const char *mg_log_text(const struct mg_log_entry *entry, const struct mg_findings *findings)
@@ -45,7 +54,9 @@ const char *mg_log_text(const struct mg_log_entry *entry, const struct mg_findin
 	MG_EACH (finding, findings) {
 		add(&line, "finding", mg_finding_names[finding->kind]);
 		add(&line, "at", finding->nodes);
-		add(&line, "broken", is_nodes_own(finding) ? finding->nodes : NULL);
+		if (blame_key(finding))
+			add(&line, blame_key(finding), finding->nodes);
+		add(&line, "file", finding->file);
 	}
 	add(&line, "message", findings->count > 0 ? findings->items->text : NULL);
 	return mg_buffer_text(&line);

@@ -46,6 +46,9 @@ const char *mg_findings_text(const struct mg_findings *findings, bool colour)
 			mg_append(&text, "mpiguard:   %s\n", mg_printable(pool, detail));
 		if (finding->fix)
 			mg_append(&text, "mpiguard:   fix: %s\n", mg_printable(pool, finding->fix));
+		if (finding->verdict != MG_WARN)
+			mg_append(&text, "mpiguard: " MG_SEE_ALSO "%s\n",
+				  mg_finding_names[finding->kind]);
 	}
 	return mg_buffer_text(&text);
 }

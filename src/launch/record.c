@@ -91,9 +91,9 @@ static const char *action_of(const struct mg_findings *findings, const char *cha
 }
 
 const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
-			  const char *changes, bool ended)
+			  const char *changes, const char *outcome)
 {
-	bool error = ended || mg_findings_have_error(findings);
+	bool error = outcome || mg_findings_have_error(findings);
 	struct mg_log_entry entry;
 	const char *text;
 
@@ -107,7 +107,7 @@ const char *mg_log_launch(const struct mg_pipeline *pipeline, const struct mg_fi
 	entry.would_refuse = !error && findings->count > 0 &&
 			     pipeline->policy.check == MG_CHECK_WARN &&
 			     enforcing_would_refuse(pipeline);
-	entry.action = ended ? "ended" : action_of(findings, changes, pipeline->policy.observe);
+	entry.action = mg_or(outcome, action_of(findings, changes, pipeline->policy.observe));
 	text = mg_log_text(&entry, findings);
 	mg_syslog(findings->pool,
 		  error			? LOG_ERR

@@ -15,6 +15,7 @@
 #define CONTROLLER_SECONDS 3
 #define NOTIFY_SECONDS 3
 
+#define NOT_REQUEUED "the job is not requeued: "
 #define RETRY_MS 50
 #define COMMENT_LIMIT 900
 
@@ -40,7 +41,7 @@ static bool find_job(struct refusal *refusal)
 {
 	const struct mg_pipeline *pipeline = refusal->pipeline;
 
-	if (pipeline->context.srun && mg_number(refusal->entry.job) > 0)
+	if (pipeline->context.srun && mg_id(refusal->entry.job) > 0)
 		refusal->job = mg_show_job(&pipeline->launch.env, pipeline->context.srun,
 					   refusal->entry.job, mg_now() + CONTROLLER_SECONDS);
 	return mg_starts(refusal->job, "JobId=");
@@ -113,7 +114,7 @@ void mg_notify_site(const struct mg_pipeline *pipeline, const struct mg_findings
 	struct mg_pool *pool = findings->pool;
 	const char *program = pipeline->policy.notify;
 	struct mg_child child = { MG_WORDS(program), mg_env_array(&pipeline->launch.env),
-				  .kill_if_late = true };
+				  .drops_output = true, .kill_if_late = true };
 	struct refusal refusal;
 
 	if (!program)
@@ -156,14 +157,9 @@ static const char *requeue(const struct refusal *refusal, struct mg_requeue plan
 	double deadline = mg_now() + MG_REQUEUE_SECONDS;
 	bool excluded;
 
-	(void)signal(SIGTERM, SIG_IGN);
-	prctl(PR_SET_PDEATHSIG, 0);
-	make_batch_step_wait(refusal->entry.job);
 	if (ask_slurm(refusal, MG_WORDS("scontrol", "requeue", mg_job_name(pool, refusal->job)))
-		    .end != MG_CHILD_OK) {
-		comment(refusal, "");
-		return "Slurm would not requeue the job";
-	}
+		    .end != MG_CHILD_OK)
+		return NOT_REQUEUED "Slurm would not do it";
 	while (!(excluded = update_job(refusal, "ExcNodeList", plan.exclude)) &&
 	       mg_now() < deadline)
 		poll(NULL, 0, RETRY_MS);
@@ -179,37 +175,43 @@ static const char *requeue(const struct refusal *refusal, struct mg_requeue plan
 		plan.broken);
 }
 
-static const char *recover(const struct refusal *refusal)
+static struct mg_requeue plan_requeue(const struct refusal *refusal)
 {
 	struct mg_pool *pool = refusal->errors.pool;
 	const char *partition = mg_slurm_field(pool, refusal->job, "Partition");
 	struct mg_child sinfo = ask_slurm(
 		refusal, MG_WORDS("sinfo", "--noheader", "--Node", "--format=%N %T %f %G %c %m",
 				  mg_format(pool, "--partition=%s", partition)));
-	struct mg_requeue plan =
-		mg_plan_requeue(&refusal->errors, refusal->job, mg_buffer_text(&sinfo.output));
 
-	if (plan.exclude)
-		return requeue(refusal, plan);
-	comment(refusal, "");
-	return mg_format(pool, "the job is not requeued: %s", plan.why_not);
+	return mg_plan_requeue(&refusal->errors, refusal->job, mg_buffer_text(&sinfo.output));
 }
 
-const char *mg_record_refusal(const struct mg_pipeline *pipeline,
-			      const struct mg_findings *findings)
+const char *mg_requeue_job(const struct mg_pipeline *pipeline, const struct mg_findings *findings,
+			   void (*before)(void))
 {
 	const struct mg_env *env = &pipeline->launch.env;
-	struct refusal refusal = refusal_of(pipeline, findings);
+	struct mg_pool *pool = findings->pool;
+	struct mg_requeue plan = { .why_not = "the controller did not answer" };
+	struct refusal refusal;
 
-	mg_notify_site(pipeline, findings);
-	if (!find_job(&refusal))
+	if (!pipeline->policy.recover || !pipeline->policy.active ||
+	    !mg_equal(mg_env_get(env, "ENVIRONMENT"), "BATCH"))
 		return "";
-	/* Not for an srun that somebody points at the job from outside. */
-	if (pipeline->policy.recover && mg_equal(mg_env_get(env, "ENVIRONMENT"), "BATCH") &&
-	    mg_equal(mg_env_get(env, "SLURM_JOB_ID"), refusal.entry.job))
-		return mg_line(findings->pool, recover(&refusal));
-	comment(&refusal, "");
-	return "";
+	refusal = refusal_of(pipeline, findings);
+	if (!mg_equal(mg_env_get(env, "SLURM_JOB_ID"), refusal.entry.job))
+		return mg_line(pool, NOT_REQUEUED "the step belongs to another job");
+	if (refusal.errors.count == 0)
+		return mg_line(pool, NOT_REQUEUED "no node is certain to be at fault");
+	(void)signal(SIGTERM, SIG_IGN);
+	prctl(PR_SET_PDEATHSIG, 0);
+	make_batch_step_wait(refusal.entry.job);
+	if (find_job(&refusal))
+		plan = plan_requeue(&refusal);
+	if (!plan.exclude)
+		return mg_line(pool, mg_format(pool, NOT_REQUEUED "%s", plan.why_not));
+	if (before)
+		before();
+	return mg_line(pool, requeue(&refusal, plan));
 }
 
 const char *mg_recall_refusal(const struct mg_env *env, const char *srun)

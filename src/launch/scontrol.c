@@ -27,9 +27,16 @@ struct mg_child mg_slurm_run(const struct mg_env *env, const char *srun, const c
 	struct mg_pool *pool = env->pool;
 	struct mg_env clean = mg_env_without_slurm_options(env);
 	struct mg_list argv = mg_split(pool, mg_path_in(pool, mg_dirname(pool, srun), *words), "");
+	const char *cluster = mg_env_first(env, "SLURM_WORKING_CLUSTER");
 	struct mg_child child;
 
 	mg_env_drop(&clean, "SACCT_*", NULL);
+	/*
+	 * After salloc -M, only srun reads this variable. Before Slurm 23.11 a job on a node has it
+	 * too, but there it names the local cluster, and -M would need slurmdbd.
+	 */
+	if (cluster && !mg_env_get(env, "SLURMD_NODENAME") && mg_equal(*words, "scontrol"))
+		mg_env_set(&clean, "SLURM_CLUSTERS", mg_before(pool, cluster, ":"), NULL);
 	mg_list_extend(&argv, words + 1);
 	child = (struct mg_child){ mg_items(argv), mg_env_array(&clean), .kill_if_late = true };
 	if (!mg_child_run(pool, &child, deadline) && child.output.length == 0)

@@ -30,7 +30,7 @@ static bool look(const struct mg_env *env, struct mg_pool *pool)
 		return false;
 	pipeline.survey.here = *ranks.items->survey.items;
 	mg_write_all(STDOUT_FILENO, mg_findings_text(&findings, false));
-	mg_log_launch(&pipeline, &findings, NULL, false);
+	mg_log_launch(&pipeline, &findings, NULL, NULL);
 	return true;
 }
 

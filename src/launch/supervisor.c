@@ -102,6 +102,18 @@ static const char *partitions_of(const char *const *argv, const struct mg_env *e
 	return mg_join(&names, ",");
 }
 
+/* After salloc -M this names the job's cluster. srun removes it from its environment at once. */
+static void recover_cluster(struct supervisor *supervisor)
+{
+	struct mg_list original =
+		mg_read_strings(supervisor->pool, mg_format(supervisor->pool, "/proc/%ld/environ",
+							    (long)supervisor->srun));
+
+	MG_EACH_TEXT (entry, original)
+		if (mg_starts(entry, "SLURM_WORKING_CLUSTER="))
+			mg_env_put(&supervisor->pipeline.launch.env, entry);
+}
+
 /* A launch has one line in the log, though it is judged twice. */
 static void record(struct supervisor *supervisor, const struct mg_findings *findings, bool refusal)
 {
@@ -112,11 +124,15 @@ static void record(struct supervisor *supervisor, const struct mg_findings *find
 	supervisor->logged = true;
 	if (refusal)
 		mg_command_busy(MG_RECORD_SECONDS);
-	line = mg_log_launch(&supervisor->pipeline, findings, supervisor->changes, false);
+	line = mg_log_launch(&supervisor->pipeline, findings, supervisor->changes, NULL);
 	if (!line || !refusal)
 		return;
 	mg_command(MG_DO_SET, mg_format(supervisor->pool, MG_STEP_LOG "=%s", line));
-	mg_say(supervisor, mg_record_refusal(&supervisor->pipeline, findings));
+	recover_cluster(supervisor);
+	mg_notify_site(&supervisor->pipeline, findings);
+	mg_comment_on_job(&supervisor->pipeline, findings);
+	supervisor->stopped = true;
+	mg_findings_extend(&supervisor->causes, findings);
 }
 
 /* What srun does before it reads its options, and just after. */
@@ -199,18 +215,6 @@ static struct mg_step step_of(const struct supervisor *supervisor, const struct 
 	return step;
 }
 
-/* After salloc -M this names the job's cluster. srun removes it from its environment at once. */
-static void recover_cluster(struct supervisor *supervisor)
-{
-	struct mg_list original =
-		mg_read_strings(supervisor->pool, mg_format(supervisor->pool, "/proc/%ld/environ",
-							    (long)supervisor->srun));
-
-	MG_EACH_TEXT (entry, original)
-		if (mg_starts(entry, "SLURM_WORKING_CLUSTER="))
-			mg_env_put(&supervisor->pipeline.launch.env, entry);
-}
-
 static void refuse(const struct supervisor *supervisor)
 {
 	const struct mg_findings *findings = &supervisor->pipeline.decision.findings;
@@ -221,6 +225,14 @@ static void refuse(const struct supervisor *supervisor)
 					    mg_findings_have(findings, MG_SLURMD_STALE) ||
 					    mg_findings_have(findings, MG_NO_SPACE)))
 		mg_command(MG_DO_DROP_TYPE, NULL);
+}
+
+static bool has_node_fault(const struct mg_findings *findings)
+{
+	MG_EACH (finding, findings)
+		if (finding->some_nodes)
+			return true;
+	return false;
 }
 
 static void report(struct supervisor *supervisor)
@@ -238,6 +250,8 @@ static void report(struct supervisor *supervisor)
 						       pipeline->targets.nodes));
 	mg_say_findings(supervisor, &decision->findings, decision->refuse ? ending : NULL);
 	mg_repeat_findings(supervisor, &decision->findings);
+	if (!decision->refuse && has_node_fault(&decision->findings))
+		mg_say(supervisor, mg_requeue_job(pipeline, &supervisor->causes, NULL));
 	if (decision->avoid)
 		supervisor->changes =
 			mg_format(supervisor->pool, "%s%sinterfaces",
@@ -317,9 +331,15 @@ static void explain_missing_step(struct supervisor *supervisor)
 	record(supervisor, &findings, true);
 }
 
+/* A requeue revokes the step's credential, and srun would complain of that as it launches. */
+static void let_srun_finish(void)
+{
+	mg_srun_is_exiting(-1, mg_now() + REFUSAL_SECONDS);
+}
+
 void mg_supervise(struct mg_pool *pool, const char *helper)
 {
-	struct supervisor supervisor = { pool, .listener = -1 };
+	struct supervisor supervisor = { pool, .causes.pool = pool, .listener = -1 };
 	struct event event;
 
 	take_signals();
@@ -351,4 +371,9 @@ void mg_supervise(struct mg_pool *pool, const char *helper)
 		supervise_step(&supervisor, &event);
 	else
 		explain_missing_step(&supervisor);
+	if (supervisor.stopped && supervisor.pipeline.policy.recover) {
+		mg_command_busy(MG_RECORD_SECONDS);
+		mg_say(&supervisor,
+		       mg_requeue_job(&supervisor.pipeline, &supervisor.causes, let_srun_finish));
+	}
 }

@@ -15,8 +15,10 @@ struct supervisor {
 	bool colour;	     /* srun's stderr shows it */
 	const char *changes; /* to the launch, as the log names them */
 	bool logged;
-	bool marks_reach_all; /* a variable that is set after the gate reaches every task */
-	int listener;	      /* for reports of failed tasks, or -1 */
+	bool stopped; /* the launch was refused or ended, or has failed as was foreseen */
+	struct mg_findings causes; /* of that, as far as they are certain */
+	bool marks_reach_all;	   /* a variable that is set after the gate reaches every task */
+	int listener;		   /* for reports of failed tasks, or -1 */
 	const char *token;
 };
 

@@ -40,7 +40,8 @@ struct watch {
 	struct mg_death death;
 	double show_held; /* when a failure makes the held findings due, or INFINITY */
 	bool shown_held;
-	struct mg_findings errors; /* by which the step is ended */
+	struct mg_findings confirmed; /* held findings that explain how a task ended */
+	struct mg_findings errors;    /* by which the step is ended */
 };
 
 static struct question ask_after(bool wanted, double seconds)
@@ -114,7 +115,7 @@ static void tell(struct watch *watch, struct question *question, const struct mg
 		watch->supervisor->pipeline.survey.here.kind = MG_PROGRAM_MPI;
 		mg_say_findings(watch->supervisor, found, NULL);
 		mg_repeat_findings(watch->supervisor, found);
-		mg_log_launch(&watch->supervisor->pipeline, found, NULL, false);
+		mg_log_launch(&watch->supervisor->pipeline, found, NULL, NULL);
 	}
 }
 
@@ -230,6 +231,8 @@ static void read_reports(struct watch *watch)
 	while (mg_now() < end && mg_read_task_report(watch->supervisor, &death)) {
 		if (death.node && !watch->shown_held && mg_death_shows_held(decision, &death))
 			watch->show_held = MIN(watch->show_held, mg_now() + GRACE_SECONDS);
+		if (death.node && watch->confirmed.count == 0)
+			mg_confirm_by_death(&watch->confirmed, decision, &death);
 		if (death.node && mg_death_matters(decision, &death) &&
 		    (!watch->death.node || (death.status && !watch->death.status))) {
 			watch->death = death;
@@ -249,7 +252,7 @@ void mg_end_step(const struct supervisor *supervisor, double seconds, bool task_
 /* The plugin keeps the time, so neither the controller nor notify= can delay the step's end. */
 static void end_and_record(const struct watch *watch)
 {
-	const struct supervisor *supervisor = watch->supervisor;
+	struct supervisor *supervisor = watch->supervisor;
 	const struct mg_pipeline *pipeline = &supervisor->pipeline;
 	struct mg_findings all = { .pool = supervisor->pool };
 
@@ -263,10 +266,29 @@ static void end_and_record(const struct watch *watch)
 	mg_findings_extend(&all, &watch->errors);
 	mg_command_busy(MG_RECORD_SECONDS);
 	mg_end_step(supervisor, COMMENT_SECONDS, watch->death.status);
-	mg_log_launch(pipeline, &all, NULL, true);
+	mg_log_launch(pipeline, &all, NULL, "ended");
 	mg_comment_on_job(pipeline, &all);
 	mg_end_step(supervisor, 0, watch->death.status);
 	mg_notify_site(pipeline, &all);
+	supervisor->stopped = true;
+	mg_findings_extend(&supervisor->causes, watch->errors.items->kind == MG_RANK_DIED
+							? &watch->confirmed
+							: &watch->errors);
+}
+
+/* For a step that has ended by itself. While it runs, its other tasks may be doing useful work. */
+static void record_failure(const struct watch *watch)
+{
+	struct supervisor *supervisor = watch->supervisor;
+
+	supervisor->stopped = true;
+	supervisor->causes = watch->confirmed;
+	if (watch->confirmed.count == 0 || !supervisor->pipeline.policy.active)
+		return;
+	mg_command_busy(MG_RECORD_SECONDS);
+	mg_log_launch(&supervisor->pipeline, &watch->confirmed, NULL, "failed");
+	mg_comment_on_job(&supervisor->pipeline, &watch->confirmed);
+	mg_notify_site(&supervisor->pipeline, &watch->confirmed);
 }
 
 static double next_due(const struct watch *watch)
@@ -310,6 +332,7 @@ static struct watch start_watch(struct supervisor *supervisor)
 			       ask_after(tasks_here && (pipeline->decision.watch & MG_WATCH_SPLIT),
 					 FIRST_GLANCE_SECONDS),
 			       .show_held = INFINITY,
+			       .confirmed.pool = supervisor->pool,
 			       .errors.pool = supervisor->pool };
 }
 
@@ -331,6 +354,8 @@ bool mg_watch(struct supervisor *supervisor)
 	if (watch.show_held < INFINITY)
 		show_held(&watch);
 	close(supervisor->listener);
+	if (exiting && watch.shown_held && watch.errors.count == 0)
+		record_failure(&watch);
 	return watch.errors.count > 0 ||
 	       (watch.shown_held &&
 		mg_findings_have(&supervisor->pipeline.decision.held, MG_DAEMON_MISSING));

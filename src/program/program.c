@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mpiguard/probe.h"
 
-#define MOST_SOURCES 8
 #define C_LIBRARY "libc.so.* libm.so.* libdl.so.* libpthread.so.* librt.so.* ld-linux*"
 
 static void note_missing(struct mg_facts *facts, const struct mg_loaded *loaded)
@@ -55,7 +54,7 @@ static const char *changeable_libraries(const struct mg_loaded *loaded)
 	struct mg_list paths =
 		mg_split(loaded->paths.pool, mg_loaded_find(loaded, mg_mpi_libraries), "");
 
-	for (size_t i = 0; i < loaded->paths.count && paths.count < MOST_SOURCES; i++)
+	for (size_t i = 0; i < loaded->paths.count && paths.count < MG_MOST_LIBRARIES; i++)
 		if (!mg_among(loaded->paths.items[i], "/lib* /usr/lib*"))
 			mg_list_add(&paths, loaded->paths.items[i]);
 	return mg_join(&paths, "\n");

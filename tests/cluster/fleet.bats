@@ -36,6 +36,67 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 	refused pmi-mismatch 'n[1-2]'
 }
 
+@test "what a site's program leaves in the background is neither waited for nor killed" {
+	script notify "(until [[ -e $HERE/refused ]]; do sleep 0.05; done; touch $HERE/mailed) &"
+	plugin "notify=$HERE/notify"
+	run login 'srun -N2 --mpi=pmix hello-mpich'
+	refused pmi-mismatch 'n[1-2]'
+	touch "$here/refused"
+	poll 10 test -e "$here/mailed"
+	run syslog head
+	never_says 'failed'
+}
+
+# report_of NODE: runs the report on that node's log, and keeps its confirming command in $confirm.
+report_of() {
+	poll 10 logged "$1" event=launch
+	run root "$1" 'mpiguard report /var/log/syslog'
+	confirm=$(sed -n 's/^ *confirm: //p' <<<"$output")
+}
+
+@test "the report's command confirms a missing system library, until the node is mended" {
+	damage n3 'mkdir /tmp/away; mv /usr/lib/*/libmpich.so* /tmp/away'
+	run login 'srun -N3 hello-mpich'
+	report_of head
+	says 'NodeName=n3 ' 'libmpich.so.12' 'first: '
+	run ! root head "$confirm"
+	says 'No such file'
+	root n3 'mv /tmp/away/* "/usr/lib/$(uname -m)-linux-gnu"'
+	run -0 root head "$confirm"
+}
+
+@test "a library in one node's /tmp counts against no node" {
+	with_own_library
+	damage n1 'cp lib/libextra.so /tmp'
+	run job -N3 'LD_LIBRARY_PATH=/tmp srun ./app'
+	refused library-missing 'n[2-3]'
+	report_of n1
+	succeeded
+	says 'Broken nodes: none' "own: none" 'refused library-missing'
+}
+
+@test "a node that has lost a shared directory is suspect, and broken once a second user meets it" {
+	login 'mkdir shared; cp /usr/local/bin/hello-mpich shared/app'
+	damage n2 'mount -t tmpfs tmpfs shared'
+	run login 'srun -N3 shared/app'
+	report_of head
+	succeeded
+	says $'own:\n  program-missing\n        1  n2\n' "$HERE/shared/app"
+	run root head "chmod 755 /home/$lab_user; cd /; srun -N3 $HERE/shared/app"
+	poll 10 logged head user=root
+	report_of head
+	says $'Broken nodes:\n  program-missing\n        2  n2\n'
+	run ! root head "$confirm"
+	says 'No such file'
+}
+
+@test "a node whose check hangs is suspect" {
+	helper_is n2 "until [ -e $HERE/over ]; do sleep 0.1; done"
+	run login 'MPIGUARD_TIMEOUT=2 srun -N3 hello-mpich; touch over'
+	report_of head
+	says 'check-incomplete' 'n2' 'mpiguard check --local --user=alice /usr/local/bin/hello-mpich'
+}
+
 @test "observing logs one line for a launch that would change, and none for a job without MPI" {
 	plugin mode=observe
 	run -0 login 'srun -N2 hostname; batch -N2 "srun true"; srun -N2 --mpi=pmi2 hello-mpich; srun -N2 hello-debian'
@@ -86,10 +147,33 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 @test "a refused batch job is requeued without its broken node" {
 	reconfigure "${QUICK_REQUEUE[@]}"
 	remove_libpmix n2
-	run -0 login 'id=$(sbatch --parsable -N2 -o out --mpi-recover=requeue --wrap "srun hello-debian")
+	run -0 login 'id=$(sbatch --parsable -N2 -o out --open-mode=append --mpi-recover=requeue --wrap "srun hello-debian; echo went on")
 		while [[ $(squeue -h) ]]; do sleep 0.1; done; cat out; mpiguard why $id'
 	ranks 2 2
 	says 'an earlier run of this job was refused: pmix-missing on n2; requeued without n2' COMPLETED
+	count 1 'went on'
+	never_says credential
+}
+
+# bats test_tags=long
+@test "with a TaskProlog, a job is requeued once its step confirms the held finding" {
+	script prolog true
+	reconfigure "${QUICK_REQUEUE[@]}" "TaskProlog=$HERE/prolog"
+	damage n2 'rm /usr/lib/*/libmpich.so*'
+	for launch in 'srun' 'srun --kill-on-bad-exit'; do
+		run -0 login "id=\$(sbatch --parsable -N2 -o out --mpi-recover=requeue --wrap '$launch hello-mpich')
+			while [[ \$(squeue -h) ]]; do sleep 0.1; done; cat out; mpiguard why \$id"
+		ranks 2 2
+		says 'library-missing on n2' 'requeued without n2' COMPLETED
+	done
+}
+
+@test "a job whose step fails for a reason of its own is not requeued, and is told why" {
+	plugin recover=requeue
+	script app '[[ $SLURM_PROCID != 1 ]] || exit 3; exec hello-mpich'
+	run job -N2 'srun --mpi=pmi2 ./app'
+	ended n2 'exited with 3'
+	says 'not requeued: no node is certain to be at fault'
 }
 
 @test "a job is not requeued where that cannot help, or is not wanted" {

@@ -5,7 +5,7 @@
 
 load helpers
 
-TARBALL=/build/objects/mpiguard-0.1.0.tar.gz
+TARBALL=/build/objects/mpiguard-0.2.0.tar.gz
 
 setup_file() {
 	detached on_node root head make -s -C /build/objects dist >/dev/null
@@ -26,15 +26,17 @@ installed_plugin_works() {
 	one_job 2
 }
 
-# removal_disables INSTALL REMOVE: with the package installed on the head.
-removal_disables() {
-	root head "/usr/bin/mpiguard enable --required; $1; grep -rq ^required /etc/slurm/plugstack.conf*; $2"
-	run -1 grep -r mpiguard "$state"/etc-slurm/plugstack.conf*
+# removal_spares_others INSTALL REMOVE: with the package installed on the head, and on n1 and n2.
+removal_spares_others() {
+	root head "/usr/bin/mpiguard enable --required pmi=auto; $1; grep -rq ^required /etc/slurm/plugstack.conf*; $2"
+	grep -rq '^optional .*spank_mpiguard.so pmi=auto$' "$state"/etc-slurm/plugstack.conf*
 	login 'srun true'
+	run job -N2 'srun hello-mpich'
+	ranks 2 2
+	rm -r "$state"/etc-slurm/plugstack.conf*
+	PLUGIN_NEED=required plugin
 	root head "$1; $2"
-	plugin
-	root head "$1; $2"
-	grep -q "$PLUGIN" "$state/etc-slurm/plugstack.conf"
+	grep -q "^required $PLUGIN" "$state/etc-slurm/plugstack.conf"
 	root head "$1; rm /usr/bin/srun; $2; test ! -e /usr/bin/mpiguard"
 }
 
@@ -88,30 +90,99 @@ removal_disables() {
 	says /no/include/slurm/spank.h libelf-dev
 }
 
-@test "the .deb is tied to this Slurm, does not enable itself, runs a job, and takes its line with it" {
-	unpack
-	LIMIT=900 login 'cd source && cp -r contrib/packaging/debian . &&
-		DEB_BUILD_OPTIONS="nocheck noopt nostrip parallel=2" dpkg-buildpackage -b -uc' &>"$here/log" || fail "$(tail "$here/log")"
-	run login 'dpkg-deb --field mpiguard_*+slurm24.11_*.deb Depends'
-	says 'slurm-wlm-basic-plugins (>= 24.11~)' '(<< 24.11.999)'
+build_deb() {
+	if [[ ! -e $BATS_FILE_TMPDIR/deb ]]; then
+		unpack
+		LIMIT=900 login 'cd source && cp -r contrib/packaging/debian . &&
+			DEB_BUILD_OPTIONS="nocheck noopt nostrip parallel=2" dpkg-buildpackage -b -uc' &>"$here/log" || fail "$(tail "$here/log")"
+		install -D -t "$BATS_FILE_TMPDIR/deb" "$here"/mpiguard_*.deb
+	fi
+	cp "$BATS_FILE_TMPDIR"/deb/* "$here"
+}
+
+@test "the .deb is tied to this Slurm, does not enable itself, runs a job, and can leave one node" {
+	build_deb
+	run login 'dpkg-deb --field mpiguard_*+slurm24.11_*.deb Depends; dpkg-deb --contents mpiguard_*.deb'
+	says 'slurm-wlm-basic-plugins (>= 24.11~)' '(<< 24.11.999)' $'doc/mpiguard/'{NEWS,docs/users,docs/findings}$'.md\n'
 	stock
 	for node in $(node_names); do damage "$node" 'dpkg --install mpiguard_*.deb' >/dev/null; done
 	run login 'srun -N2 hello-mpich'
 	separate_runs 2
 	installed_plugin_works /usr
-	removal_disables 'dpkg --install mpiguard_*.deb' 'dpkg --remove mpiguard'
+	removal_spares_others 'dpkg --install mpiguard_*.deb' 'dpkg --remove mpiguard'
 }
 
-@test "the RPM builds, is tied to this Slurm, does not enable itself, and takes its line with it" {
+@test "the Ansible role installs, enables and checks, and a second run changes nothing" {
+	local play='ansible-playbook -i head,n1,n2,n3 --private-key key /src/contrib/ansible/site.yml \
+		-e ansible_become=false -e ansible_python_interpreter=/usr/bin/python3 \
+		-e "{mpiguard_package: $(echo "$PWD"/mpiguard_*.deb), mpiguard_arguments: [pmi=auto]}"'
+	build_deb
+	stock
+	root head 'ssh-keygen -q -t ed25519 -N "" -f key'
+	for node in $(node_names); do
+		damage "$node" 'install -D -m 600 key.pub /root/.ssh/authorized_keys; mount --bind /dev/null /usr/local/bin/mpiguard'
+	done
+	run -0 root head "LC_ALL=C.UTF-8 $play"
+	count 1 changed=3
+	count 3 changed=2
+	run login 'srun -N3 hello-mpich'
+	one_job 3
+	run -0 root head "LC_ALL=C.UTF-8 $play"
+	count 4 changed=0
+	remove_libpmix n2
+	run ! root head "LC_ALL=C.UTF-8 $play"
+	says '[pmix-missing]'
+	count 1 failed=1
+}
+
+@test "the RPM builds, is tied to this Slurm, does not enable itself, and can leave one node" {
 	LIMIT=900 run login "rpmbuild --quiet --nodeps --define \"_topdir \$PWD\" --define 'optflags -O0' \
 		-tb $TARBALL &>log || tail -n 20 log
 		rpm -qp --requires --list RPMS/*/mpiguard-0*.slurm24.11.*.rpm"
-	says 'slurm >= 24.11' 'slurm < 24.11.999' slurm/spank_mpiguard.so
+	says 'slurm >= 24.11' 'slurm < 24.11.999' slurm/spank_mpiguard.so doc/mpiguard/{NEWS,docs/users}.md
+	never_says squashfs
+	run -0 login 'for part in buildrequires requires; do
+		rpmspec -q --$part --define "rhel 9" /src/contrib/packaging/mpiguard.spec; done'
+	says squashfs-tools-ng-{devel,libs}
 	stock
 	local install='rpm --upgrade --force --nodeps RPMS/*/mpiguard-0*.rpm'
-	damage head "$install"
+	for node in $(node_names); do damage "$node" "$install"; done
 	[[ ! -s $state/etc-slurm/plugstack.conf ]]
-	removal_disables "$install" 'rpm --erase --nodeps mpiguard'
+	removal_spares_others "$install" 'rpm --erase --nodeps mpiguard'
+}
+
+@test "0.1.0 is upgraded under a running job, and its line and its log are still read" {
+	local install='./configure -q CFLAGS=-O0 --prefix="$PWD/../there" && make -s -j2 install >/dev/null' line
+	git -C "$lab_dir/../.." archive --prefix=old/ --output="$here/old.tar" 3e9a42d || skip "there is no git history"
+	unpack
+	LIMIT=900 login "tar -xf old.tar && cd old && autoreconf -i && $install" &>"$here/log" || fail "$(tail "$here/log")"
+	rm "$state/etc-slurm/plugstack.conf"
+	root head 'there/bin/mpiguard enable pmi=auto check=enforce recover=off timeout=20 lock=mode \
+		partitions=all notify=/bin/true help=https://example.org/'
+	line=$(cat "$state"/etc-slurm/plugstack.conf.d/*)
+	remove_libpmix n3
+	run login 'srun -N3 hello-debian'
+	refused pmix-missing n3
+	script job 'srun -n4 --mpi=pmi2 bash -c "touch running; until [[ -e launched ]]; do sleep 0.1; done; exec hello-mpich" &
+		until [[ -e upgraded ]]; do sleep 0.1; done
+		mpiexec.hydra -n 2 -ppn 1 hello-mpich; mpiexec.hydra -launcher ssh -n 2 -ppn 1 hello-mpich
+		touch launched; wait $! && srun -n2 hello-debian && touch ended'
+	login 'sbatch -Q -N2 -n4 -o out job'
+	poll 60 test -e "$here/running"
+	LIMIT=900 login "cd source && $install && touch ../upgraded"
+	poll 60 test -e "$here/ended" || fail "$(<"$here/out")"
+	run cat "$here/out"
+	count 4 ' of 4 on '
+	count 6 ' of 2 on '
+	silent
+	used_ssh
+	run -0 root head 'there/bin/mpiguard --version; there/bin/mpiguard doctor n[1-2]; there/bin/mpiguard set pmi=auto'
+	says 'mpiguard 0.2.0' 'notify=/bin/true (plugstack.conf)' 'nothing to change'
+	[[ $(cat "$state"/etc-slurm/plugstack.conf.d/*) == "$line" ]]
+	run -1 root head 'there/bin/mpiguard report --since 1h /var/log/syslog'
+	says 'NodeName=n3 ' 'last: ' 'alice     /usr/local/bin/hello-debian  refused pmix-missing'
+	never_says 'unknown finding'
+	[[ -e $here/there/share/doc/mpiguard/NEWS.md && -e $here/there/share/doc/mpiguard/docs/users.md ]]
 }
 
 # Debian's Slurm, arranged as ParallelCluster arranges its own, and with that product's settings.
@@ -174,13 +245,13 @@ shared_files() {
 		$launch; srun --mpi=pmi2 hello-mpich; touch ended'"
 	poll 60 test -e "$here/running"
 	unpack
-	root head 'sed -i "s/PACKAGE_VERSION=.0.1.0./PACKAGE_VERSION=0.2.0/; s/^ VERSION=.0.1.0./ VERSION=0.2.0/" source/configure
+	root head 'sed -i "s/PACKAGE_VERSION=.0.2.0./PACKAGE_VERSION=0.3.0/; s/^ VERSION=.0.2.0./ VERSION=0.3.0/" source/configure
 		tar -czf next.tgz source
 		printf "#!/bin/bash\ncp $PWD/next.tgz \"\${!#}\"\n" >aws; chmod +x aws'
 	run -1 root head 'CFLAGS=-O0 PATH=$PWD:$PATH ./action s3://bucket/next.tgz check=bogus'
 	[[ $(shared_files) == "$installed" ]]
 	run -0 root head 'CFLAGS=-O0 PATH=$PWD:$PATH ./action s3://bucket/next.tgz; touch upgraded'
-	says 'installed mpiguard 0.2.0'
+	says 'installed mpiguard 0.3.0'
 	grep -q timeout=20 "$state/opt-slurm/etc/plugstack.conf.d/mpiguard.conf"
 	poll 60 test -e "$here/ended"
 	run cat "$here/out"

@@ -130,3 +130,14 @@ allocate() {
 	SLURMD_NODENAME=n2 RELEASE=21.08 exits 0 ./health
 	says_nothing
 }
+
+@test "for NHC, the health script fails for a broken node and not for a check that is late" {
+	install "$BATS_TEST_DIRNAME/../../contrib/health/mpiguard-health" health
+	list_plugin
+	exits 0 ./health --status
+	RELEASE=21.08 exits 1 ./health --status
+	says_only 'mpiguard: plugin-stale'
+	MPIGUARD_TIMEOUT=0.000001 exits 1 mpiguard check --local
+	says '[check-incomplete]'
+	MPIGUARD_TIMEOUT=0.000001 exits 0 ./health --status
+}

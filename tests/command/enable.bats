@@ -144,6 +144,51 @@ refuses() {
 	says $'+ optional spank_mpiguard.so\n'
 }
 
+@test "enable says which arguments it drops" {
+	list_plugin help=https://a.example/ Check=warn recover=requeue
+	exits 0 mpiguard enable check=off
+	says $'\ndropped help=https://a.example/ recover=requeue; mpiguard set '
+	exits 0 mpiguard enable check=warn
+	never_says dropped
+}
+
+@test "set changes only what it is given, even if the rest is wrong" {
+	printf 'required /gone/spank_mpiguard.so notify=/gone CHECK=warn later=1 # ours\r\n' >etc/plugstack.conf
+	HELP=broken exits 0 mpiguard set check=OFF
+	holds_only etc/plugstack.conf $'required /gone/spank_mpiguard.so notify=/gone later=1 check=off # ours\r'
+	exits 0 mpiguard set notify=  pmi=auto
+	exits 0 mpiguard set check=off
+	says_only 'nothing to change'
+	exits 0 mpiguard set --optional
+	holds_only etc/plugstack.conf $'optional /gone/spank_mpiguard.so later=1 check=off pmi=auto # ours\r'
+}
+
+@test "set needs a line, and a valid key and value" {
+	refuses 1 'run mpiguard enable' mpiguard set check=off
+	list_plugin check=warn
+	refuses 2 'enforce, warn, off' mpiguard set check=maybe
+	refuses 2 'enforce, warn, off' mpiguard set check
+	refuses 2 'chek= is not an argument' mpiguard set chek=
+	refuses 0 'would have changed' mpiguard set --dry-run check=off
+}
+
+@test "enable, set and doctor name a partition or a program that does not exist" {
+	local command
+	echo 'PartitionName=compute Nodes=ALL' >>etc/slurm.conf
+	stand_in bin/sinfo <<<'echo made-by-scontrol'
+	list_plugin
+	for command in enable set; do
+		refuses 1 'names Compute, and there is no such' mpiguard "$command" partitions=compute,Compute
+		refuses 1 'names /no/such, which does not exist' mpiguard "$command" notify=/no/such
+		exits 0 mpiguard "$command" partitions=compute,made-by-scontrol "notify=$PWD/bin/sinfo"
+	done
+	exits 0 mpiguard doctor
+	rm bin/sinfo
+	exits 1 mpiguard doctor
+	says 'names made-by-scontrol' "names $PWD/bin/sinfo"
+	never_says 'names compute' 'arguments are valid'
+}
+
 @test "a wrong value changes no file" {
 	refuses 2 'enforce, warn, off' mpiguard enable check=maybe
 }

@@ -21,6 +21,8 @@ copy_man_pages() {
 	says_only --deep
 	exits 0 bash completion wait --h
 	says_only '--hostfile --help'
+	exits 0 bash completion explain pmix
+	says_only pmix-missing
 	exits 0 bash completion enable mo
 	says_only 'mode=active mode=observe'
 }
@@ -80,4 +82,27 @@ words_to_document() {
 	exits 0 cat libraries
 	says libc.so
 	never_says slurm pmix
+}
+
+@test "every link in the manual leads to a page and a heading, and every page is installed" {
+	local page link target source=$BATS_TEST_DIRNAME/../..
+	for page in "$source"/{README,NEWS}.md "$source"/docs/*.md; do
+		grep -qF " ${page#"$source/"}" <(tr '\t' ' ' <"$source/Makefile.am") || fail "$page is not installed."
+		while read -r link; do
+			target=${link%%#*}
+			target=${page%/*}/${target:-${page##*/}}
+			[[ -f $target ]] || fail "$page links to $link."
+			[[ $link != *#* ]] || sed -n 's/^#* //p' "$target" | tr 'A-Z ' a-z- | tr -cd 'a-z0-9\n-' |
+				grep -qx -- "${link#*#}" || fail "$page links to $link."
+		done < <(grep -o ']([^)]*)' "$page" | tr -d '])(')
+	done
+}
+
+@test "the worked example of a check is the source's own text" {
+	local source=$BATS_TEST_DIRNAME/../.. line count=0
+	while read -r line; do
+		[[ $line == ... ]] || grep -rqF -- "$line" "$source"/{include,src,tests/unit} || fail "The source lacks: $line"
+		count=$((count + 1))
+	done < <(sed -n '/```c$/,/```$/ { /```/ !p }' "$source/docs/contributing.md")
+	((count > 5))
 }

@@ -6,7 +6,7 @@ load helpers
 
 @test "every command has help" {
 	exits_with_stdout_in commands 0 mpiguard --help
-	for command in check inspect run wait why report doctor enable disable; do
+	for command in check inspect run wait why explain report doctor enable set disable; do
 		exits 0 grep "  $command " commands
 		exits_with_stdout_in long 0 mpiguard "$command" --help
 		exits 0 grep "^Usage: mpiguard $command" long
@@ -34,6 +34,9 @@ is_wrong_usage() {
 	is_wrong_usage run
 	is_wrong_usage wait
 	is_wrong_usage disable x
+	is_wrong_usage set
+	is_wrong_usage explain no-such
+	is_wrong_usage explain no-space rank-died
 	is_wrong_usage wait -- -oProxyCommand=x
 	is_wrong_usage doctor 'n[1-'
 }
@@ -68,4 +71,22 @@ is_wrong_usage() {
 @test "a pipe gets no colour" {
 	TERM=xterm exits 1 mpiguard inspect ./absent
 	says 'mpiguard: error'
+}
+
+@test "an error points to explain, which takes the name as it was printed" {
+	exits 1 mpiguard inspect ./absent
+	says 'more: mpiguard explain program-missing'
+	exits 0 mpiguard explain '[Program-Missing]'
+	says $'Cause:\n  The program does not exist' $'Fix:\n  Put it on'
+}
+
+@test "explain, the manual and the man page have the same text for every finding" {
+	local name names text
+	mapfile -t names < <(mpiguard explain)
+	((${#names[@]} > 50))
+	for name in "${names[@]}"; do
+		text=$(mpiguard explain "$name" | sed -n 's/^  //p' | tr '\n' ' ')
+		[[ $text && $(grep -F "| \`$name\` |" "$BATS_TEST_DIRNAME/../../docs/findings.md" | tr -d '`|' | tr -s ' ') == " $name $text" ]]
+		[[ $(sed 's/\\-/-/g; s/^\\&//' "$BUILD/docs/mpiguard.1" | tr '\n' ' ') == *".B $name $text"* ]]
+	done
 }

@@ -216,7 +216,9 @@ static void log_line(struct input *in)
 {
 	struct log_line line;
 
-	log_parse((char *)mg_before(in->pool, in->text, "\n"), &line);
+	if (log_parse((char *)mg_before(in->pool, in->text, "\n"), &line))
+		log_time(line.stamp, 0);
+	log_since(in->text, 0);
 }
 
 static void loader(struct input *in)

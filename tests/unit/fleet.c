@@ -49,7 +49,41 @@ START_TEST(a_log_line_quotes_the_users_text_and_blames_only_a_nodes_own_fault)
 			   &findings);
 	ck_assert_str_eq(text,
 			 "action=refused job=7 program=\"a \\x22b\\x0a\" finding=cpu-too-old at=n1 "
-			 "finding=library-missing at=n[2-3] broken=n[2-3] message=old");
+			 "finding=library-missing at=n[2-3] suspect=n[2-3] message=old");
+}
+
+/* The healthy nodes' sources name where they have the library that the others lack. */
+static const struct {
+	const char *sources;
+	size_t lacking; /* of three nodes */
+	const char *logged;
+} blames[] = {
+	{ "/usr/lib/libextra.so", 1, "at=n3 broken=n3 file=/usr/lib/libextra.so " },
+	{ "/opt/mpi/libmpich.so.12", 1, "at=n3 broken=n3 file=libextra.so " },
+	{ "/usr/lib/libextra.so", 2, "at=n[2-3] suspect=n[2-3] file=" },
+	{ "/home/al/libextra.so", 1, "at=n3 suspect=n3 file=/home/al/libextra.so " },
+	{ "/tmp/libextra.so", 1, "at=n3 file=/tmp/libextra.so " },
+	{ "/a.so\n/b.so\n/c.so\n/d.so\n/e.so\n/f.so\n/g.so\n/h.so", 1,
+	  "at=n3 suspect=n3 message=" },
+	{ "/usr/lib/libextra.so", 3, "at=n[1-3] message=" },
+};
+
+START_TEST(only_a_system_file_that_few_nodes_lack_makes_them_broken)
+{
+	struct mg_env env = env_of("");
+	struct mg_launch launch = mg_launch_new(MG_COMMAND_CHECK, &env);
+	struct mg_facts nodes[3];
+	struct mg_decision decision;
+
+	for (size_t i = 0; i < MG_COUNT(nodes); i++) {
+		nodes[i] = recorded("mpich", mg_format(&pool, "n%zu", i + 1));
+		nodes[i].sources = blames[_i].sources;
+		nodes[i].missing = i + blames[_i].lacking >= MG_COUNT(nodes) ? "libextra.so" : NULL;
+	}
+	decision = mg_decide(&launch, &(struct mg_survey){ *nodes, nodes, MG_COUNT(nodes) },
+			     &(struct mg_policy){ .active = true });
+	assert_has(mg_log_text(&(struct mg_log_entry){ "refused" }, &decision.findings),
+		   blames[_i].logged);
 }
 
 #define JOB                                                                                        \
@@ -90,5 +124,6 @@ void add_fleet_tests(TCase *tests)
 	add_table_test(tests, it_acts_only_where_the_job_is_sure_to_be_in_a_listed_partition,
 		       places);
 	tcase_add_test(tests, a_log_line_quotes_the_users_text_and_blames_only_a_nodes_own_fault);
+	add_table_test(tests, only_a_system_file_that_few_nodes_lack_makes_them_broken, blames);
 	add_table_test(tests, a_job_is_requeued_only_where_it_can_start_again, requeues);
 }

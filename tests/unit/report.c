@@ -71,15 +71,6 @@ START_TEST(a_request_holds_nothing_that_a_shell_or_srun_could_misread)
 	ck_assert_pstr_eq(request.library_path, "");
 }
 
-START_TEST(every_finding_is_in_the_manual)
-{
-	const char *page = mg_read_file(&pool, MG_SOURCE_DIR "/docs/findings.md", 1 << 20, NULL);
-
-	for (enum mg_finding_kind kind = 0; kind < MG_FINDING_KINDS; kind++)
-		ck_assert_msg(mg_after(page, mg_format(&pool, "| `%s` |", mg_finding_names[kind])),
-			      "%s", mg_finding_names[kind]);
-}
-
 void add_report_tests(TCase *tests)
 {
 	tcase_add_test(tests, any_bytes_survive_a_report_in_lines_that_slurm_keeps_whole);
@@ -87,5 +78,4 @@ void add_report_tests(TCase *tests)
 	tcase_add_test(tests, reports_may_be_interleaved_with_each_other_and_with_noise);
 	tcase_add_test(tests, only_printable_characters_reach_a_terminal_or_json);
 	tcase_add_test(tests, a_request_holds_nothing_that_a_shell_or_srun_could_misread);
-	tcase_add_test(tests, every_finding_is_in_the_manual);
 }

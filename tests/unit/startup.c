@@ -83,8 +83,31 @@ START_TEST(only_evidence_that_the_others_wait_ends_a_step)
 	ck_assert(mg_death_shows_held(&step.decision, &deaths[_i].death) == deaths[_i].shows_held);
 }
 
+/* n2 lacks a library that a TaskProlog may have supplied. */
+static const struct {
+	struct mg_death death;
+	size_t confirmed;
+} failures[] = {
+	{ { .node = "n2", 1, W_EXITCODE(127, 0) }, 1 },
+	{ { .node = "n1", 0, W_EXITCODE(127, 0) }, 0 },
+	{ { .node = "n2", 1, W_EXITCODE(1, 0) }, 0 },
+	{ { .node = "n2", 1, SIGSEGV }, 0 },
+};
+
+START_TEST(a_held_finding_is_confirmed_only_by_the_end_that_it_would_cause)
+{
+	struct mg_pipeline step = replay(
+		(struct replay){ "-N2 app", "mpich", "mpich no-libmpi", .task_prolog = true });
+	struct mg_findings confirmed = { .pool = &pool };
+
+	mg_confirm_by_death(&confirmed, &step.decision, &failures[_i].death);
+	ck_assert_uint_eq(confirmed.count, failures[_i].confirmed);
+}
+
 void add_startup_tests(TCase *tests)
 {
+	add_table_test(tests, a_held_finding_is_confirmed_only_by_the_end_that_it_would_cause,
+		       failures);
 	add_table_test(tests, a_farm_and_a_step_that_the_user_steers_are_not_ended, watches);
 	add_table_test(tests, only_evidence_that_the_others_wait_ends_a_step, deaths);
 }
