@@ -158,7 +158,7 @@ static const char *take_value(char **at)
 static struct log_finding *add_finding(struct log_line *line, const char *name)
 {
 	for (size_t i = 0; i < MG_FINDING_KINDS && line->finding_count < LOG_MOST_FINDINGS; i++) {
-		if (strcmp(name, mg_finding_names[i]) == 0) {
+		if (*name == *mg_finding_names[i] && strcmp(name, mg_finding_names[i]) == 0) {
 			line->findings[line->finding_count] =
 				(struct log_finding){ (enum mg_finding_kind)i, .file = "" };
 			return &line->findings[line->finding_count++];

@@ -19,14 +19,18 @@ static time_t in_its_zone(struct tm *parts, const char *rest)
 
 time_t log_time(const char *text, time_t now)
 {
-	struct tm parts = { 0 };
+	/* strptime() takes a third of the report's time to look up a month's name. */
+	static const char months[] = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec ";
+	const char *month = strnlen(text, 4) == 4 && text[3] == ' '
+				    ? memmem(months, sizeof(months), text, 4)
+				    : NULL;
+	struct tm parts = { .tm_mon = month ? (int)(month - months) / 4 : 0 };
+	const char *rest = month ? strptime(text + 4, "%d %H:%M:%S", &parts)
+				 : strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
 	struct tm today;
-	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
 
-	if (rest)
-		return in_its_zone(&parts, rest);
-	if (!strptime(text, "%b %d %H:%M:%S", &parts))
-		return 0;
+	if (!rest || !month)
+		return rest ? in_its_zone(&parts, rest) : 0;
 	/* This form has no year. The writer's zone may be ahead of ours. */
 	gmtime_r(&(time_t){ now + 2 * DAY }, &today);
 	parts.tm_year =

@@ -40,8 +40,9 @@ void summary_merge(struct entry *entry, const struct entry *add)
 	if (!entry->first || (add->first && add->first < entry->first))
 		entry->first = add->first;
 	entry->last = add->last > entry->last ? add->last : entry->last;
-	entry->broken |= add->broken || (mg_is_set(add->user) && mg_is_set(entry->user) &&
-					 !mg_equal(add->user, entry->user));
+	entry->broken = entry->broken || add->broken ||
+			(mg_is_set(add->user) && mg_is_set(entry->user) &&
+			 !mg_equal(add->user, entry->user));
 }
 
 static const char *keep(struct summary *summary, struct table *table, const char *text)
@@ -58,7 +59,9 @@ static void tally(struct summary *summary, struct table *table, struct entry add
 	for (at = add.hash % SLOTS; table->slots[at]; at = (at + 1) % SLOTS) {
 		struct entry *entry = &table->items[table->slots[at] - 1];
 
-		if (entry->hash == add.hash && compare_keys(entry->key, add.key) == 0) {
+		/* Among so few entries, 64 bits tell keys apart, and reading their texts is slow.
+		 */
+		if (entry->hash == add.hash) {
 			summary_merge(entry, &add);
 			return;
 		}

@@ -17,7 +17,8 @@ QUICK_REQUEUE=(AuthInfo=cred_expire=5 'SchedulerParameters=batch_sched_delay=0,s
 	run job -N3 'echo $SLURM_JOB_ID >id; srun hello-debian'
 	refused pmix-missing n2
 	has_line 'mpiguard: help: https://Example.org/MPI'
-	run -1 login 'while [[ $(squeue -h) ]]; do sleep 0.05; done; mpiguard why $(<id)'
+	# The job itself completes, because the lab's batch only notes its script's status.
+	run -0 login 'while [[ $(squeue -h) ]]; do sleep 0.05; done; mpiguard why $(<id)'
 	says 'a launch was stopped: pmix-missing on n2'
 	run -0 login 'jq -r "[.user, .findings[0].name, .findings[0].nodes] | @tsv" notified; cat notifier'
 	[[ $output == $'alice\tpmix-missing\tn2\nalice' ]] || fail "wrong notice"

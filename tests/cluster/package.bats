@@ -4,6 +4,7 @@
 # bats file_tags=main,package
 
 load helpers
+load programs
 
 TARBALL=/build/objects/mpiguard-0.2.0.tar.gz
 

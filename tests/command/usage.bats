@@ -87,6 +87,6 @@ is_wrong_usage() {
 	for name in "${names[@]}"; do
 		text=$(mpiguard explain "$name" | sed -n 's/^  //p' | tr '\n' ' ')
 		[[ $text && $(grep -F "| \`$name\` |" "$BATS_TEST_DIRNAME/../../docs/findings.md" | tr -d '`|' | tr -s ' ') == " $name $text" ]]
-		[[ $(sed 's/\\-/-/g; s/^\\&//' "$BUILD/docs/mpiguard.1" | tr '\n' ' ') == *".B $name $text"* ]]
+		[[ $(sed 's/\\-/-/g; s/\\&//' "$BUILD/docs/mpiguard.1" | tr '\n' ' ') == *".B $name $text"* ]]
 	done
 }
