@@ -7,7 +7,7 @@ load helpers
 # job_is STATE COMMENT: scontrol shows any job so, and notes its calls and the cluster it would ask.
 job_is() {
 	stand_in bin/scontrol <<-END
-		echo "cluster=\${SLURM_CLUSTERS:-local} \$*" >>"$PWD/calls"
+		echo "cluster=\${SLURM_CLUSTERS:-local} \$*" >>"$PWD/asked"
 		printf 'JobId=%s JobName=x\n   JobState=$1 NodeList=n1\n   Comment=$2\n' "\$3"
 	END
 }
@@ -27,10 +27,10 @@ job_is() {
 	local launch=(mpiguard run --timeout 1 -- mpirun -launcher ssh -hosts 203.0.113.1 true)
 	export SLURM_JOB_ID=4160749571 SLURM_WORKING_CLUSTER='other:[10.0.0.1]:6817:10752'
 	exits 1 "${launch[@]}"
-	holds_only calls 'cluster=other show job 4160749571' \
+	holds_only asked 'cluster=other show job 4160749571' \
 		'cluster=other update JobId=4160749571 Comment=mpiguard: host-unreachable on 203.0.113.1'
-	rm calls
+	rm asked
 	SLURMD_NODENAME=n1 exits 1 "${launch[@]}"
-	exits 0 cat calls
+	exits 0 cat asked
 	says_times 2 'cluster=local '
 }
