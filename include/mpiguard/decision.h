@@ -7,7 +7,7 @@
 /* Whose fault a finding is, for the log. */
 enum mg_blame {
 	MG_BLAMES_JOB,
-	MG_BLAMES_NODE,
+	MG_BLAMES_NODE,	    /* if it names a file */
 	MG_BLAMES_ODD_NODE, /* if other nodes of the launch do not have it */
 	MG_BLAMES_BY_FILE   /* the same, but a user can cause it too, so it takes more evidence */
 };
@@ -87,8 +87,8 @@ struct mg_finding {
 	const char *fix; /* may be NULL */
 	int some_nodes;	 /* other nodes of the launch do not have it */
 	int few_nodes;	 /* and those are at least half */
-	const char
-		*file; /* at fault, or NULL. A bare name is a library in the system's directories */
+	/* The one at fault, or NULL. A bare name stands for a file in the system's directories. */
+	const char *file;
 };
 
 /* Start one as { .pool = pool }. */

@@ -163,6 +163,17 @@ static struct mg_fault type_unknown(const struct mg_case *c)
 			    "mpirun inside sbatch or salloc");
 }
 
+/* srun loads PMIx with the user's variables, so there a library that is faulty may be the user's.
+ */
+static const char *file_at_fault(const struct mg_case *c)
+{
+	const char *absent = mg_absent_file(c, c->node->pmix_error);
+
+	if (absent || c->own_host)
+		return absent;
+	return c->node->pmix_absent ? "mpi_pmix.so" : mg_or(c->node->pmix_path, "libpmix.so.2");
+}
+
 static struct mg_fault pmix_missing(const struct mg_case *c)
 {
 	const struct mg_facts *node = c->node;
@@ -180,7 +191,7 @@ static struct mg_fault pmix_missing(const struct mg_case *c)
 			   node->pmix == MG_BAD ? "cannot" : "may not be able to",
 			   mg_or(node->pmix_error, "libpmix.so.2")),
 		      node->pmix == MG_BAD && needed, mg_restore_it(c));
-	fault.file = mg_absent_file(c, node->pmix_error);
+	fault.file = file_at_fault(c);
 	if (c->launch->origin == MG_COMMAND_DOCTOR)
 		fault.fix = "restore it, and then restart slurmd";
 	else if (c->own_host)

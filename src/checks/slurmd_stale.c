@@ -19,10 +19,13 @@ static struct mg_fault slurmd_stale(const struct mg_case *c)
 {
 	if (!c->node->slurmd_stale || c->node->pmix != MG_GOOD)
 		return HEALTHY;
-	return FAULT("the running slurmd started before its pmix plugin could load", true,
-		     mg_case_by_hand(c)
-			     ? "restart slurmd"
-			     : mg_or_exclude(c, "ask your administrator to restart slurmd there"));
+	return (struct mg_fault){
+		"the running slurmd started before its pmix plugin could load", MG_CERTAIN_FAULT,
+		mg_case_by_hand(c)
+			? "restart slurmd"
+			: mg_or_exclude(c, "ask your administrator to restart slurmd there"),
+		.file = c->node->pmix_path
+	};
 }
 
 MG_CHECK(slurmd_stale, MG_SLURMD_STALE, MG_ABOUT_NODE, .probe_node = probe);

@@ -30,7 +30,8 @@ static const char *blame_key(const struct mg_finding *finding)
 	enum mg_blame blame = mg_finding_blames[finding->kind];
 	const char *file = finding->file;
 
-	if (blame == MG_BLAMES_NODE || (blame == MG_BLAMES_ODD_NODE && finding->some_nodes))
+	if ((blame == MG_BLAMES_NODE && file) ||
+	    (blame == MG_BLAMES_ODD_NODE && finding->some_nodes))
 		return "broken";
 	if (blame != MG_BLAMES_BY_FILE || !finding->some_nodes || mg_among(file, LOCAL_FILES))
 		return NULL;

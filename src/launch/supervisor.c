@@ -250,6 +250,11 @@ static void report(struct supervisor *supervisor)
 						       pipeline->targets.nodes));
 	mg_say_findings(supervisor, &decision->findings, decision->refuse ? ending : NULL);
 	mg_repeat_findings(supervisor, &decision->findings);
+	/* A flag that only Slurm understood may have lifted an earlier refusal. */
+	if (!decision->refuse) {
+		supervisor->stopped = false;
+		supervisor->causes.count = 0;
+	}
 	if (!decision->refuse && has_node_fault(&decision->findings))
 		mg_say(supervisor, mg_requeue_job(pipeline, &supervisor->causes, NULL));
 	if (decision->avoid)

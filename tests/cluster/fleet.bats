@@ -91,6 +91,14 @@ report_of() {
 	says 'No such file'
 }
 
+@test "a mistyped --mpi value counts against no node" {
+	run login 'salloc -Q -N2 srun --mpi=pmix_v9 hello-debian'
+	says '[pmix-missing]'
+	report_of head
+	succeeded
+	says 'Broken nodes: none' 'refused pmix-missing'
+}
+
 @test "a node whose check hangs is suspect" {
 	helper_is n2 "until [ -e $HERE/over ]; do sleep 0.1; done"
 	run login 'MPIGUARD_TIMEOUT=2 srun -N3 hello-mpich; touch over'
