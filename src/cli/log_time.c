@@ -32,7 +32,8 @@ time_t log_time(const char *text, time_t now)
 	if (!rest || !month)
 		return rest ? in_its_zone(&parts, rest) : 0;
 	/* This form has no year. The writer's zone may be ahead of ours. */
-	gmtime_r(&(time_t){ now + 2 * DAY }, &today);
+	if (!gmtime_r(&(time_t){ now + 2 * DAY }, &today))
+		return 0;
 	parts.tm_year =
 		today.tm_year - (parts.tm_mon > today.tm_mon ||
 				 (parts.tm_mon == today.tm_mon && parts.tm_mday > today.tm_mday));

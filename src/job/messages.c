@@ -59,10 +59,9 @@ static void complain(struct mg_buffer *lines, const struct mg_list *texts, const
 		     bool is_error, bool colour)
 {
 	MG_EACH_TEXT (text, *texts) {
-		const char *headline =
-			mg_format(lines->pool, "%s%s [setting-invalid]", where, text);
+		const char *line = mg_format(lines->pool, "%s%s [setting-invalid]", where, text);
 
-		mg_append(lines, "%s%s", mg_problem_line(lines->pool, is_error, headline, colour),
+		mg_append(lines, "%s%s", mg_problem_line(lines->pool, is_error, line, colour),
 			  is_error ? "mpiguard: " MG_SEE_ALSO "setting-invalid\n" : "");
 	}
 }

@@ -24,9 +24,10 @@ shows() {
 		'$ '*) run login "${3:-bash -c} $(printf %q "${line#? }")" ;;
 		'# '*) run root head "${line#? }" ;;
 		*)
-			printf -v pattern %q "${line//\/home\/alice/$HERE}"
+			pattern=$(sed 's/[][\\*?(]/\\&/g; s/\.\.\./*/g' <<<"${line//\/home\/alice/$HERE}")
 			while IFS= read -r found; do
-				eval "[[ \$found != ${pattern//.../*} ]]" || continue 2
+				# shellcheck disable=SC2053 # It is a pattern.
+				[[ $found != $pattern ]] || continue 2
 			done <<<"$output"
 			fail "$1 shows a line that is not printed: $line"
 			;;

@@ -98,11 +98,12 @@ words_to_document() {
 	done
 }
 
+# shellcheck disable=SC2016 # The backquotes are Markdown's.
 @test "the worked example of a check is the source's own text" {
 	local source=$BATS_TEST_DIRNAME/../.. line count=0
 	while read -r line; do
 		[[ $line == ... ]] || grep -rqF -- "$line" "$source"/{include,src,tests/unit} || fail "The source lacks: $line"
 		count=$((count + 1))
-	done < <(sed -n '/```c$/,/```$/ { /```/ !p }' "$source/docs/contributing.md")
+	done < <(awk '/```$/ { inside = 0 } inside; /```c$/ { inside = 1 }' "$source/docs/contributing.md")
 	((count > 5))
 }

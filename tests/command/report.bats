@@ -163,7 +163,7 @@ LACKS='event=launch action=refused program=/home/app finding=library-missing'
 	exits 1 mpiguard report --prometheus absent
 	exits 2 mpiguard report --prometheus --json log
 	need promtool
-	exits 0 promtool check metrics <metrics
+	exits 0 promtool check metrics < <(cat metrics)
 }
 
 @test "damage costs only the damaged lines" {
