@@ -171,8 +171,8 @@ count_requests() {
 	refused pmix-missing n2
 	LIMIT=60 run -0 login 'until sacct -nPX -j $(<id) -o State,Comment | grep "pmix-missing on n2" | grep -v RUNNING; do sleep 0.2; done'
 	reconfigure
-	run -1 login 'mpiguard why $(<id)'
-	says 'a launch was stopped: pmix-missing on n2'
+	run -0 login 'mpiguard why $(<id)'
+	says COMPLETED 'a launch was stopped: pmix-missing on n2'
 }
 
 @test "the gate of a heterogeneous job takes no GPU and runs no task hook" {
