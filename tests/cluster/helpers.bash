@@ -334,7 +334,8 @@ refused() {
 # ended NODE HOW: the step ended with that rank's death named, and not at the test's time limit.
 ended() {
 	((status != 0 && status != 124)) || fail "it succeeded or hung"
-	count 1 '[rank-died]'
+	# A warning may come first, where the other ranks were still starting.
+	count 1 'are waiting for it [rank-died]'
 	says "mpiguard: error: $1: rank " "$2 at start-up"
 	cluster_is_healthy
 }
