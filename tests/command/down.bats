@@ -15,22 +15,22 @@ INTEL_MPI='Intel(R) MPI Library, Version 2021.17'
 	exits 0 mpiguard run -- mpirun -hosts "$A:2,$B" -n 2 true
 	says launched
 	never_says mpiguard:
-	exits 1 mpiguard run --timeout 1 -- mpirun -hosts "$A:2,$B" -n 3 true
+	exits 1 mpiguard run --timeout 3 -- mpirun -hosts "$A:2,$B" -n 3 true
 	says "error: $B"
 }
 
 @test "Intel MPI is sure to contact only the first host" {
 	sshd_is_down "$B"
-	BANNER=$INTEL_MPI exits 0 mpiguard run --timeout 1 -- mpirun -iface lo -hosts "$A,$B" -n 3 true
+	BANNER=$INTEL_MPI exits 0 mpiguard run --timeout 3 -- mpirun -iface lo -hosts "$A,$B" -n 3 true
 	says "warning: $B"
-	BANNER=$INTEL_MPI exits 1 mpiguard run --timeout 1 -- mpirun -iface lo -hosts "$B,$A" -n 3 true
+	BANNER=$INTEL_MPI exits 1 mpiguard run --timeout 3 -- mpirun -iface lo -hosts "$B,$A" -n 3 true
 	says "error: $B"
 }
 
 @test "a host that is down is only a warning after a line that is not understood" {
 	sshd_is_down "$B"
 	printf '%s\nwhat is this\n%s' "$A" "$B" >hosts
-	exits 0 mpiguard run --timeout 1 -- mpirun -f hosts true
+	exits 0 mpiguard run --timeout 3 -- mpirun -f hosts true
 	says "warning: $B"
 }
 

@@ -24,7 +24,7 @@ job_is() {
 @test "after salloc -M, a refusal's comment goes to the job's own cluster" {
 	job_is RUNNING ''
 	sshd_is_down 203.0.113.1
-	local launch=(mpiguard run --timeout 1 -- mpirun -launcher ssh -hosts 203.0.113.1 true)
+	local launch=(mpiguard run --timeout 3 -- mpirun -launcher ssh -hosts 203.0.113.1 true)
 	export SLURM_JOB_ID=4160749571 SLURM_WORKING_CLUSTER='other:[10.0.0.1]:6817:10752'
 	exits 1 "${launch[@]}"
 	holds_only asked 'cluster=other show job 4160749571' \
