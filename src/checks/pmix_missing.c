@@ -163,8 +163,7 @@ static struct mg_fault type_unknown(const struct mg_case *c)
 			    "mpirun inside sbatch or salloc");
 }
 
-/* srun loads PMIx with the user's variables, so there a library that is faulty may be the user's.
- */
+/* srun loads PMIx with the user's variables, so on its host a faulty one may be the user's. */
 static const char *file_at_fault(const struct mg_case *c)
 {
 	const char *absent = mg_absent_file(c, c->node->pmix_error);

@@ -43,6 +43,14 @@ static bool has_failed(int status)
 				 number == SIGFPE || number == SIGABRT || number == SIGKILL;
 }
 
+static bool names_its_node(struct mg_pool *pool, const struct mg_finding *finding,
+			   const struct mg_death *death)
+{
+	struct mg_list nodes = mg_hostlist_expand(pool, finding->nodes);
+
+	return mg_list_has(&nodes, death->node);
+}
+
 bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *death)
 {
 	/* It is the rank that calls a blocked node, or one without RDMA, which fails. */
@@ -52,9 +60,8 @@ bool mg_is_held_for(const struct mg_decision *decision, const struct mg_death *d
 			mg_findings_have(&decision->held, MG_RDMA_UNUSABLE);
 
 	MG_EACH (held, &decision->held)
-		MG_EACH_TEXT (node, mg_hostlist_expand(decision->held.pool, held->nodes))
-			if (mg_equal(node, death->node))
-				return true;
+		if (names_its_node(decision->held.pool, held, death))
+			return true;
 	return anywhere && decision->held.count > 0;
 }
 
@@ -63,8 +70,7 @@ bool mg_death_shows_held(const struct mg_decision *decision, const struct mg_dea
 	return has_failed(death->status) && mg_is_held_for(decision, death);
 }
 
-/* Would this fault make a task end in that way? Slurm gives a failed exec its errno as the status.
- */
+/* Would this fault make a task end in that way? A failed exec ends with its errno. */
 static bool would_end_so(enum mg_finding_kind kind, int status)
 {
 	int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
@@ -89,12 +95,10 @@ static bool would_end_so(enum mg_finding_kind kind, int status)
 void mg_confirm_by_death(struct mg_findings *confirmed, const struct mg_decision *decision,
 			 const struct mg_death *death)
 {
-	MG_EACH (held, &decision->held) {
-		struct mg_list nodes = mg_hostlist_expand(confirmed->pool, held->nodes);
-
-		if (mg_list_has(&nodes, death->node) && would_end_so(held->kind, death->status))
+	MG_EACH (held, &decision->held)
+		if (would_end_so(held->kind, death->status) &&
+		    names_its_node(confirmed->pool, held, death))
 			mg_findings_add(confirmed, *held);
-	}
 }
 
 static const char *how_it_ended(struct mg_pool *pool, int status)

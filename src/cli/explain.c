@@ -21,6 +21,19 @@ static void print_paragraph(const struct cli *cli, const char *title, const char
 	cli_print(cli, "%s", line);
 }
 
+static int explain_finding(const struct cli *cli, const char *name)
+{
+	for (enum mg_finding_kind kind = 0; kind < MG_FINDING_KINDS; kind++) {
+		if (mg_equal(name, mg_finding_names[kind])) {
+			print_paragraph(cli, "Cause", mg_explanations[kind].cause);
+			print_paragraph(cli, "Fix", mg_explanations[kind].fix);
+			return EXIT_FINE;
+		}
+	}
+	return cli_usage_error(
+		cli, "there is no finding called %s; mpiguard explain lists them all", name);
+}
+
 static int explain(struct cli *cli)
 {
 	/* A name may be copied from a message with its brackets. */
@@ -30,21 +43,11 @@ static int explain(struct cli *cli)
 	if (names.count > 1)
 		return cli_usage_error(cli,
 				       "name one finding, as in: mpiguard explain pmix-missing");
-	for (enum mg_finding_kind kind = 0; kind < MG_FINDING_KINDS; kind++) {
-		if (names.count == 0) {
-			cli_print(cli, "%s", mg_finding_names[kind]);
-		} else if (mg_equal(*names.items, mg_finding_names[kind])) {
-			print_paragraph(cli, "Cause", mg_explanations[kind].cause);
-			print_paragraph(cli, "Fix", mg_explanations[kind].fix);
-			return EXIT_FINE;
-		}
-	}
-	return names.count == 0
-		       ? EXIT_FINE
-		       : cli_usage_error(
-				 cli,
-				 "there is no finding called %s; mpiguard explain lists them all",
-				 *names.items);
+	if (names.count == 1)
+		return explain_finding(cli, *names.items);
+	for (enum mg_finding_kind kind = 0; kind < MG_FINDING_KINDS; kind++)
+		cli_print(cli, "%s", mg_finding_names[kind]);
+	return EXIT_FINE;
 }
 
 const struct cli_command cli_explain = {

@@ -17,27 +17,35 @@ static time_t in_its_zone(struct tm *parts, const char *rest)
 							   : mktime(parts);
 }
 
-time_t log_time(const char *text, time_t now)
+/* "Dec  5 10:00:00" has no year, so it is the latest such day. The writer's zone may be ahead. */
+static time_t traditional_time(const char *text, time_t now)
 {
-	/* strptime() takes a third of the report's time to look up a month's name. */
+	/* strptime() would take a third of the report's time to look up the month's name. */
 	static const char months[] = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec ";
-	const char *month = strnlen(text, 4) == 4 && text[3] == ' '
-				    ? memmem(months, sizeof(months), text, 4)
-				    : NULL;
-	struct tm parts = { .tm_mon = month ? (int)(month - months) / 4 : 0 };
-	const char *rest = month ? strptime(text + 4, "%d %H:%M:%S", &parts)
-				 : strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+	const char *month = memmem(months, sizeof(months), text, 4);
+	struct tm parts = { 0 };
 	struct tm today;
 
-	if (!rest || !month)
-		return rest ? in_its_zone(&parts, rest) : 0;
-	/* This form has no year. The writer's zone may be ahead of ours. */
-	if (!gmtime_r(&(time_t){ now + 2 * DAY }, &today))
+	if (!month || !gmtime_r(&(time_t){ now + 2 * DAY }, &today))
+		return 0;
+	parts.tm_mon = (int)(month - months) / 4;
+	if (!strptime(text + 4, "%d %H:%M:%S", &parts))
 		return 0;
 	parts.tm_year =
 		today.tm_year - (parts.tm_mon > today.tm_mon ||
 				 (parts.tm_mon == today.tm_mon && parts.tm_mday > today.tm_mday));
 	return in_its_zone(&parts, "");
+}
+
+time_t log_time(const char *text, time_t now)
+{
+	struct tm parts = { 0 };
+	const char *rest;
+
+	if (strnlen(text, 4) == 4 && text[3] == ' ')
+		return traditional_time(text, now);
+	rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+	return rest ? in_its_zone(&parts, rest) : 0;
 }
 
 time_t log_since(const char *text, time_t now)

@@ -27,8 +27,7 @@ static const char *time_text(struct mg_pool *pool, time_t time, bool json)
 		       : NULL;
 }
 
-/* A command for root that shows the fault for as long as it lasts, or NULL. It runs no user's code.
- */
+/* A command for root that shows the fault and runs no user's code, or NULL. */
 static const char *confirmation(struct mg_pool *pool, const struct entry *fault, const char *range)
 {
 	const char *finding = fault->key[FINDING];
@@ -79,7 +78,7 @@ static const char *fault_row(struct mg_pool *pool, struct rows *rows, bool json)
 		mg_list_add(&names, node->key[NODES]);
 		mg_groups_add(&by_count, mg_format(pool, "%zu", node->count), node->key[NODES],
 			      NULL);
-		summary_merge(&fault, &(struct entry){ .first = node->first, node->last });
+		summary_merge(&fault, &(struct entry){ .first = node->first, .last = node->last });
 	}
 	MG_EACH (group, &by_count) {
 		const char *nodes = mg_hostlist_fold(pool, &group->members);

@@ -59,8 +59,7 @@ static void tally(struct summary *summary, struct table *table, struct entry add
 	for (at = add.hash % SLOTS; table->slots[at]; at = (at + 1) % SLOTS) {
 		struct entry *entry = &table->items[table->slots[at] - 1];
 
-		/* Among so few entries, 64 bits tell keys apart, and reading their texts is slow.
-		 */
+		/* Comparing the texts is slow, and 64 bits tell so few keys apart. */
 		if (entry->hash == add.hash) {
 			summary_merge(entry, &add);
 			return;
@@ -107,12 +106,12 @@ static void count_faults(struct summary *summary, const struct log_line *line, t
 						finding->file, "" },
 					      .count = !from_node,
 					      .from_nodes = from_node,
-					      time,
-					      time,
-					      finding->file,
-					      line->user,
-					      line->program,
-					      broken });
+					      .first = time,
+					      .last = time,
+					      .file = finding->file,
+					      .user = line->user,
+					      .program = line->program,
+					      .broken = broken });
 	}
 }
 
@@ -130,7 +129,7 @@ static void count_launch(struct summary *summary, const struct log_line *line, t
 	struct entry change = { { line->user, line->program, "change", line->change },
 				.count = 1,
 				.first = time,
-				time };
+				.last = time };
 	struct entry refusal = change;
 	bool stopped = mg_among(line->action, "refused ended failed");
 

@@ -256,8 +256,7 @@ static int examine(struct job *job, const char *wanted)
 static int print(const struct job *job)
 {
 	struct cli *cli = job->cli;
-	/* A refusal leaves its findings in the comment, also of a job that then found another way.
-	 */
+	/* A refusal stays in the job's comment, even if the job then completes. */
 	const char *record = mg_starts(job->comment, MG_COMMENT_MARK)
 				     ? mg_after(job->comment, MG_COMMENT_MARK)
 				     : NULL;

@@ -227,12 +227,21 @@ static void refuse(const struct supervisor *supervisor)
 		mg_command(MG_DO_DROP_TYPE, NULL);
 }
 
-static bool has_node_fault(const struct mg_findings *findings)
+/*
+ * The launch goes on, also if a flag that only Slurm understood has lifted an earlier refusal. A
+ * job that asked for requeueing is told that a warning about some of its nodes is not enough.
+ */
+static void decline_requeue(struct supervisor *supervisor)
 {
-	MG_EACH (finding, findings)
-		if (finding->some_nodes)
-			return true;
-	return false;
+	bool some_nodes = false;
+
+	supervisor->stopped = false;
+	supervisor->causes.count = 0;
+	MG_EACH (finding, &supervisor->pipeline.decision.findings)
+		some_nodes |= finding->some_nodes;
+	if (some_nodes)
+		mg_say(supervisor,
+		       mg_requeue_job(&supervisor->pipeline, &supervisor->causes, NULL));
 }
 
 static void report(struct supervisor *supervisor)
@@ -250,13 +259,8 @@ static void report(struct supervisor *supervisor)
 						       pipeline->targets.nodes));
 	mg_say_findings(supervisor, &decision->findings, decision->refuse ? ending : NULL);
 	mg_repeat_findings(supervisor, &decision->findings);
-	/* A flag that only Slurm understood may have lifted an earlier refusal. */
-	if (!decision->refuse) {
-		supervisor->stopped = false;
-		supervisor->causes.count = 0;
-	}
-	if (!decision->refuse && has_node_fault(&decision->findings))
-		mg_say(supervisor, mg_requeue_job(pipeline, &supervisor->causes, NULL));
+	if (!decision->refuse)
+		decline_requeue(supervisor);
 	if (decision->avoid)
 		supervisor->changes =
 			mg_format(supervisor->pool, "%s%sinterfaces",
