@@ -127,6 +127,24 @@ plugin_works() {
 	run -0 login 'mpiguard doctor n[1-2]'
 }
 
+@test "set keeps the other arguments, and a partition or program that is absent is named" {
+	dirty
+	root head 'scontrol create PartitionName=made Nodes=ALL'
+	run -1 root head 'mpiguard enable partitions=all,compute notify=/no/such'
+	says 'names compute, ' 'names /no/such, '
+	never_says 'names all'
+	run -0 root head 'mpiguard set partitions=all,made help=here; mpiguard doctor n1'
+	run login 'srun -N2 --mpi=pmix hello-mpich'
+	refused pmi-mismatch 'n[1-2]'
+	has_line 'mpiguard: help: here'
+	run -0 root head 'mpiguard set check=off; cat /etc/slurm/plugstack.conf'
+	has_line "optional $PLUGIN pmi=auto partitions=all,made help=here check=off"
+	run -1 root head 'scontrol delete PartitionName=made; mpiguard doctor'
+	says 'names made, '
+	run -0 root head 'mpiguard enable check=off'
+	says 'dropped pmi=auto partitions=all,made help=here;'
+}
+
 # Makes a node's copy of the plugin claim to be for Slurm 21.08.
 make_stale() {
 	damage "$1" "echo 'const char plugin_name[] = \"mpiguard\", plugin_type[] = \"spank\";

@@ -177,6 +177,24 @@ report_of() {
 	done
 }
 
+# It uses pmi2, because a killed pmix step holds its socket for longer than this requeue takes.
+# bats test_tags=long
+@test "a job is requeued for a held library beside another plugin, and for a firewall that stops it" {
+	local submit='id=$(sbatch --parsable -N2 -o out --mpi-recover=requeue --wrap "srun hello-mpich")
+		while [[ $(squeue -h) ]]; do sleep 0.1; done; cat out'
+	reconfigure "${QUICK_REQUEUE[@]}"
+	second_plugin
+	damage n2 'rm /usr/lib/*/libmpich.so*'
+	run -0 login "$submit"
+	ranks 2 2
+	says 'library-missing on n2; requeued without n2'
+	reconfigure "${QUICK_REQUEUE[@]}"
+	firewall n2 drop
+	run -0 login "$submit"
+	ranks 2 2
+	says 'port-blocked on n2; requeued without n2'
+}
+
 @test "a job whose step fails for a reason of its own is not requeued, and is told why" {
 	plugin recover=requeue
 	script app '[[ $SLURM_PROCID != 1 ]] || exit 3; exec hello-mpich'
