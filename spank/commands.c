@@ -34,20 +34,6 @@ static const char *step_nodes(const char *job)
 	return nodes;
 }
 
-static const char *default_partition(void)
-{
-	partition_info_msg_t *all = NULL;
-	const char *name = "";
-
-	if (slurm_load_partitions(0, &all, SHOW_ALL) != SLURM_SUCCESS)
-		return name;
-	for (uint32_t i = 0; i < all->record_count; i++)
-		if (all->partition_array[i].flags & PART_FLAG_DEFAULT)
-			name = mg_strdup(&plugin.pool, all->partition_array[i].name);
-	slurm_free_partition_info_msg(all);
-	return name;
-}
-
 static int add_object(struct dl_phdr_info *object, size_t size, void *paths)
 {
 	(void)size;
@@ -133,8 +119,7 @@ const char *obey(enum mg_command command, const char *value)
 		break;
 	case MG_DO_ASK_NODES:
 		return step_nodes(value);
-	case MG_DO_ASK_PARTITION:
-		return default_partition();
+
 	case MG_DO_ASK_PLUGINS:
 		return has_other_task_hooks() ? "yes" : "";
 	case MG_DO_ASK_UNREAD:

@@ -70,12 +70,12 @@ static void end_parent(void)
 		kill(local.parent, SIGTERM);
 }
 
-void local_exit(void)
+static void finish(void)
 {
 	if (getpid() != local.srun)
 		return;
 	supervisor_finish();
-	if (atomic_exchange(&local.ends_parent, false))
+	if (local.ends_parent)
 		end_parent();
 }
 
@@ -98,8 +98,8 @@ void local_init(void)
 	if (plugin.policy.disabled && !mg_env_get(&env, MG_STEP_ROLE))
 		return;
 	supervisor_start();
-	/* Slurm calls no hook when srun gives up before it has a step. */
-	(void)atexit(local_exit);
+	/* Slurm does not call its own exit hook if srun gives up before it has a step. */
+	(void)atexit(finish);
 	tell_number("srun", (unsigned long)local.srun);
 	tell_number("parent", (unsigned long)local.parent);
 	tell_number("colour", mg_wants_colour(STDERR_FILENO));

@@ -6,14 +6,15 @@
 #include "plugin.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 
 #define ENDING_SIGNALS 4
 
-/* Once `thread` has started, it alone uses the pool, the buffers and the step's end. */
+/* Once `launched` is posted, `thread` alone uses the pool, the buffers and the step's end. */
 struct supervisor {
-	pid_t pid; /* 0 if none was started */
-	int socket;
+	_Atomic pid_t pid; /* positive once it has been started */
+	int socket, its_end;
 	const char *failure; /* why the launch goes on without it, or NULL */
 	double patience;     /* how long its next command may take */
 	struct mg_buffer unsent;
@@ -21,6 +22,7 @@ struct supervisor {
 	size_t obeyed; /* how much of that */
 	pthread_t thread;
 	bool has_thread;
+	sem_t launched;
 	atomic_bool exiting;
 	atomic_long busy_until;
 	uint32_t job_to_end;

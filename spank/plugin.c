@@ -99,11 +99,3 @@ int slurm_spank_task_exit(spank_t spank, int count, char **args)
 	remote_task_exit(spank);
 	return ESPANK_SUCCESS;
 }
-
-int slurm_spank_exit(spank_t spank, int count, char **args)
-{
-	(void)spank, (void)count, (void)args;
-	if (spank_context() == S_CTX_LOCAL)
-		local_exit();
-	return ESPANK_SUCCESS;
-}

@@ -31,7 +31,6 @@ void allocator_after_options(void);
 void local_init(void);
 void local_after_options(void);
 void local_before_launch(spank_t spank);
-void local_exit(void);
 
 /* remote.c: slurmstepd */
 void remote_init(spank_t spank);

@@ -203,9 +203,11 @@ static _Noreturn void end_refused_task(const struct mg_env *sent)
 static void help_batch_script(const struct mg_env *env, const char *command)
 {
 	double deadline = mg_now() + HELPER_SECONDS;
-	pid_t helper = mg_spawn(MG_WORDS(HELPER, command), mg_env_pack(env),
-				(int[]){ -1, STDERR_FILENO, -1, -1 });
+	const char *const *envp = mg_env_pack(env);
+	pid_t helper = fork();
 
+	if (helper == 0)
+		mg_become(MG_WORDS(HELPER, command), envp, (int[]){ -1, STDERR_FILENO, -1, -1 });
 	while (helper > 0 && waitpid(helper, NULL, WNOHANG) == 0) {
 		if (mg_now() > deadline) {
 			kill(helper, SIGKILL);

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -19,6 +20,7 @@
 /* A node that is still starting misses a kill, so that is repeated each second. */
 #define MOST_KILLS 30
 #define MOST_BYTES ((size_t)16 << 20)
+#define CANNOT_START "cannot start " HELPER
 
 static struct supervisor *const supervisor = &local.supervisor;
 static const int endings[ENDING_SIGNALS] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
@@ -58,25 +60,6 @@ static void interrupts_return(void)
 		sigaction(endings[i], &local.sruns_actions[i], NULL);
 }
 
-void supervisor_start(void)
-{
-	int ends[2];
-
-	supervisor->unsent.pool = supervisor->received.pool = &plugin.pool;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
-		/* It gets srun's environment as data, so that it loads no library of the user's. */
-		pid_t pid = mg_spawn(MG_WORDS(HELPER, "supervise"), (const char *[]){ NULL },
-				     (int[]){ ends[1], ends[1], -1, -1 });
-
-		supervisor->pid = pid > 0 ? pid : 0;
-		/* If srun's stdin or stdout is closed, the socket must not take its place. */
-		supervisor->socket = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-		close(ends[0]);
-		close(ends[1]);
-	}
-	supervisor->failure = supervisor->pid ? NULL : "cannot start " HELPER;
-}
-
 void supervisor_tell(const char *name, const char *value)
 {
 	if (supervisor->failure || !value)
@@ -86,10 +69,16 @@ void supervisor_tell(const char *name, const char *value)
 	mg_append_bytes(&supervisor->unsent, value, strlen(value) + 1);
 }
 
+static void send_signal(int number)
+{
+	if (supervisor->pid > 0)
+		kill(supervisor->pid, number);
+}
+
 static void give_up(const char *why)
 {
 	supervisor->failure = why;
-	kill(supervisor->pid, SIGKILL);
+	send_signal(SIGKILL);
 }
 
 /* It counts ticks and not time, so that the time for which srun was suspended does not count. */
@@ -157,7 +146,9 @@ static const char *how_it_ended(void)
 		    (!end.si_pid && poll(NULL, 0, 1) < 0))
 			break;
 	if (!end.si_pid)
-		return HELPER " closed its connection";
+		return supervisor->pid < 0 ? CANNOT_START : HELPER " closed its connection";
+	if (end.si_code == CLD_EXITED && end.si_status == MG_WRONG_USAGE)
+		return HELPER " is of an earlier release than the plugin, which is " MG_VERSION;
 	return mg_status_text(&plugin.pool, HELPER,
 			      end.si_code == CLD_EXITED ? W_EXITCODE(end.si_status, 0)
 							: end.si_status);
@@ -205,7 +196,7 @@ void supervisor_consult(void)
 	interrupts_return();
 	/* It then stops waiting for the gate. */
 	if (local.interrupted && !supervisor->failure)
-		kill(supervisor->pid, SIGINT);
+		send_signal(SIGINT);
 }
 
 /* srun's threads are running by now, so the commands that change its environment are ignored. */
@@ -225,7 +216,7 @@ static void follow_in_thread(enum mg_command command, const char *value)
 	supervisor->kills_left = MOST_KILLS;
 }
 
-static void *listen_until_it_ends(void *unused)
+static void listen_until_it_ends(void)
 {
 	struct pollfd socket = { supervisor->failure ? -1 : supervisor->socket, POLLIN };
 	enum mg_command command;
@@ -243,16 +234,59 @@ static void *listen_until_it_ends(void *unused)
 		if (poll(&socket, 1, supervisor->job_to_end ? TICK_MS : -1) > 0 && !receive())
 			socket.fd = -1;
 	}
-	waitpid(supervisor->pid, NULL, 0);
+}
+
+/*
+ * fork() would cost each launch a millisecond. vfork() holds its caller until the helper has been
+ * loaded, which may hang, so it is called by a thread that srun can do without.
+ */
+static void *attend(void *unused)
+{
+	pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+	if (pid == 0) {
+		supervisor->pid = getpid(); /* NOLINT(clang-analyzer-unix.Vfork) */
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		/* It gets srun's environment as data, so that it loads no library of the user's. */
+		mg_become(MG_WORDS(HELPER, "supervise"), (const char *[]){ NULL },
+			  (int[]){ supervisor->its_end, supervisor->its_end, -1, -1 });
+	}
+	supervisor->pid = pid;
+	close(supervisor->its_end);
+	(void)TEMP_FAILURE_RETRY(sem_wait(&supervisor->launched));
+	listen_until_it_ends();
+	if (pid > 0)
+		waitpid(pid, NULL, 0);
 	return unused;
 }
 
-/* The thread inherits srun's mask, which leaves all signals to srun's own thread. */
+void supervisor_start(void)
+{
+	sigset_t all, sruns;
+	int ends[2];
+
+	supervisor->unsent.pool = supervisor->received.pool = &plugin.pool;
+	supervisor->failure = CANNOT_START;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return;
+	/* If srun's stdin or stdout is closed, the socket must not take its place. */
+	supervisor->socket = fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	supervisor->its_end = ends[1];
+	close(ends[0]);
+	sem_init(&supervisor->launched, 0, 0);
+	/* All signals are left to srun's own threads. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &sruns);
+	supervisor->has_thread = pthread_create(&supervisor->thread, NULL, attend, NULL) == 0;
+	sigprocmask(SIG_SETMASK, &sruns, NULL);
+	if (supervisor->has_thread)
+		supervisor->failure = NULL;
+}
+
 void supervisor_listen(void)
 {
-	if (supervisor->pid && !supervisor->has_thread)
-		supervisor->has_thread =
-			pthread_create(&supervisor->thread, NULL, listen_until_it_ends, NULL) == 0;
+	if (supervisor->has_thread)
+		sem_post(&supervisor->launched);
 }
 
 /* With no event named, poll() tells only that the other end has been closed. */
@@ -269,8 +303,9 @@ void supervisor_finish(void)
 {
 	struct timespec deadline = { 0 };
 
-	if (!supervisor->pid || atomic_exchange(&supervisor->exiting, true))
+	if (!supervisor->has_thread)
 		return;
+	supervisor->exiting = true;
 	supervisor_listen();
 	shutdown(supervisor->socket, SHUT_WR);
 	interrupts_take();
@@ -279,7 +314,6 @@ void supervisor_finish(void)
 		deadline.tv_sec += (time_t)MG_SPARE_SECONDS;
 	}
 	interrupts_return();
-	if (supervisor->has_thread &&
-	    pthread_timedjoin_np(supervisor->thread, NULL, &deadline) != 0)
+	if (pthread_timedjoin_np(supervisor->thread, NULL, &deadline) != 0)
 		pthread_detach(supervisor->thread);
 }

@@ -170,6 +170,8 @@ const char *mg_read_link(struct mg_pool *pool, const char *path);
 /* A file larger than `limit` fails with EFBIG. `length` may be NULL. */
 const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, size_t *length);
 
+/* A file in a directory of /proc or /sys, or "". */
+const char *mg_proc_file(struct mg_pool *pool, const char *dir, const char *name);
 /* The strings in a file such as /proc/PID/cmdline, or an empty list. */
 struct mg_list mg_read_strings(struct mg_pool *pool, const char *path);
 bool mg_write_all(int fd, const char *text);
@@ -263,16 +265,18 @@ void mg_env_write(const struct mg_env *env);
 /* A shell's statuses for a command that it cannot run. */
 #define MG_CANNOT_EXECUTE 126
 #define MG_NOT_FOUND 127
-#define MG_SPAWN_FILES 4
+#define MG_CHILD_FILES 4
 
 /* Seconds on a clock that never steps. Deadlines are points on it. */
 double mg_now(void);
 void mg_close_from(int first);
 /*
- * Starts the program at argv[0] in a session of its own, where Ctrl-C does not reach it, with no
- * signal blocked. Its only descriptors are `files`, in which -1 stands for /dev/null.
+ * For a new child: becomes the program at argv[0], in a session of its own, where Ctrl-C does not
+ * reach it, with no signal blocked. Its only descriptors are `files`, in which -1 stands for
+ * /dev/null.
  */
-pid_t mg_spawn(const char *const *argv, const char *const *envp, const int files[MG_SPAWN_FILES]);
+_Noreturn void mg_become(const char *const *argv, const char *const *envp,
+			 const int files[MG_CHILD_FILES]);
 /* A few words on how a program failed, from its status as waitpid() gives it. */
 const char *mg_status_text(struct mg_pool *pool, const char *name, int status);
 

@@ -16,6 +16,9 @@
 
 #define MG_INTERRUPTED "mpiguard: interrupted; no rank was started\n"
 
+/* The status of a helper that has no supervise command. */
+#define MG_WRONG_USAGE 2
+
 /* For any deadline of the supervisor's, the plugin waits this much longer. */
 #define MG_SPARE_SECONDS 1.0
 
@@ -34,9 +37,8 @@
 	X(END, "end")		    /* "JOB SECONDS": kill the step after that time, and again. */ \
 	X(END_PARENT, "end-parent") /* As srun exits, end the mpirun that waits for it. */         \
 	X(ASK_NODES, "nodes")	    /* Which nodes has the step in this job? */                    \
-	X(ASK_PARTITION, "partition") /* Which is the default partition? */                        \
-	X(ASK_PLUGINS, "plugins")     /* Can another plugin change a task? */                      \
-	X(ASK_UNREAD, "unread")	      /* Has srun been sent a message that it has not read? */
+	X(ASK_PLUGINS, "plugins")   /* Can another plugin change a task? */                        \
+	X(ASK_UNREAD, "unread")	    /* Has srun been sent a message that it has not read? */
 
 #define MG_COMMAND_ENUM(name, word) MG_DO_##name,
 #define MG_COMMAND_WORD(name, word) word "=",

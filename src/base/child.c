@@ -22,8 +22,10 @@ static void start(struct mg_child *child)
 	if (!child->argv[0] || pipe2(ends, O_CLOEXEC) < 0)
 		return;
 	output = child->drops_output ? -1 : ends[1];
-	child->pid = mg_spawn(child->argv, child->envp,
-			      (int[]){ child->input ? child->input : -1, output, output, ends[0] });
+	child->pid = fork();
+	if (child->pid == 0)
+		mg_become(child->argv, child->envp,
+			  (int[]){ child->input ? child->input : -1, output, output, ends[0] });
 	close(ends[1]);
 	if (child->pid < 0) {
 		close(ends[0]);

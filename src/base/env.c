@@ -42,6 +42,7 @@ struct mg_env mg_env_copy(const struct mg_env *env)
 {
 	struct mg_env copy = mg_env_from(env->pool, NULL);
 
+	copy.items = mg_grow(env->pool, NULL, &copy.capacity, env->count, sizeof(*copy.items));
 	MG_EACH (variable, env)
 		MG_APPEND(env->pool, &copy, *variable);
 	mg_env_settle(&copy);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define STRINGS_LIMIT ((size_t)16 << 20)
+#define PROC_LIMIT ((size_t)64 << 20)
 
 const char *mg_basename(const char *path)
 {
@@ -39,30 +39,20 @@ const char *mg_read_link(struct mg_pool *pool, const char *path)
 	return length > 0 ? mg_strndup(pool, target, (size_t)length) : NULL;
 }
 
-static int read_into(struct mg_buffer *content, int fd, size_t limit)
-{
-	char chunk[16384];
-	ssize_t got;
-
-	while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
-		if (content->length + (size_t)got > limit)
-			return EFBIG;
-		mg_append_bytes(content, chunk, (size_t)got);
-		if (content->pool->failed)
-			return ENOMEM;
-	}
-	return got < 0 ? errno : 0;
-}
-
 const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, size_t *length)
 {
 	struct mg_buffer content = { .pool = pool };
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	char chunk[16384];
+	ssize_t got = 0;
 	int error;
 
 	if (fd < 0)
 		return NULL;
-	error = read_into(&content, fd, limit);
+	while (!pool->failed && content.length <= limit &&
+	       (got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0)
+		mg_append_bytes(&content, chunk, (size_t)got);
+	error = got < 0 ? errno : content.length > limit ? EFBIG : pool->failed ? ENOMEM : 0;
 	close(fd);
 	if (length)
 		*length = content.length;
@@ -70,11 +60,16 @@ const char *mg_read_file(struct mg_pool *pool, const char *path, size_t limit, s
 	return error ? NULL : mg_buffer_text(&content);
 }
 
+const char *mg_proc_file(struct mg_pool *pool, const char *dir, const char *name)
+{
+	return mg_or(mg_read_file(pool, mg_path_in(pool, dir, name), PROC_LIMIT, NULL), "");
+}
+
 struct mg_list mg_read_strings(struct mg_pool *pool, const char *path)
 {
 	struct mg_list words = { .pool = pool };
 	size_t length = 0;
-	const char *text = mg_read_file(pool, path, STRINGS_LIMIT, &length);
+	const char *text = mg_read_file(pool, path, PROC_LIMIT, &length);
 
 	for (size_t at = 0; text && at < length; at += strlen(text + at) + 1)
 		mg_list_add(&words, text + at);

@@ -26,23 +26,20 @@ void mg_close_from(int first)
 		close(fd);
 }
 
-pid_t mg_spawn(const char *const *argv, const char *const *envp, const int files[MG_SPAWN_FILES])
+void mg_become(const char *const *argv, const char *const *envp, const int files[MG_CHILD_FILES])
 {
-	int copies[MG_SPAWN_FILES];
-	pid_t pid = fork();
+	int copies[MG_CHILD_FILES];
 	sigset_t none;
 
-	if (pid != 0)
-		return pid;
-	/* The parent may have threads, so only async-signal-safe calls are made from here on. */
+	/* The parent may have threads, so only async-signal-safe calls are made. */
 	setsid();
-	for (int i = 0; i < MG_SPAWN_FILES; i++)
+	for (int i = 0; i < MG_CHILD_FILES; i++)
 		copies[i] = fcntl(files[i] < 0 ? open("/dev/null", O_RDWR) : files[i], F_DUPFD,
-				  MG_SPAWN_FILES);
-	for (int i = 0; i < MG_SPAWN_FILES; i++)
+				  MG_CHILD_FILES);
+	for (int i = 0; i < MG_CHILD_FILES; i++)
 		if (copies[i] < 0 || dup2(copies[i], i) < 0)
 			_exit(MG_NOT_FOUND);
-	mg_close_from(MG_SPAWN_FILES);
+	mg_close_from(MG_CHILD_FILES);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	execve(argv[0], (char *const *)argv, (char *const *)envp);

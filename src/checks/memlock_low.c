@@ -9,7 +9,6 @@
 
 /* The distributions' defaults are 64 kB, 8 MB and this. UCX asks for 40 MB in one piece. */
 #define LOW_LIMIT ((rlim_t)64 << 20)
-#define LIMITS_SIZE 8192
 
 /* Slurm puts a U before a limit that --propagate has named. */
 static rlim_t limit_in(const char *text, rlim_t otherwise)
@@ -25,9 +24,7 @@ static rlim_t limit_in(const char *text, rlim_t otherwise)
 static struct rlimit slurmds_limit(struct mg_pool *pool)
 {
 	const char *process = mg_slurmd_process(pool);
-	const char *limits =
-		process ? mg_read_file(pool, mg_path_in(pool, process, "limits"), LIMITS_SIZE, NULL)
-			: NULL;
+	const char *limits = process ? mg_proc_file(pool, process, "limits") : NULL;
 	struct mg_list words = mg_split(pool, mg_after(limits, "Max locked memory"), " ");
 
 	if (words.count < 2)

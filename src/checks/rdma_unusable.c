@@ -10,13 +10,10 @@
 #include <unistd.h>
 
 #define DEVICES "/sys/class/infiniband"
-#define VALUE_LIMIT 256
 
 static const char *value_in(struct mg_pool *pool, const char *dir, const char *name)
 {
-	return mg_trim(
-		pool,
-		mg_or(mg_read_file(pool, mg_path_in(pool, dir, name), VALUE_LIMIT, NULL), ""));
+	return mg_trim(pool, mg_proc_file(pool, dir, name));
 }
 
 /* Many Ethernet cards offer RDMA on ports that nobody has plugged in, or given an address. */

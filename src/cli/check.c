@@ -15,10 +15,9 @@ static bool in_allocation(const struct cli *cli)
 {
 	const char *script = mg_env_get(&cli->env, "SLURM_SCRIPT_CONTEXT");
 	long task = mg_number(mg_env_get(&cli->env, "SLURM_TASK_PID"));
-	const char *name = mg_read_file(cli->pool, mg_format(cli->pool, "/proc/%ld/comm", task),
-					MG_CONFIG_LIMIT, NULL);
-	bool in_task =
-		task < 0 ? mg_equal(script, "prolog_task") : name && !mg_starts(name, "slurmstepd");
+	const char *name = mg_proc_file(cli->pool, mg_format(cli->pool, "/proc/%ld", task), "comm");
+	bool in_task = task < 0 ? mg_equal(script, "prolog_task")
+				: *name && !mg_starts(name, "slurmstepd");
 
 	return cli->slurm.srun && !cli_option(cli, "local") &&
 	       mg_env_get(&cli->env, "SLURM_JOB_ID") &&

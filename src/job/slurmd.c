@@ -3,9 +3,6 @@
 
 #include <dirent.h>
 
-#define STATUS_LIMIT 65536
-#define MAPS_LIMIT ((size_t)16 << 20)
-
 const char *mg_slurmd_process(struct mg_pool *pool)
 {
 	DIR *processes = opendir("/proc");
@@ -17,11 +14,8 @@ const char *mg_slurmd_process(struct mg_pool *pool)
 
 		/* Any user can give a process that name. */
 		if (mg_number(entry->d_name) > 0 &&
-		    mg_equal(mg_read_file(pool, mg_path_in(pool, dir, "comm"), STATUS_LIMIT, NULL),
-			     "slurmd\n") &&
-		    mg_after(
-			    mg_read_file(pool, mg_path_in(pool, dir, "status"), STATUS_LIMIT, NULL),
-			    "\nUid:\t0\t0\t"))
+		    mg_equal(mg_proc_file(pool, dir, "comm"), "slurmd\n") &&
+		    mg_after(mg_proc_file(pool, dir, "status"), "\nUid:\t0\t0\t"))
 			found = dir;
 	}
 	if (processes)
@@ -31,9 +25,7 @@ const char *mg_slurmd_process(struct mg_pool *pool)
 
 enum mg_state mg_slurmd_pmix(struct mg_pool *pool, const char *process)
 {
-	const char *maps =
-		process ? mg_read_file(pool, mg_path_in(pool, process, "maps"), MAPS_LIMIT, NULL)
-			: NULL;
+	const char *maps = process ? mg_proc_file(pool, process, "maps") : NULL;
 
 	if (mg_after(maps, "/mpi_pmix"))
 		return MG_GOOD;

@@ -12,7 +12,6 @@
 #define NOTIFY_SECONDS 2
 #define LAST_LINE_SECONDS 5
 #define PAUSE_MS 5
-#define PROC_FILE_LIMIT 65536
 
 static const char *proc_file(const struct supervisor *supervisor, const char *name)
 {
@@ -94,8 +93,7 @@ void mg_say_findings(const struct supervisor *supervisor, const struct mg_findin
 /* In a file opened with "2>", mpirun writes its own message over ours. */
 static bool message_may_be_lost(const struct supervisor *supervisor)
 {
-	const char *info = mg_read_file(supervisor->pool, proc_file(supervisor, "fdinfo/2"),
-					PROC_FILE_LIMIT, NULL);
+	const char *info = mg_proc_file(supervisor->pool, proc_file(supervisor, "fdinfo"), "2");
 	long flags = strtol(mg_or(mg_after(info, "flags:"), "0"), NULL, 8);
 	int fd = open_parents_stderr(supervisor);
 	struct stat status;

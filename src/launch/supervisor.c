@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 /* For the tasks of a refused step to end by themselves. */
@@ -21,11 +20,10 @@ static void take_signals(void)
 {
 	sigset_t ignored;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	sigaction(SIGINT,
 		  &(struct sigaction){ .sa_handler = note_interrupt, .sa_flags = SA_RESTART },
 		  NULL);
-	/* The first two warn a job of its end. mg_spawn() unblocks them for children. */
+	/* The first two warn a job of its end. mg_become() unblocks them for children. */
 	sigemptyset(&ignored);
 	sigaddset(&ignored, SIGUSR1);
 	sigaddset(&ignored, SIGUSR2);
@@ -79,11 +77,25 @@ static struct mg_context context_of(const struct event *start, const char *helpe
 	};
 }
 
+/* NULL if there is none, or the controller does not answer. */
+static const char *default_partition(const struct supervisor *supervisor, const struct mg_env *env)
+{
+	struct mg_child scontrol =
+		mg_slurm_run(env, supervisor->pipeline.context.srun,
+			     MG_WORDS("scontrol", "--all", "--oneliner", "show", "partition"),
+			     mg_now() + mg_settings_policy(&supervisor->settings).timeout);
+
+	MG_EACH_TEXT (line, mg_split(env->pool, scontrol.output.data, "\n"))
+		if (mg_equal(mg_slurm_field(env->pool, line, "Default"), "YES"))
+			return mg_slurm_field(env->pool, line, "PartitionName");
+	return NULL;
+}
+
 /* For partitions=. A step stays in its job's partitions, and a new job may name its own. */
-static const char *partitions_of(const char *const *argv, const struct mg_env *env)
+static const char *partitions_of(const struct supervisor *supervisor, const struct mg_env *env)
 {
 	struct mg_settings unused = mg_settings_of_site(env->pool, NULL, 0);
-	struct mg_srun srun = mg_read_srun(argv, env, &unused).srun;
+	struct mg_srun srun = mg_read_srun(supervisor->pipeline.context.argv, env, &unused).srun;
 	const char *job = mg_env_get(env, "SLURM_JOB_ID");
 	const char *usual = mg_env_first(env, "SLURM_PARTITION");
 	struct mg_list names = mg_group_values(env, "SLURM_JOB_PARTITION", job);
@@ -96,7 +108,7 @@ static const char *partitions_of(const char *const *argv, const struct mg_env *e
 		names = srun.partitions;
 	for (size_t i = 0; i < names.count; i++) {
 		if (!*names.items[i] && !usual)
-			usual = mg_or(mg_ask_plugin(env->pool, MG_DO_ASK_PARTITION, NULL), "?");
+			usual = mg_or(default_partition(supervisor, env), "?");
 		names.items[i] = mg_or(names.items[i], usual);
 	}
 	return mg_join(&names, ",");
@@ -369,10 +381,11 @@ void mg_supervise(struct mg_pool *pool, const char *helper)
 	supervisor.pipeline.context = context_of(&event, helper);
 	mg_read_parent(&supervisor);
 	if (*supervisor.settings.value[MG_PARTITIONS]) {
-		const char *partitions = partitions_of(mg_items(event.words), &event.env);
+		const char *partitions = partitions_of(&supervisor, &event.env);
 
 		mg_settings_place(&supervisor.settings, partitions);
 		mg_command(MG_DO_PLACE, partitions);
+		(void)fflush(stdout);
 	}
 	plan(&supervisor, &event.env);
 	event = mg_next_event(pool);

@@ -73,8 +73,7 @@ const char *mg_addresses(struct mg_pool *pool, const char *include, const char *
 static long unused_port(struct mg_pool *pool)
 {
 	struct mg_list ends = mg_split(
-		pool, mg_read_file(pool, "/proc/sys/net/ipv4/ip_local_port_range", 64, NULL),
-		" \t\n");
+		pool, mg_proc_file(pool, "/proc/sys/net/ipv4", "ip_local_port_range"), " \t\n");
 
 	return ends.count == 2 ? (mg_number(ends.items[0]) + mg_number(ends.items[1])) / 4 * 2 : 0;
 }

@@ -22,11 +22,6 @@ struct counters {
 	bool ran;
 };
 
-const char *mg_proc_file(struct mg_pool *pool, const char *dir, const char *name)
-{
-	return mg_or(mg_read_file(pool, mg_path_in(pool, dir, name), PROC_LIMIT, NULL), "");
-}
-
 const char *mg_proc_status(const struct process *process, const char *key)
 {
 	struct mg_pool *pool = process->env.pool;

@@ -4,8 +4,6 @@
 
 #include "mpiguard/probe.h"
 
-#define PROC_LIMIT ((size_t)64 << 20)
-
 struct process {
 	const char *dir;
 	struct mg_env env;
@@ -25,8 +23,6 @@ struct processes {
 
 /* activity.c */
 
-/* A file in the directory of a process or thread, or "". */
-const char *mg_proc_file(struct mg_pool *pool, const char *dir, const char *name);
 /* The rest of the line after `key` in the process's status. */
 const char *mg_proc_status(const struct process *process, const char *key);
 /* Watches them for a tenth of a second. Tells whether the node's connections kept failing. */

@@ -12,7 +12,7 @@ KILLED='step 7.3 gets signal 9 from a thread'
 	helper_is <<-'END'
 		answer set=NOW=a=b set=GONE later=LATER=1 role=daemon
 		hear
-		for question in nodes=7 nodes=8 partition= plugins= unread=; do
+		for question in nodes=7 nodes=8 plugins= unread=; do
 			send "$question"
 			hear
 		done
@@ -25,7 +25,7 @@ KILLED='step 7.3 gets signal 9 from a thread'
 	finish options step save
 	has environment LATER=1 SLURM_MPIGUARD_STEP_ROLE=daemon
 	has heard job=7 step=3 tasks=2 word=true variable=LATER=1
-	[[ $(grep ^answer= heard | xargs) == 'answer=n1 answer= answer=main answer= answer=' ]]
+	[[ $(grep ^answer= heard | xargs) == 'answer=n1 answer= answer= answer=' ]]
 	says_nothing
 }
 

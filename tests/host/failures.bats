@@ -46,6 +46,17 @@ launch_goes_on_with() {
 	launch_goes_on_with 'is of release 0.0.1, and the plugin of release [0-9]'
 }
 
+@test "it is of a release that has no supervisor" {
+	helper_is <<<'exit 2'
+	launch_goes_on_with 'is of an earlier release than the plugin, which is [0-9]'
+}
+
+@test "its file system hangs before it has been loaded" {
+	with MPIGUARD_TIMEOUT=0.01 HOST_HANGS_IN_EXEC=1
+	launch_goes_on_with 'no answer in time'
+	eventually is_dead "$helper"
+}
+
 @test "it is killed between the plan and the step" {
 	start srun -n2 true
 	play init options

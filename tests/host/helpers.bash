@@ -120,9 +120,9 @@ ends() {
 	never_says Sanitizer 'runtime error:'
 }
 
-# finish ACTION...: the host does these, calls the last hook and ends well.
+# finish ACTION...: the host does these, unloads the plugin and ends well.
 finish() {
-	begin "$@" exit unload quit
+	begin "$@" unload quit
 	ends 0
 }
 

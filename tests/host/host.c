@@ -18,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -67,6 +68,9 @@ int execve(const char *path, char *const argv[], char *const envp[])
 	if (strcmp(path, MG_BINDIR "/mpiguard") != 0)
 		give_up("the plugin runs another program than mpiguard");
 	announce("helper %ld", (long)getpid());
+	/* As on a file system that hangs. */
+	while (getenv("HOST_HANGS_IN_EXEC"))
+		pause();
 	*(const char **)argv = helper;
 	return (int)syscall(SYS_execve, helper, argv, envp);
 }
@@ -165,7 +169,11 @@ static void run_command(void)
 	int status;
 
 	if (pid == 0) {
+		char name[16] = "";
+
+		prctl(PR_GET_NAME, name);
 		announce("task %ld", (long)getpid());
+		announce("the task is called %s", name);
 		if (host.context == S_CTX_REMOTE)
 			call("slurm_spank_task_init");
 		syscall(SYS_execve, host.argv[0], host.argv, environ);
@@ -206,8 +214,7 @@ static void act(const char *action, char *value)
 	} else if (is(action, "task-exit") && value) {
 		host.task_status = W_EXITCODE((int)strtol(value, NULL, 10), 0);
 		call("slurm_spank_task_exit");
-	} else if (is(action, "exit")) {
-		call("slurm_spank_exit");
+
 	} else if (is(action, "unload")) {
 		dlclose(plugin);
 	} else if (is(action, "set") && value) {

@@ -7,10 +7,8 @@ load helpers
 
 @test "a plain launch is silent and leaves no process" {
 	start srun -n2 true
-	play init options step save exit
-	eventually is_reaped "$helper"
-	begin unload quit
-	ends 0
+	finish init options step save
+	is_reaped "$helper"
 	says_nothing
 	has environment SLURM_MPIGUARD_STEP_ROLE=task
 	lacks environment SLURM_MPIGUARD_STEP_REFUSED=

@@ -25,7 +25,7 @@ task_fails_on() {
 	mapfile -t entries <environment
 	mkdir "$1"
 	: >"$1/events"
-	printf '%s\n' init 'task-exit 127' exit >"$1/actions"
+	printf '%s\n' init 'task-exit 127' >"$1/actions"
 	(cd "$1" && env -i "${entries[@]}" SLURM_LAUNCH_NODE_IPADDR=127.0.0.1 "SLURMD_NODENAME=$1" "${@:2}" \
 		"$TOOLS/slurmstepd" app)
 }
@@ -68,6 +68,29 @@ task_fails_on() {
 	kill -TERM "$task"
 	gate_ends_well
 	has stdout 'mpiguard/1 0 failure cancelled'
+}
+
+@test "a task of a step that may have been cancelled waits under a name that Slurm signals" {
+	with SLURM_MPIGUARD_STEP_PAUSE=1
+	start slurmstepd /usr/bin/env
+	play init command
+	status_has "$host" '^Name:\s+slurmstepd$'
+	finish
+	await 'the task is called mpiguard'
+	lacks stdout SLURM_MPIGUARD_STEP_PAUSE=
+}
+
+@test "the helper speaks before a batch script that has been requeued, and before no other" {
+	helper_is <<<'echo "asked to $*"'
+	with HOST_STEP=0xfffffffb HOST_SITE=recover=requeue
+	start slurmstepd /usr/bin/env
+	finish init command
+	never_happened helper
+	with SLURM_RESTART_COUNT=1
+	start slurmstepd /usr/bin/env
+	finish init command
+	await 'the command ended with 0'
+	says_only 'asked to recall'
 }
 
 # The supervisor reads reports in their order, and names the first that it believes. It cannot find

@@ -26,6 +26,19 @@ takes_signals() {
 	done
 }
 
+# The search for leaks would wait for ever to stop the thread that is in vfork().
+@test "a signal ends an srun whose helper cannot be loaded" {
+	with HOST_HANGS_IN_EXEC=1 ASAN_OPTIONS=detect_leaks=0
+	start srun -n2 true
+	begin init
+	until [[ $helper ]]; do next_event 'the start of the supervisor'; done
+	eventually takes_signals
+	kill -INT "$host"
+	ends 1
+	says_only "$INTERRUPTED"
+	eventually is_dead "$helper"
+}
+
 @test "a signal at the step refuses it, and is passed on as SIGINT" {
 	local signal
 	helper_is <<-'END'
@@ -68,7 +81,7 @@ takes_signals() {
 		start srun -n2 true
 		play init options step
 		eventually has_said busy
-		begin exit unload quit
+		begin unload quit
 		eventually takes_signals
 		kill "-$signal" "$host"
 		ends 0

@@ -149,25 +149,6 @@ void slurm_job_step_layout_free(slurm_step_layout_t *layout)
 	free(layout);
 }
 
-int slurm_load_partitions(time_t since, partition_info_msg_t **all, uint16_t flags)
-{
-	static partition_info_t partitions[] = { { .name = "main", .flags = PART_FLAG_DEFAULT },
-						 { .name = "other" } };
-
-	(void)since, (void)flags;
-	*all = calloc(1, sizeof(**all));
-	if (!*all)
-		return SLURM_ERROR;
-	(*all)->partition_array = partitions;
-	(*all)->record_count = sizeof(partitions) / sizeof(*partitions);
-	return SLURM_SUCCESS;
-}
-
-void slurm_free_partition_info_msg(partition_info_msg_t *all)
-{
-	free(all);
-}
-
 int mpi_fini(void)
 {
 	return SLURM_SUCCESS;
