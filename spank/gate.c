@@ -14,12 +14,11 @@
 /* The words after "mpiguard probe". */
 static const char *const *request_words(spank_t spank)
 {
-	static const char *const none[] = { NULL };
 	char **argv = NULL;
 	int argc = 0;
 
 	if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) || argc < 2)
-		return none;
+		return mg_items((struct mg_list){ 0 });
 	return (const char *const *)argv + 2;
 }
 

@@ -27,8 +27,9 @@ static struct {
 	struct gate gate;
 	double started;
 	int reported_status;
+	uint32_t tasks_left; /* on this node */
 	char thread_name[16];
-} remote;
+} remote = { .reported_status = -1 };
 
 /* One of our own short values from the job's environment, or NULL. */
 static const char *job_value(spank_t spank, const char *name)
@@ -53,7 +54,7 @@ static void take_own_name(void)
 void remote_init(spank_t spank)
 {
 	remote.started = mg_now();
-	remote.reported_status = -1;
+	spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &remote.tasks_left);
 	remote.from_srun = !spank_get_item(spank, S_JOB_ID, &remote.job) &&
 			   !spank_get_item(spank, S_JOB_STEPID, &remote.step) &&
 			   is_ordinary_step(remote.step);
@@ -105,8 +106,9 @@ static void await_requeue(spank_t spank)
 }
 
 /*
- * In a step of srun's, Slurm sets the address to where the launch came from. slurmstepd connects
- * there for the step's output too, on ports that srun names. In a batch step it is the user's word.
+ * Reports the first task with each status, and the node's last. In a step of srun's, Slurm sets the
+ * address to where the launch came from. slurmstepd connects there for the step's output too, on
+ * ports that srun names. In a batch step it is the user's word.
  */
 void remote_task_exit(spank_t spank)
 {
@@ -119,18 +121,18 @@ void remote_task_exit(spank_t spank)
 		await_requeue(spank);
 	if (!remote.from_srun || mg_now() - remote.started >= MG_STARTUP_SECONDS ||
 	    spank_get_item(spank, S_TASK_EXIT_STATUS, &status) ||
-	    status == remote.reported_status || !(watch = job_value(spank, MG_STEP_WATCH)))
+	    (--remote.tasks_left > 0 && status == remote.reported_status) ||
+	    !(watch = job_value(spank, MG_STEP_WATCH)))
 		return;
 	remote.reported_status = status;
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &task);
 	token = mg_after(watch, ":");
 	if (!token || token[strspn(token, "0123456789abcdef")])
 		return;
-	send_to_supervisor(
-		job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"), mg_before(pool, watch, ":"),
-		mg_format(pool, "%1$s node %2$s%1$s task %3$u%1$s status %4$d%1$s token %5$s\n",
-			  "\n" MG_REPORT_TAG "0", mg_or(job_value(spank, "SLURMD_NODENAME"), ""),
-			  task, status, token));
+	send_to_supervisor(job_value(spank, "SLURM_LAUNCH_NODE_IPADDR"),
+			   mg_before(pool, watch, ":"),
+			   mg_format(pool, "%s %u %d %u %s", token, task, status, remote.tasks_left,
+				     mg_or(job_value(spank, "SLURMD_NODENAME"), "")));
 }
 
 static void apply(spank_t spank, struct mg_env *env)

@@ -202,14 +202,11 @@ struct mg_survey {
 };
 
 /* A task that has ended, as its node tells the supervisor. */
-#define MG_DEATH(X)                                                                                \
-	X(token, TEXT) /* shows that it comes from this step */                                    \
-	X(node, TEXT)                                                                              \
-	X(task, NUMBER)                                                                            \
-	X(status, NUMBER) /* as from waitpid() */
-
 struct mg_death {
-	MG_DEATH(MG_MEMBER)
+	const char *node;
+	int task;
+	int status;   /* as from waitpid() */
+	bool is_last; /* of its node */
 };
 
 /* How a node's report ends. */
@@ -217,7 +214,6 @@ struct mg_death {
 
 extern const char *const mg_activity_names[];
 extern const struct mg_field mg_facts_fields[];
-extern const struct mg_field mg_death_fields[];
 
 /* mg_records_read() for nodes' reports. One that did not arrive whole is zeroed. */
 const char *mg_reports_read(struct mg_pool *pool, const char *text, struct mg_facts *nodes,

@@ -290,8 +290,6 @@ struct mg_translation {
 
 /* Gives Open MPI 4's launch settings their Open MPI 5 equivalents, where that is safe. */
 void mg_translate(struct mg_env *env, struct mg_translation known);
-/* Those equivalents, for mg_env_retract(). */
-extern const char mg_translated_settings[];
 
 /* variables.c */
 

@@ -88,6 +88,9 @@ struct mg_reach mg_hosts_reached(const struct mg_launch *launch, const struct mg
 void mg_translate_command(struct mg_env *env, const struct mg_launch *launch,
 			  const char *const *command);
 
+/* What a translation may have set, for mg_env_retract(). */
+extern const char mg_translated_settings[];
+
 /* installation.c */
 
 /* Does this mpirun tell its daemons where it is installed? */

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define FACT(...) MG_FIELD(struct mg_facts, __VA_ARGS__)
-#define DEATH(...) MG_FIELD(struct mg_death, __VA_ARGS__)
 #define REQUEST(...) MG_FIELD(struct mg_request, __VA_ARGS__)
 #define ALL_FACTS(X)                                                                               \
 	MG_SLURM_FACTS(X)                                                                          \
@@ -18,7 +17,6 @@ static const char *const stops[] = { MG_STOPS(MG_WORD_OF) NULL };
 
 const char *const mg_activity_names[] = { MG_ACTIVITIES(MG_WORD_OF) };
 const struct mg_field mg_facts_fields[] = { ALL_FACTS(FACT){ 0 } };
-const struct mg_field mg_death_fields[] = { MG_DEATH(DEATH){ 0 } };
 static const struct mg_field request_fields[] = { MG_REQUEST(REQUEST){ 0 } };
 
 struct mg_request mg_request_new(struct mg_pool *pool)

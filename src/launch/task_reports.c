@@ -12,6 +12,7 @@
 #define FEWEST_PORTS 16
 #define MOST_TRIES 64
 #define REPORT_LIMIT 1024
+#define REPORT_WORDS 5
 
 /* An IPv6 socket takes IPv4 too, but a kernel may have none. */
 static int listen_in(unsigned first_port, unsigned last_port, unsigned *port)
@@ -69,11 +70,12 @@ void mg_watch_listen(struct supervisor *supervisor, enum mg_command setter)
 		   mg_format(supervisor->pool, MG_STEP_WATCH "=%u:%s", port, supervisor->token));
 }
 
-/* Anybody may connect to the port. */
+/* A report is "TOKEN TASK STATUS TASKS-LEFT NODE". Anybody may connect to the port. */
 bool mg_read_task_report(const struct supervisor *supervisor, struct mg_death *death)
 {
 	int fd = accept4(supervisor->listener, NULL, NULL, SOCK_CLOEXEC);
 	char text[REPORT_LIMIT] = "";
+	struct mg_list words;
 
 	*death = (struct mg_death){ 0 };
 	if (fd < 0)
@@ -81,9 +83,10 @@ bool mg_read_task_report(const struct supervisor *supervisor, struct mg_death *d
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 1 }, sizeof(struct timeval));
 	(void)!recv(fd, text, sizeof(text) - 1, MSG_WAITALL);
 	close(fd);
-	if (mg_after(text, supervisor->token))
-		mg_records_read(supervisor->pool, mg_death_fields, text, death, sizeof(*death), 1);
-	if (!mg_equal(death->token, supervisor->token))
-		death->node = NULL;
+	words = mg_split(supervisor->pool, mg_starts(text, supervisor->token) ? text : NULL, " ");
+	if (words.count == REPORT_WORDS && mg_equal(words.items[0], supervisor->token))
+		*death = (struct mg_death){ words.items[4], (int)mg_number(words.items[1]),
+					    (int)mg_number(words.items[2]),
+					    mg_equal(words.items[3], "0") };
 	return true;
 }

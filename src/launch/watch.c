@@ -38,6 +38,7 @@ struct watch {
 	struct supervisor *supervisor;
 	struct question gone, held, split;
 	struct mg_death death;
+	unsigned finished_nodes;
 	double show_held; /* when a failure makes the held findings due, or INFINITY */
 	bool shown_held;
 	struct mg_findings confirmed; /* held findings that explain how a task ended */
@@ -224,6 +225,7 @@ static void look_for_split(struct watch *watch, struct mg_pool *pool)
 /* The first failure is the one to name. It also replaces an earlier exit with 0. */
 static void read_reports(struct watch *watch)
 {
+	const struct mg_launch *launch = &watch->supervisor->pipeline.launch;
 	const struct mg_decision *decision = &watch->supervisor->pipeline.decision;
 	double end = mg_now() + GRACE_SECONDS;
 	struct mg_death death;
@@ -238,7 +240,11 @@ static void read_reports(struct watch *watch)
 			watch->death = death;
 			watch->gone = ask_after(true, GRACE_SECONDS);
 		}
+		watch->finished_nodes += death.is_last;
 	}
+	/* A busy node is slow to close a step, but no task is left that could be waiting. */
+	if (watch->finished_nodes >= launch->step.nodes && !launch->srun.heterogeneous)
+		watch->gone.due = INFINITY;
 }
 
 void mg_end_step(const struct supervisor *supervisor, double seconds, bool task_failed)

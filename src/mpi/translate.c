@@ -13,8 +13,6 @@
 #define OWN_POLICIES NEW "rmaps* " NEW "hwloc_default_* " NEW "map* " NEW "rank* " NEW "bind*"
 #define SLURMS_OWN OLD "plm_slurm_args " OLD "orte_precondition_transports"
 
-const char mg_translated_settings[] = NEW "*";
-
 /* Where a twin is safe. */
 enum scope {
 	NOWHERE,

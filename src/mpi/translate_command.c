@@ -9,6 +9,8 @@
 	"oversubscribe nooversubscribe hwloc_*"
 #define LARGEST_HOSTFILE (16 << 20)
 
+const char mg_translated_settings[] = "PRTE_MCA_*";
+
 /* A word of the program's own that looks like such an option only costs the translation. */
 static bool has_word(struct mg_pool *pool, const char *const *command, const char *patterns)
 {

@@ -92,6 +92,12 @@ opener() {
 	prints 2
 }
 
+@test "nor does one whose tasks have all ended, on nodes that are slow to close the step" {
+	second_plugin
+	run -0 job -N2 'OTHER_SLOW_END=1 srun -n4 hello-mpich >/dev/null; srun -N1 -n1 printenv SLURM_STEP_ID'
+	prints 2
+}
+
 @test "a firewall is confirmed, and the step ended" {
 	reconfigure SrunPortRange=61001-63000
 	firewall n2 drop

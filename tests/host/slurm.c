@@ -64,6 +64,7 @@ spank_err_t spank_get_item(spank_t spank, spank_item_t item, ...)
 		return give_number(place, spank->step);
 	case S_JOB_NNODES:
 		return give_number(place, spank->nodes);
+	case S_JOB_LOCAL_TASK_COUNT:
 	case S_JOB_TOTAL_TASK_COUNT:
 		return give_number(place, spank->tasks);
 	case S_TASK_GLOBAL_ID:
