@@ -242,7 +242,8 @@ static void listen_until_it_ends(void)
  */
 static void *attend(void *unused)
 {
-	pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+	/* NOLINTNEXTLINE(*.vfork,*-unsafe-functions,cert-msc*) */
+	pid_t pid = vfork();
 
 	if (pid == 0) {
 		supervisor->pid = getpid(); /* NOLINT(clang-analyzer-unix.Vfork) */

@@ -94,7 +94,7 @@ opener() {
 
 @test "nor does one whose tasks have all ended, on nodes that are slow to close the step" {
 	second_plugin
-	run -0 job -N2 'OTHER_SLOW_END=1 srun -n4 hello-mpich >/dev/null; srun -N1 -n1 printenv SLURM_STEP_ID'
+	run -0 job -N2 'OTHER_SLOW_END=1 srun --overcommit -n4 hello-mpich >/dev/null; srun -N1 -n1 printenv SLURM_STEP_ID'
 	prints 2
 }
 
