@@ -127,6 +127,7 @@ plugin_works() {
 	run -0 login 'mpiguard doctor n[1-2]'
 }
 
+# bats test_tags=pmix
 @test "set keeps the other arguments, and a partition or program that is absent is named" {
 	dirty
 	root head 'scontrol create PartitionName=made Nodes=ALL'
