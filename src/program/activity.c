@@ -19,7 +19,7 @@ struct counters {
 	long switches;
 	const char *transfers;
 	bool napped;
-	bool ran;
+	int ran; /* at so many glances */
 };
 
 const char *mg_proc_status(const struct process *process, const char *key)
@@ -75,7 +75,8 @@ static enum mg_activity activity_of(const struct process *process, const struct 
 	if (switches >= POLLING_SWITCHES && before->napped && process->has_pmix &&
 	    mg_equal(before->transfers, mg_proc_file(pool, process->dir, "io")))
 		return MG_POLLING;
-	if (!before->ran)
+	/* One that wakes now and then, as to look for a file, is caught running at some glances. */
+	if (!before->ran || (before->ran <= GLANCES / 2 && switches < POLLING_SWITCHES))
 		return MG_SLEEPING;
 	return process->has_pmix || process->listens || process->uses_rdma ? MG_RUNNING
 									   : MG_OUTSIDE;
@@ -105,7 +106,7 @@ bool mg_find_activities(struct mg_pool *pool, struct processes *processes)
 			const char *place = mg_proc_file(pool, processes->items[i].dir, "wchan");
 
 			before[i].napped |= mg_after(place, "nanosleep") != NULL;
-			before[i].ran |=
+			before[i].ran +=
 				mg_starts(mg_proc_status(&processes->items[i], "\nState:\t"), "R");
 		}
 	}

@@ -46,6 +46,15 @@ ended() {
 	done
 }
 
+@test "a rank that wakes for a moment now and then is asleep" {
+	mpi_program app mpicc.mpich 'char name[] = "up.XXXXXX"; int usleep(unsigned), access(const char *, int);
+		mkstemp(name); while (access("go", 0)) { for (double t = MPI_Wtime(); MPI_Wtime() < t + 0.012;); usleep(95000); }'
+	started 2 -N2 'srun ./app'
+	run -0 login "mpiguard why $id"
+	says '  ranks 0-1 on n[1-2]: asleep'
+	ended
+}
+
 @test "separate one-rank jobs, and mixed MPIs" {
 	waiter mpicc.openmpi
 	waiter mpicc.mpich mpich
